@@ -1,0 +1,29 @@
+# The settings that all of foxgrid's targets share.
+function(foxgrid_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    POSITION_INDEPENDENT_CODE ON
+    EXPORT_COMPILE_COMMANDS ON
+    COMPILE_WARNING_AS_ERROR ${FOXGRID_WARNINGS_AS_ERRORS}
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  # A multiply-add that the compiler fused by itself would make the bits depend on the CPU.
+  target_compile_options(${target} PRIVATE
+    -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor)
+  if(FOXGRID_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    target_compile_options(${target} PRIVATE ${sanitizers} -fno-omit-frame-pointer)
+    target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
+    target_link_options(${target} PUBLIC ${sanitizers})
+  endif()
+endfunction()
+
+function(foxgrid_add_library target)
+  add_library(${target} ${ARGN})
+  foxgrid_configure(${target})
+endfunction()
+
+function(foxgrid_add_executable target)
+  add_executable(${target} ${ARGN})
+  foxgrid_configure(${target})
+endfunction()

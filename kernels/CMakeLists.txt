@@ -1,0 +1,13 @@
+foxgrid_add_library(foxgrid_kernels STATIC
+  cpu/blas.cpp
+  cpu/cpu_device.cpp
+  cpu/dense.cpp
+  cpu/host.cpp
+  cpu/leaf_kernels.cpp
+  cpu/sliced_layout.cpp
+  cpu/sparse.cpp
+  cpu/vector.cpp)
+target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(foxgrid_kernels
+  PUBLIC fmt::fmt
+  PRIVATE PkgConfig::HWY OpenMP::OpenMP_CXX foxgrid_cblas)

@@ -1,0 +1,25 @@
+// The parts that the CPU device is put together from.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "kernels/cpu/leaf_kernels.hpp"
+#include "kernels/cpu/team.hpp"
+#include "kernels/dense_kernels.hpp"
+#include "kernels/sparse_kernels.hpp"
+#include "kernels/vector_kernels.hpp"
+
+namespace foxgrid::detail::cpu {
+
+// Each borrows its arguments. A kernel synchronizes its stream, then runs inline.
+template <class T>
+std::unique_ptr<VectorKernels<T>> make_vector_kernels(const Team& team, const LeafKernels<T>& leaf);
+template <class T>
+std::unique_ptr<SparseKernels<T>> make_sparse_kernels(Device& device, const Team& team,
+                                                      const LeafKernels<T>& leaf);
+template <class T>
+std::unique_ptr<DenseKernels<T>> make_dense_kernels(Device& device, const Team& team,
+                                                    const LeafKernels<T>& leaf);
+
+}  // namespace foxgrid::detail::cpu

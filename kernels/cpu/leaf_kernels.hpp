@@ -1,0 +1,58 @@
+// The SIMD inner loops, each over one leaf, compiled once for every instruction set.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+#include "kernels/cpu/sliced_layout.hpp"
+
+namespace foxgrid::detail::cpu {
+
+using LeafSums = std::array<double, 3>;
+
+// Null stands for the identity.
+template <class T>
+struct LeafDiagonals {
+  const T* weights;
+  const T* preconditioner;
+};
+
+// Rows of a dense block that are stored together, column after column.
+inline constexpr int panel_height = 32;
+
+// Bytes by which a product asks for a matrix's values ahead of their use.
+inline constexpr int prefetch_distance = 2048;
+
+// `n` is a multiple of sum_lanes, and vectors are aligned to 64 bytes. A product is compensated
+// if `error` is not null.
+template <class T>
+struct LeafKernels {
+  // Returns x.y.
+  LeafSums (*dot)(std::int64_t n, const T* x, const T* y);
+  // r = from - alpha q, where r may be either. Returns rr and rz.
+  LeafSums (*update_residual)(std::int64_t n, const T* from, T alpha, const T* q, T* r,
+                              LeafDiagonals<T> diagonals);
+  // x += alpha p; p = preconditioner r + beta p
+  void (*update_direction)(std::int64_t n, T alpha, T beta, const T* preconditioner, const T* r,
+                           T* p, T* x);
+  // x += preconditioner r
+  void (*correct)(std::int64_t n, const T* preconditioner, const T* r, T* x);
+  // x, y and error point at the leaf's first row.
+  void (*sliced_product)(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error);
+  // One panel times x.
+  void (*panel_product)(std::int64_t cols, const T* panel, const T* x, T* y, T* error);
+  // y = the sum of `count` vectors that lie `stride` apart; `errors` lie the same way.
+  void (*add_partials)(std::int64_t n, std::int64_t count, std::int64_t stride, const T* partials,
+                       const T* errors, T* y, T* error);
+};
+
+struct SimdKernels {
+  LeafKernels<float> f32;
+  LeafKernels<double> f64;
+};
+
+// `simd` is one of available_simd().
+const SimdKernels& simd_kernels(const std::string& simd);
+
+}  // namespace foxgrid::detail::cpu

@@ -1,0 +1,89 @@
+// The loop over leaves and columns that all solver kernels share.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "kernels/cpu/leaf_kernels.hpp"
+#include "kernels/cpu/team.hpp"
+#include "kernels/product.hpp"
+
+namespace foxgrid::detail::cpu {
+
+struct ColumnSet {
+  std::int64_t count = 0;
+  DeviceSpan<const Iteration> gate = {};
+
+  [[nodiscard]] bool runs(std::int64_t column) const {
+    return gate.empty() || gate.data()[column].running();
+  }
+};
+
+// One thread's part: calls body(leaf, column) for the running columns, and adds the LeafSums
+// that it returns to that column's part of `sums`. Columns go in groups, so that a leaf of the
+// matrix is read from memory once for the whole group.
+template <class Body>
+void sum_over_leaves(Range leaves, const ColumnSet& columns, DeviceSpan<ExactSum> sums,
+                     const Body& body) {
+  constexpr std::int64_t group = 8;
+  const std::int64_t per_column = sums.size() / columns.count;
+  std::array<ExactSum, group * std::tuple_size_v<LeafSums>> own;
+  for (std::int64_t first = 0; first < columns.count; first += group) {
+    const std::int64_t width = std::min(group, columns.count - first);
+    std::fill_n(own.begin(), width * per_column, ExactSum{});
+    for (std::int64_t leaf = leaves.first; leaf < leaves.last; ++leaf) {
+      for (std::int64_t c = 0; c < width; ++c) {
+        if (!columns.runs(first + c)) continue;
+        const LeafSums terms = body(leaf, first + c);
+        for (std::int64_t s = 0; s < per_column; ++s) own[c * per_column + s].add(terms[s]);
+      }
+    }
+    if (per_column == 0) continue;
+#pragma omp critical(foxgrid_leaf_sums)
+    for (std::int64_t s = 0; s < width * per_column; ++s) {
+      sums.data()[first * per_column + s].add(own[s]);
+    }
+  }
+}
+
+// Calls body(rows, column) for every leaf, on the whole team.
+template <class T, class Body>
+void for_each_leaf(const Team& team, Leaves leaves, const ColumnSet& columns,
+                   DeviceSpan<ExactSum> sums, const Body& body) {
+  constexpr std::int64_t bytes_per_row = 4 * sizeof(T);
+  team.share(leaves.count(), leaves.padded_rows * columns.count * bytes_per_row, [&](Range own) {
+    sum_over_leaves(own, columns, sums, [&](std::int64_t leaf, std::int64_t column) {
+      return body(leaves.rows(leaf), column);
+    });
+  });
+}
+
+template <class T>
+T* at(MatrixView<T> vectors, Range rows, std::int64_t column) {
+  return vectors.column(column).data() + rows.first;
+}
+
+// Null for the identity.
+template <class T>
+const T* at(DeviceSpan<const T> diagonal, Range rows) {
+  return diagonal.empty() ? nullptr : diagonal.data() + rows.first;
+}
+
+template <class T>
+LeafDiagonals<T> at(const Diagonals<T>& diagonals, Range rows) {
+  return {at(diagonals.weights, rows), at(diagonals.preconditioner, rows)};
+}
+
+// The fused part of a product, once y holds Ax on these rows.
+template <class T>
+LeafSums fuse(const LeafKernels<T>& leaf, const Product<T>& product, Range rows,
+              std::int64_t column) {
+  if (product.fusion == Fusion::compensated) return {};
+  const T* other = at(product.other, rows, column);
+  T* y = at(product.y, rows, column);
+  if (product.fusion == Fusion::dot) return leaf.dot(rows.size(), other, y);
+  return leaf.update_residual(rows.size(), other, T{1}, y, y, at(product.diagonals, rows));
+}
+
+}  // namespace foxgrid::detail::cpu

@@ -1,0 +1,66 @@
+// The vector steps of LeafKernels. Included by leaf_kernels.cpp.
+
+template <class T>
+LeafSums dot(std::int64_t n, const T* x, const T* y) {
+  const Tag<T> d;
+  LaneSums<T> xy;
+  xy.clear();
+  for (std::int64_t row = 0; row < n; row += sum_lanes) {
+    for (int part = 0; part < xy.parts; ++part) {
+      const std::int64_t i = row + std::int64_t{part} * lanes<T>;
+      xy.add_product(part, hn::Load(d, x + i), hn::Load(d, y + i));
+    }
+  }
+  return {xy.total()};
+}
+
+// diagonal * v, where a null diagonal is the identity.
+template <class T>
+HWY_INLINE Vec<T> scaled(const T* diagonal, std::int64_t i, Vec<T> v) {
+  return diagonal != nullptr ? hn::Mul(hn::Load(Tag<T>(), diagonal + i), v) : v;
+}
+
+template <class T>
+LeafSums update_residual(std::int64_t n, const T* from, T alpha, const T* q, T* r,
+                         LeafDiagonals<T> diagonals) {
+  const Tag<T> d;
+  const Vec<T> minus_alpha = hn::Set(d, -alpha);
+  LaneSums<T> rr;
+  LaneSums<T> rz;
+  rr.clear();
+  rz.clear();
+  for (std::int64_t row = 0; row < n; row += sum_lanes) {
+    for (int part = 0; part < rr.parts; ++part) {
+      const std::int64_t i = row + std::int64_t{part} * lanes<T>;
+      const Vec<T> next = fused<T>(minus_alpha, hn::Load(d, q + i), hn::Load(d, from + i));
+      hn::Store(next, d, r + i);
+      const Vec<T> weighed = scaled(diagonals.weights, i, next);
+      rr.add_product(part, weighed, weighed);
+      rz.add_product(part, hn::Abs(next), hn::Abs(scaled(diagonals.preconditioner, i, next)));
+    }
+  }
+  return {rr.total(), rz.total()};
+}
+
+template <class T>
+void update_direction(std::int64_t n, T alpha, T beta, const T* preconditioner, const T* r, T* p,
+                      T* x) {
+  const Tag<T> d;
+  const Vec<T> alphas = hn::Set(d, alpha);
+  const Vec<T> betas = hn::Set(d, beta);
+  for (std::int64_t i = 0; i < n; i += lanes<T>) {
+    const Vec<T> direction = hn::Load(d, p + i);
+    const Vec<T> z = scaled(preconditioner, i, hn::Load(d, r + i));
+    hn::Store(fused<T>(alphas, direction, hn::Load(d, x + i)), d, x + i);
+    hn::Store(fused<T>(betas, direction, z), d, p + i);
+  }
+}
+
+template <class T>
+void correct(std::int64_t n, const T* preconditioner, const T* r, T* x) {
+  const Tag<T> d;
+  for (std::int64_t i = 0; i < n; i += lanes<T>) {
+    const Vec<T> z = scaled(preconditioner, i, hn::Load(d, r + i));
+    hn::Store(hn::Add(hn::Load(d, x + i), z), d, x + i);
+  }
+}

@@ -1,0 +1,135 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "kernels/cpu/cpu_kernels.hpp"
+#include "kernels/cpu/leaf_loop.hpp"
+
+namespace foxgrid::detail::cpu {
+namespace {
+
+// Runs a few times in a solve, so it is a plain loop.
+template <class T>
+LeafSums leaf_true_residual(std::int64_t n, const T* b, const T* q, T* r,
+                            LeafDiagonals<T> diagonals) {
+  std::array<std::array<double, sum_lanes>, true_residual_sums> lanes{};
+  for (std::int64_t i = 0; i < n; ++i) {
+    const T plain = b[i] - q[i];
+    r[i] = plain - r[i];
+    const double weight = diagonals.weights != nullptr ? diagonals.weights[i] : 1;
+    const double inverse = diagonals.preconditioner != nullptr ? diagonals.preconditioner[i] : 1;
+    const auto add = [&](int sum, double x, double y) { lanes[sum][i % sum_lanes] += x * y; };
+    add(0, weight * r[i], weight * r[i]);
+    add(1, r[i], std::abs(inverse) * r[i]);
+    add(2, weight * plain, weight * plain);
+  }
+  for (auto& lane : lanes) {
+    for (int half = sum_lanes / 2; half > 0; half /= 2) {
+      for (int i = 0; i < half; ++i) lane[i] += lane[i + half];
+    }
+  }
+  return {lanes[0][0], lanes[1][0], lanes[2][0]};
+}
+
+template <class T>
+class CpuVectorKernels final : public VectorKernels<T> {
+ public:
+  CpuVectorKernels(const Team& team, const LeafKernels<T>& leaf) : team_(team), leaf_(leaf) {}
+
+  void cg_restart(const CgView<T>& cg, Stream& on) override {
+    on.synchronize();
+    const SystemView<T>& s = cg.system;
+    each_running(s, {}, [&](Range rows, std::int64_t c) {
+      std::fill_n(at(cg.p, rows, c), rows.size(), T{0});
+      leaf_.correct(rows.size(), at(s.diagonals.preconditioner, rows), at(s.r, rows, c),
+                    at(cg.p, rows, c));
+      return LeafSums{};
+    });
+  }
+
+  void cg_advance(const CgView<T>& cg, Stream& on) override {
+    on.synchronize();
+    const SystemView<T>& s = cg.system;
+    Iteration* its = s.iterations.data();
+    for (std::int64_t c = 0; c < s.iterations.size(); ++c) {
+      if (its[c].running()) choose_cg_step(its[c], cg.pq.data()[c].take());
+    }
+    each_running(s, s.norms, [&](Range rows, std::int64_t c) {
+      T* r = at(s.r, rows, c);
+      return leaf_.update_residual(rows.size(), r, static_cast<T>(its[c].alpha), at(s.q, rows, c),
+                                   r, at(s.diagonals, rows));
+    });
+  }
+
+  void cg_direction(const CgView<T>& cg, Stream& on) override {
+    on.synchronize();
+    const SystemView<T>& s = cg.system;
+    each_ending_iteration(s, [&](std::int64_t c, Iteration& it, double rr, double rz) {
+      const auto beta = static_cast<T>(finish_cg_iteration(it, rr, rz));
+      for_each_leaf<T>(team_, s.leaves, {1}, {}, [&](Range rows, std::int64_t /*only*/) {
+        leaf_.update_direction(rows.size(), static_cast<T>(it.alpha), beta,
+                               at(s.diagonals.preconditioner, rows), at(s.r, rows, c),
+                               at(cg.p, rows, c), at(s.x, rows, c));
+        return LeafSums{};
+      });
+    });
+  }
+
+  void jacobi_correct(const SystemView<T>& s, Stream& on) override {
+    on.synchronize();
+    each_running(s, {}, [&](Range rows, std::int64_t c) {
+      leaf_.correct(rows.size(), at(s.diagonals.preconditioner, rows), at(s.r, rows, c),
+                    at(s.x, rows, c));
+      return LeafSums{};
+    });
+  }
+
+  void judge_sweep(const SystemView<T>& s, Stream& on) override {
+    on.synchronize();
+    each_ending_iteration(s, [](std::int64_t /*column*/, Iteration& it, double rr, double rz) {
+      finish_sweep(it, rr, rz);
+    });
+  }
+
+  void true_residual(const SystemView<T>& s, DeviceSpan<ExactSum> sums, Stream& on) override {
+    on.synchronize();
+    for_each_leaf<T>(team_, s.leaves, {s.x.cols()}, sums, [&](Range rows, std::int64_t c) {
+      return leaf_true_residual(rows.size(), at(s.b, rows, c), at(s.q, rows, c), at(s.r, rows, c),
+                                at(s.diagonals, rows));
+    });
+  }
+
+ private:
+  template <class Body>
+  void each_running(const SystemView<T>& s, DeviceSpan<ExactSum> sums, const Body& body) {
+    for_each_leaf<T>(team_, s.leaves, {s.x.cols(), s.iterations}, sums, body);
+  }
+
+  // Calls body(column, iteration, rr, rz) for each running column.
+  template <class Body>
+  static void each_ending_iteration(const SystemView<T>& s, const Body& body) {
+    for (std::int64_t c = 0; c < s.iterations.size(); ++c) {
+      Iteration& it = s.iterations.data()[c];
+      ExactSum* norms = s.norms.data() + 2 * c;
+      if (it.running()) body(c, it, norms[0].take(), norms[1].take());
+    }
+  }
+
+  const Team& team_;
+  const LeafKernels<T>& leaf_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<VectorKernels<T>> make_vector_kernels(const Team& team,
+                                                      const LeafKernels<T>& leaf) {
+  return std::make_unique<CpuVectorKernels<T>>(team, leaf);
+}
+
+template std::unique_ptr<VectorKernels<float>> make_vector_kernels(const Team&,
+                                                                   const LeafKernels<float>&);
+template std::unique_ptr<VectorKernels<double>> make_vector_kernels(const Team&,
+                                                                    const LeafKernels<double>&);
+
+}  // namespace foxgrid::detail::cpu

@@ -1,0 +1,88 @@
+// The scalars of an iterative method, and the scalar part of its steps. They live on the device,
+// and every back end calls these functions, so that all of them stop at the same iteration.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstdint>
+
+namespace foxgrid::detail {
+
+// Iterations that are queued between two looks by the host.
+inline constexpr int batch_length = 32;
+
+// Every step leaves a column alone unless it is running, so the batch length changes no result.
+enum class Phase : std::int64_t {
+  running,
+  check,       // the driver must look at the true residual
+  indefinite,  // CG met p.Ap <= 0
+  diverged,
+  done,  // the driver has given its verdict
+};
+
+// One for each column. Norms are squared. `rr` is r.r with penalty rows weighed down, and `rz`
+// is r.z for z = |M|^-1 r.
+struct Iteration {
+  Phase phase = Phase::check;
+  std::int64_t count = 0;
+  double rz = 0;
+  double alpha = 0;
+  double lowest_rz = 0;
+  std::int64_t lowest_rz_count = 0;
+
+  // Set by the driver.
+  std::int64_t count_limit = 0;
+  double rr_target = 0;
+  double rz_ceiling = 0;  // above it the method has diverged
+  double rz_settled = 0;  // below it a lack of progress is put down to rounding
+
+  std::array<double, batch_length> recent_rr{};  // of iteration i at i % batch_length
+
+  [[nodiscard]] bool running() const { return phase == Phase::running; }
+};
+
+inline void finish_iteration(Iteration& it, double rr, double rz) {
+  ++it.count;
+  it.recent_rr[it.count % batch_length] = rr;
+  it.rz = rz;
+  if (!std::isfinite(rr) || !(rz <= it.rz_ceiling)) {
+    it.phase = Phase::diverged;
+  } else if (rr <= it.rr_target || it.count >= it.count_limit) {
+    it.phase = Phase::check;
+  }
+}
+
+// A zero residual gives steps of length zero, for runs of a fixed number of iterations.
+inline void choose_cg_step(Iteration& it, double pq) {
+  if (!std::isfinite(pq)) {
+    it.phase = Phase::diverged;
+  } else if (it.rz > 0 && pq <= 0) {
+    it.phase = Phase::indefinite;
+  } else {
+    it.alpha = it.rz > 0 ? it.rz / pq : 0;
+  }
+}
+
+// Returns beta.
+inline double finish_cg_iteration(Iteration& it, double rr, double rz) {
+  const double beta = it.rz > 0 ? rz / it.rz : 0;
+  finish_iteration(it, rr, rz);
+  return beta;
+}
+
+// A stationary method has no recurrence that runs on below the rounding level: its residual
+// hovers there. That is seen as a long wait for a new low, without the growth of a divergence.
+inline void finish_sweep(Iteration& it, double rr, double rz) {
+  constexpr std::int64_t patience = 100;
+  constexpr double hover = 100;
+  finish_iteration(it, rr, rz);
+  if (rz < it.lowest_rz) {
+    it.lowest_rz = rz;
+    it.lowest_rz_count = it.count;
+  } else if (it.running() && it.count - it.lowest_rz_count >= patience &&
+             it.lowest_rz <= it.rz_settled && rz <= hover * it.lowest_rz) {
+    it.phase = Phase::check;
+  }
+}
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,56 @@
+// The fused vector steps of the solvers. Each works on every running column.
+#pragma once
+
+#include "kernels/device.hpp"
+#include "kernels/product.hpp"
+
+namespace foxgrid::detail {
+
+// What every iterative method has on the device.
+template <class T>
+struct SystemView {
+  Leaves leaves;
+  Diagonals<T> diagonals;
+  MatrixView<const T> b;
+  MatrixView<T> x;
+  MatrixView<T> r;
+  MatrixView<T> q;             // scratch for a product
+  DeviceSpan<ExactSum> norms;  // rr and rz of each column; empty between iterations
+  DeviceSpan<Iteration> iterations;
+};
+
+template <class T>
+struct CgView {
+  SystemView<T> system;
+  MatrixView<T> p;
+  DeviceSpan<ExactSum> pq;  // of each column; empty between iterations
+};
+
+// Sums that true_residual adds for each column: rr, rz, and the rr of plain b - q.
+inline constexpr int true_residual_sums = 3;
+
+// A step that reads a sum empties it.
+template <class T>
+class VectorKernels {
+ public:
+  virtual ~VectorKernels() = default;
+
+  // p = z
+  virtual void cg_restart(const CgView<T>& cg, Stream& on) = 0;
+  // alpha = rz / pq; r -= alpha q; adds rr and rz to the norms. Moves 4 values a row.
+  virtual void cg_advance(const CgView<T>& cg, Stream& on) = 0;
+  // x += alpha p; stop? beta = new rz / old rz; p = z + beta p. Moves 6 values a row.
+  virtual void cg_direction(const CgView<T>& cg, Stream& on) = 0;
+
+  // x += z
+  virtual void jacobi_correct(const SystemView<T>& system, Stream& on) = 0;
+  // Stop? Ends an iteration of a stationary method, from the norms.
+  virtual void judge_sweep(const SystemView<T>& system, Stream& on) = 0;
+
+  // Given a compensated product Ax = q + r, sets r = b - Ax, in all columns. Its sums are taken
+  // in double precision.
+  virtual void true_residual(const SystemView<T>& system, DeviceSpan<ExactSum> sums,
+                             Stream& on) = 0;
+};
+
+}  // namespace foxgrid::detail
