@@ -28,9 +28,7 @@ constexpr Range overlap(Range a, Range b) {
 
 // Share `part` of `count` items. The shares differ by at most one item.
 constexpr Range even_share(std::int64_t count, std::int64_t part, std::int64_t parts) {
-  const auto start = [&](std::int64_t p) {
-    return count / parts * p + std::min(p, count % parts);
-  };
+  const auto start = [&](std::int64_t p) { return count / parts * p + std::min(p, count % parts); };
   return {start(part), start(part + 1)};
 }
 

@@ -90,7 +90,8 @@ class CpuDenseKernels final : public DenseKernels<T> {
     a->values = Buffer<T>(device_, rows * block.cols() + prefetch_distance / sizeof(T));
     team_.share(rows / panel_height, a->bytes(), [&](Range own) {
       T* value = a->values.span().data() + own.first * panel_height * block.cols();
-      for (auto top = own.first * panel_height; top < own.last * panel_height; top += panel_height) {
+      for (auto top = own.first * panel_height; top < own.last * panel_height;
+           top += panel_height) {
         for (std::int64_t j = 0; j < block.cols(); ++j) {
           const T* column = block.column(j).data();
           for (std::int64_t i = top; i < top + panel_height; ++i) {
@@ -135,11 +136,10 @@ class CpuDenseKernels final : public DenseKernels<T> {
     const std::int64_t planes = partial_planes(product);
     const auto add_leaf = [&](Range rows, std::int64_t c) {
       const bool compensated = planes > vectors;
-      leaf_.add_partials(rows.size(), partials.cols() / planes, planes * partials.stride(),
-                         at(partials, rows, c),
-                         compensated ? at(partials, rows, vectors + c) : nullptr,
-                         at(product.y, rows, c),
-                         compensated ? at(product.error, rows, c) : nullptr);
+      leaf_.add_partials(
+          rows.size(), partials.cols() / planes, planes * partials.stride(), at(partials, rows, c),
+          compensated ? at(partials, rows, vectors + c) : nullptr, at(product.y, rows, c),
+          compensated ? at(product.error, rows, c) : nullptr);
       return fuse(leaf_, product, rows, c);
     };
     for_each_leaf<T>(team_, product.leaves, {vectors, product.gate}, product.sums, add_leaf);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <omp.h>
 #include <sched.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,12 +58,6 @@ std::int64_t node_memory_bytes() {
   std::int64_t limit = 0;
   if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit) return std::min(physical, limit);
   return physical;
-}
-
-std::int64_t peak_memory_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return std::int64_t{usage.ru_maxrss} * 1024;
 }
 
 }  // namespace foxgrid::detail

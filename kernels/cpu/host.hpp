@@ -19,7 +19,4 @@ int openmp_threads();
 // The node's memory, or the control group's limit if that is lower.
 std::int64_t node_memory_bytes();
 
-// This process's peak resident memory.
-std::int64_t peak_memory_bytes();
-
 }  // namespace foxgrid::detail

@@ -22,7 +22,8 @@ class Team {
   template <class Body>
   void run(std::int64_t bytes, const Body& body) const {
     constexpr std::int64_t bytes_per_thread = std::int64_t{128} * 1024;
-    const auto wanted = static_cast<int>(std::min<std::int64_t>(bytes / bytes_per_thread, threads_));
+    const auto wanted =
+        static_cast<int>(std::min<std::int64_t>(bytes / bytes_per_thread, threads_));
     if (wanted <= 1) return body(0, 1);
     std::exception_ptr error;
 #pragma omp parallel num_threads(wanted)

@@ -1,0 +1,98 @@
+#include "mpi/halo.hpp"
+
+#include <algorithm>
+
+#include "kernels/dense_kernels.hpp"
+#include "kernels/sparse_kernels.hpp"
+
+namespace foxgrid::detail {
+
+LocalNumbering::LocalNumbering(Range own, std::vector<std::int64_t> ghosts)
+    : own_(own), ghosts_(std::move(ghosts)) {
+  std::sort(ghosts_.begin(), ghosts_.end());
+  ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
+  ghosts_.shrink_to_fit();
+  lower_ = std::lower_bound(ghosts_.begin(), ghosts_.end(), own.first) - ghosts_.begin();
+  lower_shift_ = -sparse_reach - lower_;
+  higher_shift_ = round_up(own.size(), leaf_unit) + sparse_reach - lower_;
+  narrow<std::int32_t>(margins().before + round_up(own.size(), leaf_unit) + margins().after,
+                       "rows and ghosts on one rank");
+}
+
+std::int32_t LocalNumbering::ghost(std::int64_t column) const {
+  const auto i = std::lower_bound(ghosts_.begin(), ghosts_.end(), column) - ghosts_.begin();
+  return static_cast<std::int32_t>(i + (i < lower_ ? lower_shift_ : higher_shift_));
+}
+
+std::int64_t LocalNumbering::global(std::int32_t column) const {
+  if (owns(column)) return own_.first + column;
+  return ghosts_[column - (column < 0 ? lower_shift_ : higher_shift_)];
+}
+
+Margins LocalNumbering::margins() const {
+  const auto margin = [](std::int64_t ghosts) {
+    return round_up(ghosts + std::int64_t{2} * sparse_reach, sum_lanes);
+  };
+  return {margin(lower_), margin(std::ssize(ghosts_) - lower_)};
+}
+
+template <class T>
+Halo<T>::Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numbering)
+    : runtime_(runtime) {
+  const std::vector<std::int64_t>& ghosts = numbering.ghosts();
+  const Mail<std::int64_t> wanted =
+      deliver(runtime.comm(), ghosts, [&](std::int64_t row) { return rows.owner(row); });
+  agree(runtime.comm(), [&] {
+    for (auto ghost = ghosts.begin(); ghost != ghosts.end();) {
+      const int owner = rows.owner(*ghost);
+      const auto end = std::lower_bound(ghost, ghosts.end(), rows.of(owner).last);
+      const std::int64_t first = numbering.local(*ghost);
+      to_receive_.push_back({owner, {first, first + (end - ghost)}});
+      ghost = end;
+    }
+    std::vector<std::int32_t> send_rows;
+    for (const std::int64_t row : wanted.items) send_rows.push_back(numbering.local(row));
+    to_send_ = wanted.parcels;
+    send_rows_ = uploaded(runtime.device(), send_rows, runtime.compute());
+    packed_event_ = runtime.device().make_event();
+    arrived_ = runtime.device().make_event();
+  });
+}
+
+template <class T>
+void Halo<T>::reserve(std::int64_t columns) {
+  if (packed_.size() < send_rows_.size() * columns) {
+    packed_ = Buffer<T>(runtime_.device(), send_rows_.size() * columns);
+  }
+  sends_.reserve(to_send_.size() * columns);
+  receives_.reserve(to_receive_.size() * columns);
+}
+
+template <class T>
+void Halo<T>::start(MatrixView<T> x, Stream& on) {
+  if (to_send_.empty() && to_receive_.empty()) return;
+  const MatrixView<T> packed(packed_.span(), send_rows_.size(), x.cols());
+  runtime_.device().template kernels<T>().dense->gather(
+      x, {0, send_rows_.size(), send_rows_.span()}, {0, x.cols()}, packed, on);
+  sends_.clear();
+  receives_.clear();
+  for (std::int64_t c = 0; c < x.cols(); ++c) {
+    const auto part = [&](MatrixView<T> vectors, const Parcel& parcel) {
+      return vectors.row_range(parcel.items.first, parcel.items.size()).column(c);
+    };
+    for (const Parcel& to : to_send_) sends_.push_back({to.rank, readable_bytes(part(packed, to))});
+    for (const Parcel& from : to_receive_) {
+      receives_.push_back({from.rank, writable_bytes(part(x, from))});
+    }
+  }
+  Stream& transfer = runtime_.transfer();
+  on.record(*packed_event_);
+  transfer.wait(*packed_event_);
+  runtime_.transport().exchange(sends_, receives_, transfer);
+  transfer.record(*arrived_);
+}
+
+template class Halo<float>;
+template class Halo<double>;
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,77 @@
+// The entries of x that a rank's rows need from other ranks: its ghosts.
+//
+// A vector keeps its ghosts in margins around its own rows, in global order, so that a row's
+// local columns rise as its global ones do:
+//
+//   zeros | lower ghosts | zeros | own rows, padded | zeros | higher ghosts | zeros
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/buffer.hpp"
+#include "mpi/delivery.hpp"
+#include "mpi/runtime.hpp"
+#include "mpi/split.hpp"
+
+namespace foxgrid::detail {
+
+// Values that a vector needs before and after its padded rows.
+struct Margins {
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+};
+
+// Maps global columns to local ones, which count from the rank's first row.
+class LocalNumbering {
+ public:
+  LocalNumbering() = default;
+  // `ghosts` may be in any order, with repeats.
+  LocalNumbering(Range own, std::vector<std::int64_t> ghosts);
+
+  [[nodiscard]] std::int32_t local(std::int64_t column) const {
+    return own_.contains(column) ? static_cast<std::int32_t>(column - own_.first) : ghost(column);
+  }
+  [[nodiscard]] std::int64_t global(std::int32_t column) const;
+  [[nodiscard]] bool owns(std::int32_t column) const { return column >= 0 && column < own_.size(); }
+  [[nodiscard]] const std::vector<std::int64_t>& ghosts() const { return ghosts_; }
+  [[nodiscard]] Margins margins() const;
+
+ private:
+  [[nodiscard]] std::int32_t ghost(std::int64_t column) const;
+
+  Range own_;
+  std::vector<std::int64_t> ghosts_;
+  std::int64_t lower_ = 0;  // ghosts below the own rows
+  // Ghost i has the local column i plus one of these.
+  std::int64_t lower_shift_ = 0;
+  std::int64_t higher_shift_ = 0;
+};
+
+// Planned once; then start, compute what needs no ghosts, and finish.
+template <class T>
+class Halo {
+ public:
+  // Collective.
+  Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numbering);
+
+  // Makes room for vectors with this many columns.
+  void reserve(std::int64_t columns);
+  // Collective. Starts to fill the margins of x, once the earlier work on `on` is done.
+  void start(MatrixView<T> x, Stream& on);
+  // Later work on `on` sees the ghosts.
+  void finish(Stream& on) { on.wait(*arrived_); }
+
+ private:
+  Runtime& runtime_;
+  std::vector<Parcel> to_send_;     // ranges of send_rows_
+  std::vector<Parcel> to_receive_;  // ranges of local columns
+  Buffer<std::int32_t> send_rows_;
+  Buffer<T> packed_;
+  std::vector<Send> sends_;
+  std::vector<Receive> receives_;
+  std::unique_ptr<Event> packed_event_;
+  std::unique_ptr<Event> arrived_;
+};
+
+}  // namespace foxgrid::detail

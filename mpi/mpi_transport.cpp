@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <vector>
+
+#include "kernels/failure.hpp"
+#include "mpi/transport.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// One queue of requests serves all communicators, so that waiting for one advances the others.
+// A ticket is the number of requests ever started.
+class MpiNetwork final : public Network, public HostWork {
+ public:
+  explicit MpiNetwork(Meter& meter) : meter_(meter) {}
+
+  [[nodiscard]] std::string name() const override { return "mpi"; }
+  std::unique_ptr<Transport> connect(const Communicator& comm) override;
+
+  // Calls start(requests) once the stream's earlier work is done.
+  template <class Start>
+  void queue(Stream& on, const Start& start) {
+    if (!grouped_) on.synchronize();
+    start(requests_);
+    on.wait(*this, retired_ + requests_.size());
+  }
+
+  void progress() override {
+    if (requests_.empty()) return;
+    int done = 0;
+    check_mpi(MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &done,
+                          MPI_STATUSES_IGNORE));
+    if (done != 0) retire(std::ssize(requests_));
+  }
+
+  void finish(std::uint64_t ticket) override {
+    if (ticket <= retired_) return;
+    const auto count = static_cast<int>(ticket - retired_);
+    meter_.wait_for([&] { check_mpi(MPI_Waitall(count, requests_.data(), MPI_STATUSES_IGNORE)); });
+    retire(count);
+  }
+
+ private:
+  void begin_group(Stream& on) override {
+    on.synchronize();
+    grouped_ = true;
+  }
+  void end_group(Stream& /*on*/) override { grouped_ = false; }
+
+  void retire(std::int64_t count) {
+    requests_.erase(requests_.begin(), requests_.begin() + count);
+    retired_ += count;
+  }
+
+  Meter& meter_;
+  std::vector<MPI_Request> requests_;
+  std::uint64_t retired_ = 0;
+  bool grouped_ = false;
+};
+
+class MpiTransport final : public Transport {
+ public:
+  MpiTransport(const Communicator& comm, MpiNetwork& network)
+      : Transport(comm), network_(network) {}
+
+ private:
+  void start_broadcast(DeviceSpan<std::byte> bytes, int root, Stream& on) override {
+    network_.queue(on, [&](std::vector<MPI_Request>& requests) {
+      comm().in_chunks(bytes.size(), 1, [&](std::int64_t first, int count) {
+        check_mpi(MPI_Ibcast(bytes.data() + first, count, MPI_BYTE, root, comm().get(),
+                             &requests.emplace_back()));
+      });
+    });
+  }
+
+  void start_exchange(std::span<const Send> sends, std::span<const Receive> receives,
+                      Stream& on) override {
+    const auto host = [](auto bytes) { return std::span(bytes.data(), bytes.size()); };
+    network_.queue(on, [&](std::vector<MPI_Request>& requests) {
+      for (const Receive& receive : receives) {
+        comm().start(Incoming{receive.peer, host(receive.bytes)}, Tag::transport, requests);
+      }
+      for (const Send& send : sends) {
+        comm().start(Outgoing{send.peer, host(send.bytes)}, Tag::transport, requests);
+      }
+    });
+  }
+
+  // The next kernel needs the result, and the blocking collectives have the lower latency.
+  void start_allreduce(DeviceSpan<std::int64_t> words, Stream& on) override {
+    on.synchronize();
+    comm().in_chunks(words.size(), sizeof(std::int64_t), [&](std::int64_t first, int count) {
+      comm().meter().wait_for([&] {
+        check_mpi(MPI_Allreduce(MPI_IN_PLACE, words.data() + first, count, MPI_INT64_T, MPI_SUM,
+                                comm().get()));
+      });
+    });
+  }
+
+  void start_allgather(DeviceSpan<std::byte> all, Stream& on) override {
+    on.synchronize();
+    const int own = narrow<int>(all.size() / comm().size(), "bytes in an allgather");
+    comm().meter().wait_for([&] {
+      check_mpi(MPI_Allgather(MPI_IN_PLACE, 0, MPI_BYTE, all.data(), own, MPI_BYTE, comm().get()));
+    });
+  }
+
+  MpiNetwork& network_;
+};
+
+std::unique_ptr<Transport> MpiNetwork::connect(const Communicator& comm) {
+  return std::make_unique<MpiTransport>(comm, *this);
+}
+
+}  // namespace
+
+std::unique_ptr<Network> make_mpi_network(Meter& meter) {
+  return std::make_unique<MpiNetwork>(meter);
+}
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,62 @@
+// What one foxgrid::Context owns: the communicator, the device and the network between them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "kernels/device.hpp"
+#include "mpi/agreement.hpp"
+#include "mpi/process_grid.hpp"
+#include "mpi/transport.hpp"
+
+namespace foxgrid::detail {
+
+struct RuntimeOptions {
+  std::string device = "auto";
+  std::string transport = "auto";
+  std::string simd = "auto";
+  int threads = 0;  // 0 is the rank's share of the cores
+  std::int64_t chunk_bytes = Communicator::default_chunk_bytes;
+};
+
+class Runtime {
+ public:
+  // Collective.
+  Runtime(MPI_Comm parent, const RuntimeOptions& options);
+
+  [[nodiscard]] const Communicator& comm() const { return comm_; }
+  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] Network& network() const { return *network_; }
+  // Among all ranks.
+  [[nodiscard]] Transport& transport() const { return *transport_; }
+  // The stream for kernels, and the one for transfers that overlap them.
+  [[nodiscard]] Stream& compute() const { return *compute_; }
+  [[nodiscard]] Stream& transfer() const { return *transfer_; }
+
+  [[nodiscard]] int threads() const { return threads_; }
+  // This rank's share of its node's cores, and at least 1.
+  [[nodiscard]] int cores() const { return cores_; }
+
+  // Collective the first time that a shape is asked for.
+  const ProcessGrid& grid(int rows);
+
+  // Collective. Refuses what cannot fit on a node: Linux would grant it, and kill the job later.
+  void require_memory(double bytes, std::string_view what) const;
+
+ private:
+  Meter meter_;
+  Communicator comm_;
+  Communicator node_;
+  int cores_;
+  int threads_ = 1;
+  std::unique_ptr<Network> network_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Transport> transport_;
+  std::unique_ptr<Stream> compute_;
+  std::unique_ptr<Stream> transfer_;
+  std::map<int, ProcessGrid> grids_;
+};
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,90 @@
+#include "mpi/split.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace foxgrid::detail {
+namespace {
+
+// Calls body(rank, offset, bytes) for each rank of `other` that has some of the items `own`.
+template <class Body>
+void for_each_overlap(Range own, const Split& other, std::int64_t item_bytes, const Body& body) {
+  const Range ranks = other.owners(own);
+  for (auto rank = static_cast<int>(ranks.first); rank < ranks.last; ++rank) {
+    const Range common = overlap(own, other.of(rank));
+    body(rank, (common.first - own.first) * item_bytes, common.size() * item_bytes);
+  }
+}
+
+}  // namespace
+
+Split Split::gather(const Communicator& comm, std::int64_t count) {
+  std::vector<std::int64_t> starts = comm.allgather(count);
+  starts.insert(starts.begin(), 0);
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return Split(std::move(starts));
+}
+
+int Split::owner(std::int64_t item) const {
+  return static_cast<int>(std::upper_bound(starts_.begin(), starts_.end(), item) -
+                          starts_.begin()) -
+         1;
+}
+
+Range Split::owners(Range items) const {
+  return items.empty() ? Range{} : Range{owner(items.first), owner(items.last - 1) + 1};
+}
+
+Leaves leaves_of(const Split& rows, int rank) {
+  return {round_up(rows.of(rank).size(), leaf_unit), leaf_length_for(rows.total())};
+}
+
+Split even_leaves(std::int64_t rows, int ranks) {
+  const std::int64_t length = leaf_length_for(rows);
+  std::vector<std::int64_t> starts(ranks + 1, rows);
+  for (int rank = 0; rank < ranks; ++rank) {
+    starts[rank] = std::min(rows, even_share(ceil_div(rows, length), rank, ranks).first * length);
+  }
+  return Split(std::move(starts));
+}
+
+Split balance_leaves(const Communicator& comm, const Split& rows,
+                     std::span<const std::int64_t> row_starts) {
+  // A row's passes over the vectors take about as long as this many entries.
+  constexpr std::int64_t row_weight = 4;
+  const Range own = rows.of(comm.rank());
+  const std::int64_t length = leaf_length_for(rows.total());
+  const std::int64_t weight = row_starts.back() + row_weight * own.size();
+  const std::int64_t before = comm.sum_before(weight);
+  const auto total = static_cast<double>(comm.reduced(weight, MPI_SUM));
+  const auto leaves = static_cast<double>(ceil_div(rows.total(), length));
+
+  // A leaf goes to the rank whose share of the weight would hold its middle, if it were typical.
+  std::vector<std::int64_t> starts(comm.size() + 1, rows.total());
+  starts[0] = 0;
+  int assigned = 0;
+  for (std::int64_t row = round_up(own.first, length); row < own.last; row += length) {
+    const std::int64_t local = row - own.first;
+    const auto start = static_cast<double>(before + row_starts[local] + row_weight * local);
+    const double middle = start / total + 0.5 / leaves;
+    const int owner = std::min(comm.size() - 1, static_cast<int>(middle * comm.size()));
+    while (assigned < owner) starts[++assigned] = row;
+  }
+  comm.reduce(std::span(starts), MPI_MIN);
+  return Split(std::move(starts));
+}
+
+void resplit_bytes(const Communicator& comm, const Split& from, std::span<const std::byte> source,
+                   const Split& to, std::span<std::byte> target, std::int64_t item_bytes) {
+  std::vector<Outgoing> sends;
+  std::vector<Incoming> receives;
+  for_each_overlap(from.of(comm.rank()), to, item_bytes, [&](int rank, auto offset, auto bytes) {
+    sends.push_back({rank, source.subspan(offset, bytes)});
+  });
+  for_each_overlap(to.of(comm.rank()), from, item_bytes, [&](int rank, auto offset, auto bytes) {
+    receives.push_back({rank, target.subspan(offset, bytes)});
+  });
+  comm.exchange(sends, receives);
+}
+
+}  // namespace foxgrid::detail

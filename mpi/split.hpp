@@ -1,0 +1,53 @@
+// Contiguous distributions: rank 0 has the first items, rank 1 the next, and any may have none.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "kernels/leaves.hpp"
+#include "mpi/communicator.hpp"
+
+namespace foxgrid::detail {
+
+class Split {
+ public:
+  Split() = default;
+  // One start for each rank, then the total.
+  explicit Split(std::vector<std::int64_t> starts) : starts_(std::move(starts)) {}
+  // Collective. From each rank's own count.
+  static Split gather(const Communicator& comm, std::int64_t count);
+
+  [[nodiscard]] std::int64_t total() const { return starts_.back(); }
+  [[nodiscard]] Range of(int rank) const { return {starts_[rank], starts_[rank + 1]}; }
+  [[nodiscard]] int owner(std::int64_t item) const;
+  // The ranks from the owner of the first of `items` to that of the last.
+  [[nodiscard]] Range owners(Range items) const;
+  bool operator==(const Split&) const = default;
+
+ private:
+  std::vector<std::int64_t> starts_{0};
+};
+
+// The leaves of a rank, in a split of rows that cuts between leaves.
+Leaves leaves_of(const Split& rows, int rank);
+
+// About as many whole leaves for each rank.
+Split even_leaves(std::int64_t rows, int ranks);
+
+// Collective. Whole leaves with about as many entries for each rank. `row_starts` are the CSR
+// offsets of this rank's part of `rows`.
+Split balance_leaves(const Communicator& comm, const Split& rows,
+                     std::span<const std::int64_t> row_starts);
+
+void resplit_bytes(const Communicator& comm, const Split& from, std::span<const std::byte> source,
+                   const Split& to, std::span<std::byte> target, std::int64_t item_bytes);
+
+// Collective. Copies a list from one split to another.
+template <class T>
+void resplit(const Communicator& comm, const Split& from, std::span<const T> source,
+             const Split& to, std::span<T> target) {
+  resplit_bytes(comm, from, std::as_bytes(source), to, std::as_writable_bytes(target), sizeof(T));
+}
+
+}  // namespace foxgrid::detail
