@@ -1,0 +1,87 @@
+#include "foxgrid/gemm.hpp"
+
+#include <limits>
+#include <optional>
+
+#include "api/session.hpp"
+#include "dense/fox.hpp"
+#include "dense/product_check.hpp"
+
+namespace foxgrid {
+
+using namespace detail;
+
+namespace {
+
+template <class T>
+void check_sizes(const DenseMatrix<T>& a, const DenseMatrix<T>& b, const DenseMatrix<T>& c,
+                 const GemmOptions& options) {
+  const auto shape = [](const DenseMatrix<T>& matrix, bool transposed) {
+    return transposed ? std::pair{matrix.cols(), matrix.rows()}
+                      : std::pair{matrix.rows(), matrix.cols()};
+  };
+  const auto [m, k] = shape(a, options.transpose_a);
+  const auto [depth, n] = shape(b, options.transpose_b);
+  if (k != depth) {
+    throw refusal("size mismatch: A{} has {} columns, B{} has {} rows",
+                  options.transpose_a ? " transposed" : "", k,
+                  options.transpose_b ? " transposed" : "", depth);
+  }
+  if (c.rows() != m || c.cols() != n) {
+    throw refusal("size mismatch: C is {} x {}, the product {} x {}", c.rows(), c.cols(), m, n);
+  }
+}
+
+}  // namespace
+
+Grid choose_grid(int ranks, std::int64_t m, std::int64_t n) {
+  if (ranks < 1) throw Error(Error::Kind::input, "a grid needs at least one rank");
+  Grid best;
+  double least = std::numeric_limits<double>::infinity();
+  for (int rows = 1; rows <= ranks; ++rows) {
+    if (ranks % rows != 0) continue;
+    const int cols = ranks / rows;
+    // Each row of A goes to the other process columns, and each column of B to the other process
+    // rows. A tie goes to the wider grid, where B needs no packing.
+    const double cost = static_cast<double>(m) * (cols - 1) + static_cast<double>(n) * (rows - 1);
+    if (cost < least) {
+      least = cost;
+      best = {rows, cols};
+    }
+  }
+  return best;
+}
+
+template <class T>
+GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const DenseMatrix<T>& b,
+                std::type_identity_t<T> beta, DenseMatrix<T>& c, const GemmOptions& options) {
+  DenseState<T>& product = Access::state(c);
+  Session& session = *product.session;
+  return session.guard([&] {
+    require_one_context(Access::state(a).session, product.session);
+    require_one_context(Access::state(b).session, product.session);
+    require_same(session.comm(), "gemm's scalars and options",
+                 fmt::format("{} {} {} {} {} {}", alpha, beta, options.transpose_a,
+                             options.transpose_b, options.verify, options.workspace_bytes));
+    if (&c == &a || &c == &b) throw refusal("C must not be one of the factors");
+    if (options.workspace_bytes < 0) throw refusal("the workspace cannot be negative");
+    check_sizes(a, b, c, options);
+
+    const Operand<T> left{Access::state(a).matrix.read(), options.transpose_a};
+    const Operand<T> right{Access::state(b).matrix.read(), options.transpose_b};
+    std::optional<ProductCheck<T>> check;
+    if (options.verify) check.emplace(session, alpha, left, right, beta, product.matrix.read());
+    const Stopwatch watch;
+    fox_multiply(session, alpha, left.matrix, right.matrix, beta, product.matrix.view(), options);
+    GemmResult result{.seconds = session.comm().reduced(watch.seconds(), MPI_MAX)};
+    if (check) result.error_ratio = check->error_ratio(product.matrix.read());
+    return result;
+  });
+}
+
+template GemmResult gemm<float>(float, const DenseMatrix<float>&, const DenseMatrix<float>&, float,
+                                DenseMatrix<float>&, const GemmOptions&);
+template GemmResult gemm<double>(double, const DenseMatrix<double>&, const DenseMatrix<double>&,
+                                 double, DenseMatrix<double>&, const GemmOptions&);
+
+}  // namespace foxgrid

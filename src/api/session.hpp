@@ -1,0 +1,75 @@
+// What lies behind the public classes, and the boundary where failures become Errors.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "dense/grid_matrix.hpp"
+#include "foxgrid/context.hpp"
+#include "foxgrid/dense_matrix.hpp"
+#include "foxgrid/error.hpp"
+#include "foxgrid/sparse_matrix.hpp"
+#include "mpi/runtime.hpp"
+#include "sparse/row_matrix.hpp"
+
+namespace foxgrid::detail {
+
+using FatalHandler = std::function<void(const std::string&)>;
+
+// For a catch block. Throws an Error if all ranks have this exception, and else ends the job.
+[[noreturn]] void fail(MPI_Comm comm, const FatalHandler& handler);
+
+class Session : public Runtime {
+ public:
+  Session(MPI_Comm comm, const RuntimeOptions& options, FatalHandler handler)
+      : Runtime(comm, options), handler_(std::move(handler)) {}
+
+  // Every collective call of the API runs inside this.
+  template <class Call>
+  auto guard(const Call& call) const {
+    try {
+      return call();
+    } catch (...) {
+      fail(comm().get(), handler_);
+    }
+  }
+
+ private:
+  FatalHandler handler_;
+};
+
+using SessionPointer = std::shared_ptr<Session>;
+
+template <class T>
+struct DenseState {
+  SessionPointer session;
+  GridMatrix<T> matrix;
+};
+
+template <class T>
+struct SparseState {
+  SessionPointer session;
+  RowMatrix<T> matrix;
+};
+
+struct Access {
+  static const SessionPointer& session(const Context& context) { return context.state_; }
+
+  template <class Public>
+  static auto& state(const Public& object) {
+    return *object.state_;
+  }
+
+  // Collective. From sorted rows with no repeats.
+  template <class T>
+  static SparseMatrix<T> sparse_matrix(const SessionPointer& session, Csr<T> rows) {
+    return SparseMatrix<T>(std::make_unique<SparseState<T>>(
+        SparseState<T>{session, distribute_rows(session->comm(), std::move(rows))}));
+  }
+};
+
+// Refuses to mix objects of two contexts.
+void require_one_context(const SessionPointer& a, const SessionPointer& b);
+
+}  // namespace foxgrid::detail

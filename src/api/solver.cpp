@@ -1,0 +1,86 @@
+#include "foxgrid/solver.hpp"
+
+#include "api/session.hpp"
+#include "dense/dense_system.hpp"
+#include "solvers/solve.hpp"
+#include "sparse/sparse_system.hpp"
+
+namespace foxgrid {
+
+template <class T>
+struct detail::SolverState {
+  SolverState(SessionPointer on, const SystemMatrix<T>& matrix, const SolverOptions& options)
+      : session(std::move(on)), system(*session, matrix, options) {}
+
+  SessionPointer session;
+  System<T> system;
+};
+
+using namespace detail;
+
+std::string to_string(Status status) {
+  switch (status) {
+    case Status::converged:
+      return "converged";
+    case Status::ok:
+      return "ok";
+    case Status::max_iterations:
+      return "max_iterations";
+    case Status::stagnated:
+      return "stagnated";
+    case Status::interrupted:
+      return "interrupted";
+    case Status::diverged:
+      return "diverged";
+    case Status::not_positive_definite:
+      return "not_positive_definite";
+  }
+  return "";
+}
+
+template <class T>
+Solver<T>::Solver(const SparseMatrix<T>& a, const SolverOptions& options) {
+  const SparseState<T>& given = Access::state(a);
+  state_ = given.session->guard([&] {
+    const SparseSystem<T> matrix(*given.session, given.matrix);
+    return std::make_unique<SolverState<T>>(given.session, matrix, options);
+  });
+}
+
+template <class T>
+Solver<T>::Solver(const DenseMatrix<T>& a, const SolverOptions& options) {
+  const DenseState<T>& given = Access::state(a);
+  state_ = given.session->guard([&] {
+    const DenseSystem<T> matrix(*given.session, given.matrix.read());
+    return std::make_unique<SolverState<T>>(given.session, matrix, options);
+  });
+}
+
+template <class T>
+Solver<T>::Solver(Solver&&) noexcept = default;
+template <class T>
+Solver<T>& Solver<T>::operator=(Solver&&) noexcept = default;
+template <class T>
+Solver<T>::~Solver() = default;
+
+template <class T>
+const SolverSetup& Solver<T>::setup() const {
+  return state_->system.setup;
+}
+
+template <class T>
+SolveResult Solver<T>::solve(std::span<const T> b, std::span<T> x, std::int64_t columns,
+                             const Monitor& monitor) {
+  return state_->session->guard(
+      [&] { return detail::solve(state_->system, b, x, columns, monitor); });
+}
+
+template <class T>
+void Solver<T>::multiply(std::span<const T> x, std::span<T> y, std::int64_t columns) {
+  state_->session->guard([&] { detail::multiply(state_->system, x, y, columns); });
+}
+
+template class Solver<float>;
+template class Solver<double>;
+
+}  // namespace foxgrid

@@ -1,0 +1,42 @@
+#include "foxgrid/sparse_matrix.hpp"
+
+#include "api/session.hpp"
+
+namespace foxgrid {
+
+template <class T>
+SparseMatrix<T>::SparseMatrix(const Context& context, std::span<const std::int64_t> row_starts,
+                              std::span<const std::int64_t> columns, std::span<const T> values) {
+  using namespace detail;
+  const SessionPointer& session = Access::session(context);
+  *this = session->guard([&] {
+    const Communicator& comm = session->comm();
+    const Split split = Split::gather(comm, row_starts.empty() ? 0 : std::ssize(row_starts) - 1);
+    Csr<T> rows;
+    agree(comm, [&] {
+      rows = checked_csr(row_starts, columns, values, split.of(comm.rank()).first, split.total());
+      sort_and_merge(rows);
+    });
+    return Access::sparse_matrix(session, std::move(rows));
+  });
+}
+
+template <class T>
+SparseMatrix<T>::SparseMatrix(std::unique_ptr<detail::SparseState<T>> state)
+    : state_(std::move(state)) {}
+template <class T>
+SparseMatrix<T>::SparseMatrix(SparseMatrix&&) noexcept = default;
+template <class T>
+SparseMatrix<T>& SparseMatrix<T>::operator=(SparseMatrix&&) noexcept = default;
+template <class T>
+SparseMatrix<T>::~SparseMatrix() = default;
+
+template <class T>
+std::int64_t SparseMatrix<T>::rows() const {
+  return state_->matrix.split.total();
+}
+
+template class SparseMatrix<float>;
+template class SparseMatrix<double>;
+
+}  // namespace foxgrid

@@ -1,0 +1,242 @@
+#include "cli/arguments.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <vector>
+
+namespace foxgrid::cli {
+namespace {
+
+constexpr const char* inputs_help = R"(
+Inputs are Matrix Market files (gzipped too), - for standard input, or generators:
+  gen:poisson2d:N   gen:poisson3d:N or NXxNYxNZ   gen:elasticity3d:NXxNYxNZ
+  gen:random:MxN[:SEED]   gen:iota:N[:TYPE]
+Outputs end in .h5, .mtx or .mtx.gz; FILE.h5:/path adds a dataset; - is standard output.
+Exit codes: 0 done, 1 not converged or wrong, 2 bad usage or input, 3 the machine.)";
+
+constexpr const char* solve_examples = R"(
+  mpirun -n 4 foxgrid solve K.mtx --rhs f.mtx -o u.h5
+  foxgrid solve gen:elasticity3d:40x4x4 --rtol 1e-10 --history residuals.csv
+  foxgrid solve A.mtx --method jacobi --json)";
+
+constexpr const char* gemm_examples = R"(
+  mpirun -n 6 foxgrid gemm A.mtx B.mtx -o C.h5 --verify
+  foxgrid gemm gen:random:2000x2000:1 gen:random:2000x2000:2 --precision f32
+  mpirun -n 4 foxgrid gemm A.mtx B.mtx --transpose-a --beta 1 --c C.mtx --grid 2x2 -o D.mtx)";
+
+template <class Value>
+using Names = std::vector<std::pair<std::string, Value>>;
+
+Names<Method> methods() { return {{"cg", Method::cg}, {"jacobi", Method::jacobi}}; }
+
+Names<Preconditioner> preconditioners() {
+  return {{"auto", Preconditioner::automatic},
+          {"none", Preconditioner::none},
+          {"jacobi", Preconditioner::jacobi}};
+}
+
+template <class Value>
+std::string name_in(const Names<Value>& names, Value value) {
+  return std::find_if(names.begin(), names.end(), [&](auto& n) { return n.second == value; })
+      ->first;
+}
+
+Names<std::string> words(std::initializer_list<const char*> list) {
+  Names<std::string> names;
+  for (const char* word : list) names.emplace_back(word, word);
+  return names;
+}
+
+// The whole text, in decimal, with no overflow. CLI11 would read 010 as eight.
+template <class Number>
+std::optional<Number> to_number(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  Number value{};
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+// Adds one subcommand's options.
+class Options {
+ public:
+  Options(CLI::App& app, const std::string& name, const std::string& purpose, const char* examples)
+      : app_(*app.add_subcommand(name, purpose)) {
+    app_.footer(fmt::format("Examples:{}\n{}", examples, inputs_help));
+  }
+
+  [[nodiscard]] bool chosen() const { return app_.parsed(); }
+
+  void flag(const std::string& name, bool& target, const std::string& help) {
+    app_.add_flag(name, target, help);
+  }
+
+  template <class Target>
+  CLI::Option* text(const std::string& name, const std::string& type, Target& target,
+                    const std::string& help) {
+    return add(name, type, help, [&target](const std::string& value) { target = value; });
+  }
+
+  template <class Number, class Target>
+  void number(const std::string& name, Target& target, const std::string& help,
+              Number least = std::numeric_limits<Number>::lowest()) {
+    constexpr bool whole = std::is_integral_v<Number>;
+    add(name, whole ? "N" : "X", help, [&target, name, least](const std::string& value) {
+      const std::optional<Number> parsed = to_number<Number>(value);
+      if (!parsed || !std::isfinite(*parsed)) {
+        refuse(
+            fmt::format("{} needs a {} number, not '{}'", name, whole ? "whole" : "finite", value));
+      }
+      if (*parsed < least)
+        refuse(fmt::format("{} must be at least {}, not {}", name, least, value));
+      target = *parsed;
+    });
+  }
+
+  template <class Value>
+  void choice(const std::string& name, Value& target, const Names<Value>& names,
+              const std::string& help) {
+    std::string list;
+    for (const auto& entry : names) list += (list.empty() ? "" : "|") + entry.first;
+    add(name, list, help, [&target, name, names, list](const std::string& value) {
+      for (const auto& entry : names) {
+        if (entry.first != value) continue;
+        target = entry.second;
+        return;
+      }
+      refuse(fmt::format("{} {} is not available; the choices are {}", name, value, list));
+    });
+  }
+
+ private:
+  CLI::Option* add(const std::string& name, const std::string& type, const std::string& help,
+                   const std::function<void(const std::string&)>& take) {
+    return app_.add_option_function<std::string>(name, take, help)
+        ->type_name(type)
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+  }
+
+  CLI::App& app_;
+};
+
+void add_common(Options& options, CommonArguments& common) {
+  options.text("-o,--output", "FILE", common.output,
+               "Where the result goes; without it, a small one is printed");
+  options.choice("--precision", common.precision, words({"f64", "f32"}), "Of all values (f64)");
+  options.text("--grid", "PxQ", common.grid,
+               "The process grid of dense matrices (the one with the least traffic)");
+  options.choice("--format", common.format, words({"auto", "mtx"}),
+                 "Of the inputs (found from their content)");
+  options.flag("--json", common.json, "Print one JSON object instead of the summary");
+  options.flag("--quiet", common.quiet, "Print no summary and no progress");
+  ContextOptions& context = common.context;
+  options.number<int>("--threads", context.threads, "In each rank (its share of the cores)", 1);
+  options.choice("--device", context.device, words({"auto", "cpu", "cuda"}),
+                 "What computes (auto)");
+  options.choice("--transport", context.transport, words({"auto", "mpi", "nccl"}),
+                 "What moves the data (auto)");
+  options.choice("--simd", context.simd, words({"auto", "avx512", "avx2", "neon", "portable"}),
+                 "The CPU's instruction set (its best)");
+}
+
+void add_solve(Options& options, SolveArguments& solve) {
+  SolverOptions& solver = solve.solver;
+  options.text("MATRIX", "FILE", solve.matrix, "The matrix A")->required();
+  options.text("--rhs", "FILE", solve.rhs, "b; each column is a load case (A times ones)");
+  options.text("--guess", "FILE", solve.guess, "Where x starts (zero)");
+  options.choice("--method", solver.method, methods(),
+                 "CG needs a symmetric positive definite matrix (cg)");
+  options.choice("--precond", solver.preconditioner, preconditioners(),
+                 "CG's preconditioner (auto)");
+  options.number<double>("--rtol", solver.rtol, "Stop at |b - Ax| <= rtol |b| (1e-8; 1e-5 in f32)",
+                         0);
+  options.number<double>("--atol", solver.atol, "Or at |b - Ax| <= atol (0)", 0);
+  options.number<std::int64_t>("--max-iterations", solver.max_iterations,
+                               "Give up after so many (10 a row, and at least 10,000)", 0);
+  options.number<std::int64_t>("--iterations", solver.iterations, "Run exactly so many, for timing",
+                               0);
+  options.text("--history", "FILE", solve.history, "Write each iteration's residual, as CSV");
+  options.flag("--symmetric", solve.symmetric, "Mirror a matrix file that holds one triangle");
+  options.choice("--layout", solve.layout, words({"auto", "sparse", "dense"}),
+                 "How to hold A (as its file does)");
+}
+
+void add_gemm(Options& options, GemmArguments& gemm) {
+  options.text("A", "FILE", gemm.a, "The left factor")->required();
+  options.text("B", "FILE", gemm.b, "The right factor");
+  options.number<double>("--alpha", gemm.alpha, "The factor of AB (1)");
+  options.number<double>("--beta", gemm.beta, "The factor of C; 0 ignores its values");
+  options.text("--c", "FILE", gemm.c, "The matrix C to add");
+  options.flag("--transpose-a", gemm.options.transpose_a, "Use the transpose of A");
+  options.flag("--transpose-b", gemm.options.transpose_b, "Use the transpose of B");
+  options.flag("--verify", gemm.options.verify, "Check the product on random vectors");
+  options.flag("--symmetric", gemm.symmetric, "Mirror a file A that holds one triangle");
+}
+
+}  // namespace
+
+void refuse(const std::string& message) { throw Error(Error::Kind::input, message); }
+
+std::string name_of(Method method) { return name_in(methods(), method); }
+
+std::string name_of(Preconditioner preconditioner) {
+  return name_in(preconditioners(), preconditioner);
+}
+
+Arguments parse_arguments(int argc, const char* const* argv) {
+  CLI::App app("Multiplies matrices and solves linear systems over MPI ranks.", "foxgrid");
+  app.set_version_flag("--version", "foxgrid " + version());
+  app.require_subcommand(0, 1);
+  app.get_formatter()->column_width(34);
+  app.footer(fmt::format("Examples:{}{}\n\nfoxgrid SUBCOMMAND --help lists the options.",
+                         solve_examples, gemm_examples));
+  CommonArguments common;
+  SolveArguments solve;
+  Options solve_options(app, "solve", "Solve A x = b", solve_examples);
+  add_solve(solve_options, solve);
+  add_common(solve_options, common);
+  GemmArguments gemm;
+  Options gemm_options(app, "gemm", "Compute alpha A B + beta C by Fox's algorithm", gemm_examples);
+  add_gemm(gemm_options, gemm);
+  add_common(gemm_options, common);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    return {{}, Text{app.help()}};
+  } catch (const CLI::CallForVersion& request) {
+    return {{}, Text{request.what() + std::string("\n")}};
+  } catch (const CLI::ParseError& error) {
+    refuse(fmt::format("{}; see foxgrid --help", error.what()));
+  }
+  if (common.json && (common.output == "-" || solve.history == "-")) {
+    refuse("--json and a file named - would both go to standard output; name a file");
+  }
+  if (solve_options.chosen()) return {common, solve};
+  if (gemm_options.chosen()) return {common, gemm};
+  refuse("name a command, solve or gemm; see foxgrid --help");
+}
+
+std::optional<Grid> requested_grid(const CommonArguments& common, int ranks) {
+  if (!common.grid) return std::nullopt;
+  const std::string_view text = *common.grid;
+  const std::size_t times = std::min(text.find_first_of("xX"), text.size());
+  const Grid grid{to_number<int>(text.substr(0, times)).value_or(0),
+                  to_number<int>(text.substr(std::min(times + 1, text.size()))).value_or(0)};
+  if (grid.rows < 1 || grid.cols < 1) {
+    refuse(fmt::format("--grid needs two positive numbers, as in 2x3, not '{}'", text));
+  }
+  if (std::int64_t{grid.rows} * grid.cols != ranks) {
+    const Grid fitting = choose_grid(ranks, 1, 1);
+    refuse(fmt::format(
+        "--grid {} needs {} ranks, but this job has {}; use --grid {}x{} or omit --grid", text,
+        std::int64_t{grid.rows} * grid.cols, ranks, fitting.rows, fitting.cols));
+  }
+  return grid;
+}
+
+}  // namespace foxgrid::cli

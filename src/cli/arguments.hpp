@@ -1,0 +1,63 @@
+// The command line, parsed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "foxgrid/foxgrid.hpp"
+
+namespace foxgrid::cli {
+
+struct SolveArguments {
+  std::string matrix;
+  std::optional<std::string> rhs;
+  std::optional<std::string> guess;
+  std::optional<std::string> history;
+  std::string layout = "auto";
+  bool symmetric = false;
+  SolverOptions solver;
+};
+
+struct GemmArguments {
+  std::string a;
+  std::optional<std::string> b;
+  std::optional<std::string> c;
+  double alpha = 1;
+  std::optional<double> beta;
+  bool symmetric = false;
+  GemmOptions options;
+};
+
+struct CommonArguments {
+  bool json = false;
+  bool quiet = false;
+  ContextOptions context;
+  std::optional<std::string> output;
+  std::optional<std::string> grid;
+  std::string format = "auto";
+  std::string precision = "f64";
+};
+
+// What --help or --version asked for.
+struct Text {
+  std::string text;
+};
+
+struct Arguments {
+  CommonArguments common;
+  std::variant<Text, SolveArguments, GemmArguments> command;
+};
+
+// Throws an Error for bad usage.
+Arguments parse_arguments(int argc, const char* const* argv);
+
+// The grid that --grid names, if it was given. It must fit the job.
+std::optional<Grid> requested_grid(const CommonArguments& common, int ranks);
+
+[[noreturn]] void refuse(const std::string& message);
+
+std::string name_of(Method method);
+std::string name_of(Preconditioner preconditioner);
+
+}  // namespace foxgrid::cli

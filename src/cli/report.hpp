@@ -1,0 +1,89 @@
+// What a run tells its user: a summary or one JSON object, and messages on standard error.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "cli/arguments.hpp"
+
+namespace foxgrid::cli {
+
+enum class Phase { read, setup, compute, write };
+
+enum class Exit { done = 0, not_converged = 1, bad_input = 2, machine = 3 };
+
+// Lives on every rank of MPI_COMM_WORLD, and only rank 0 prints.
+class Report {
+ public:
+  using Value = std::variant<std::int64_t, double, bool, std::string>;
+
+  Report();
+
+  void configure(bool json, bool quiet, bool output_is_taken);
+  void describe(const Context& context);
+  [[nodiscard]] bool shows_progress() const { return rank_ == 0 && !quiet_; }
+  [[nodiscard]] bool is_json() const { return json_; }
+
+  // Runs `work`, and counts its time towards the phase.
+  template <class Work>
+  auto timed(Phase phase, const Work& work) {
+    const Timer timer(seconds_[static_cast<int>(phase)]);
+    return work();
+  }
+  // Moves time that was counted for `from`.
+  void recount(double seconds, Phase from, Phase to);
+  [[nodiscard]] double seconds(Phase phase) const { return seconds_[static_cast<int>(phase)]; }
+
+  // A key of the JSON object.
+  void set(const std::string& key, Value value) { keys_.emplace_back(key, std::move(value)); }
+  // A line of the summary.
+  void line(const std::string& label, const std::string& text);
+  // A line of the summary that goes to standard error beside JSON.
+  void note(const std::string& label, const std::string& text);
+  // The result itself, which comes after the summary and is printed even when quiet.
+  void show(std::string text) { result_ = std::move(text); }
+
+  // Collective. Prints everything, and returns the exit code.
+  int finish(Exit exit, const std::string& status, const std::string& message);
+
+ private:
+  class Timer {
+   public:
+    explicit Timer(double& total) : total_(total) { total_ -= MPI_Wtime(); }
+    Timer(const Timer&) = delete;
+    Timer& operator=(const Timer&) = delete;
+    ~Timer() { total_ += MPI_Wtime(); }
+
+   private:
+    double& total_;
+  };
+
+  // The largest over the ranks, but for the traffic, which is their sum.
+  struct Totals;
+  [[nodiscard]] Totals gather_totals() const;
+  [[nodiscard]] std::string as_json(const std::string& status, const std::string& message,
+                                    const Totals& totals) const;
+  [[nodiscard]] std::string as_summary(const Totals& totals);
+
+  int rank_ = 0;
+  int ranks_ = 0;
+  double start_;
+  bool json_ = false;
+  bool quiet_ = false;
+  bool output_is_taken_ = false;
+  std::optional<Context> context_;
+  std::array<double, 4> seconds_{};
+  std::vector<std::pair<std::string, Value>> keys_;
+  std::string summary_;
+  std::string result_;
+};
+
+// Such as "1 rank" or "12,000 rows".
+std::string counted(std::int64_t count, const std::string& noun);
+
+}  // namespace foxgrid::cli

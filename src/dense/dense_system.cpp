@@ -1,0 +1,102 @@
+#include "dense/dense_system.hpp"
+
+#include <cmath>
+
+#include "dense/dense_operator.hpp"
+#include "dense/redistribute.hpp"
+#include "solvers/entry_checks.hpp"
+
+namespace foxgrid::detail {
+
+template <class T>
+DenseSystem<T>::DenseSystem(Runtime& runtime, GridView<const T> a) : runtime_(runtime), a_(a) {
+  if (a.layout.rows.size != a.layout.cols.size) {
+    throw refusal("the matrix of a system must be square, but it is {} x {}", a.layout.rows.size,
+                  a.layout.cols.size);
+  }
+  a_.layout = operator_layout(a.layout);
+  if (!a_.layout.matches(a.layout)) {
+    a_ = copy_.emplace(redistributed(runtime, a, false, a_.layout)).read();
+  }
+  split_ = vector_split(a_.layout);
+}
+
+template <class T>
+Survey<T> DenseSystem<T>::survey() const {
+  const Range rows = a_.layout.rows.range();
+  const std::int64_t first_col = a_.layout.cols.range().first;
+  Survey<T> survey;
+  agree(runtime_.comm(), [&] {
+    survey.diagonal.resize(rows.size());
+    survey.largest_other.resize(rows.size());
+    for_each_column(runtime_, a_.local, [&](std::int64_t j, std::span<const T> column) {
+      const std::int64_t col = first_col + j;
+      for (std::int64_t i = 0; i < rows.size(); ++i) {
+        const std::int64_t row = rows.first + i;
+        require_finite(column[i], "the matrix", row, col);
+        if (row == col) {
+          survey.diagonal[i] = column[i];
+        } else if (column[i] != 0) {
+          survey.largest_other[i] = std::max(survey.largest_other[i], std::abs(column[i]));
+          ++(col < row ? survey.below : survey.above);
+        }
+      }
+    });
+  });
+
+  const Communicator& process_row = runtime_.grid(a_.layout.rows.parts).along_row().comm();
+  const Range own = split_.of(runtime_.comm().rank());
+  const auto keep_own = [&](std::vector<T>& values, MPI_Op op) {
+    process_row.reduce(std::span(values), op);
+    values.resize(own.last - rows.first);
+    values.erase(values.begin(), values.begin() + (own.first - rows.first));
+  };
+  keep_own(survey.diagonal, MPI_SUM);
+  keep_own(survey.largest_other, MPI_MAX);
+  return survey;
+}
+
+template <class T>
+std::optional<Asymmetry> DenseSystem<T>::find_asymmetry(std::span<const T> /*diagonal*/) const {
+  const Range rows = a_.layout.rows.range();
+  const Range cols = a_.layout.cols.range();
+  // The block needs the diagonal entries of both its rows and its columns.
+  std::vector<T> row_diagonal;
+  std::vector<T> col_diagonal;
+  agree(runtime_.comm(), [&] {
+    row_diagonal.resize(rows.size());
+    col_diagonal.resize(cols.size());
+    for_each_column(runtime_, a_.local, [&](std::int64_t j, std::span<const T> column) {
+      const std::int64_t i = cols.first + j - rows.first;
+      if (rows.contains(cols.first + j)) row_diagonal[i] = col_diagonal[j] = column[i];
+    });
+  });
+  const ProcessGrid& grid = runtime_.grid(a_.layout.rows.parts);
+  grid.along_row().comm().reduce(std::span(row_diagonal), MPI_SUM);
+  grid.along_column().comm().reduce(std::span(col_diagonal), MPI_SUM);
+
+  const GridMatrix<T> transpose = redistributed(runtime_, a_, true, a_.layout);
+  AsymmetrySearch<T> search;
+  agree(runtime_.comm(), [&] {
+    for_each_column(runtime_, a_.local, [&](std::int64_t j, std::span<const T> column) {
+      const std::vector<T> mirror =
+          downloaded(runtime_.device(), transpose.read().local.column(j), runtime_.compute());
+      for (std::int64_t i = 0; i < rows.size(); ++i) {
+        if (column[i] == mirror[i]) continue;
+        search.compare(rows.first + i, cols.first + j, column[i], mirror[i], row_diagonal[i],
+                       col_diagonal[j]);
+      }
+    });
+  });
+  return search.first();
+}
+
+template <class T>
+std::unique_ptr<Operator<T>> DenseSystem<T>::make_operator(T factor) const {
+  return make_dense_operator(runtime_, a_, factor);
+}
+
+template class DenseSystem<float>;
+template class DenseSystem<double>;
+
+}  // namespace foxgrid::detail

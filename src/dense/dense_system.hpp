@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "dense/grid_matrix.hpp"
+#include "solvers/operator.hpp"
+
+namespace foxgrid::detail {
+
+template <class T>
+class DenseSystem final : public SystemMatrix<T> {
+ public:
+  // Collective. Borrows both.
+  DenseSystem(Runtime& runtime, GridView<const T> a);
+
+  [[nodiscard]] const Split& rows() const override { return split_; }
+  [[nodiscard]] Survey<T> survey() const override;
+  [[nodiscard]] std::optional<Asymmetry> find_asymmetry(std::span<const T> diagonal) const override;
+  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor) const override;
+
+ private:
+  Runtime& runtime_;
+  std::optional<GridMatrix<T>> copy_;  // if the matrix came in another layout
+  GridView<const T> a_;                // in the operator's layout
+  Split split_;
+};
+
+}  // namespace foxgrid::detail

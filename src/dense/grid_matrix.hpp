@@ -1,0 +1,68 @@
+// A dense matrix on the process grid.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/buffer.hpp"
+#include "mpi/block_cyclic.hpp"
+#include "mpi/runtime.hpp"
+
+namespace foxgrid::detail {
+
+// A borrowed matrix: its layout, and this rank's part.
+template <class T>
+struct GridView {
+  BlockCyclic layout;
+  MatrixView<T> local;
+};
+
+template <class T>
+class GridMatrix {
+ public:
+  // Collective. All zeros.
+  GridMatrix(Runtime& runtime, const BlockCyclic& layout) : layout_(layout) {
+    const std::int64_t rows = layout.rows.count();
+    const std::int64_t cols = layout.cols.count();
+    runtime.require_memory(
+        static_cast<double>(rows) * static_cast<double>(cols) * sizeof(T),
+        fmt::format("a dense {} x {} matrix", layout.rows.size, layout.cols.size));
+    agree(runtime.comm(), [&] {
+      narrow<std::int32_t>(std::max(rows, cols), "rows or columns on one rank");
+      values_ = zeroed<T>(runtime.device(), rows * cols, runtime.compute());
+    });
+  }
+
+  [[nodiscard]] const BlockCyclic& layout() const { return layout_; }
+  [[nodiscard]] GridView<T> view() {
+    return {layout_, {values_.span(), layout_.rows.count(), layout_.cols.count()}};
+  }
+  [[nodiscard]] GridView<const T> read() const {
+    return {layout_, {values_.span(), layout_.rows.count(), layout_.cols.count()}};
+  }
+
+ private:
+  BlockCyclic layout_;
+  Buffer<T> values_;
+};
+
+// One block for each rank, on a grid with `grid_rows` rows.
+inline BlockCyclic checkerboard(const Communicator& comm, int grid_rows, std::int64_t rows,
+                                std::int64_t cols) {
+  const int grid_cols = comm.size() / grid_rows;
+  return {Axis::checkerboard(rows, grid_rows, comm.rank() / grid_cols),
+          Axis::checkerboard(cols, grid_cols, comm.rank() % grid_cols)};
+}
+
+// Calls body(j, values) with a host copy of each local column.
+template <class T, class Body>
+void for_each_column(Runtime& runtime, MatrixView<const T> local, const Body& body) {
+  if (local.empty()) return;
+  std::vector<T> values(local.rows());
+  for (std::int64_t j = 0; j < local.cols(); ++j) {
+    download(runtime.device(), local.column(j), std::span(values), runtime.compute());
+    body(j, std::span<const T>(values));
+  }
+}
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,10 @@
+// The whole public API.
+#pragma once
+
+#include "foxgrid/context.hpp"
+#include "foxgrid/dense_matrix.hpp"
+#include "foxgrid/error.hpp"
+#include "foxgrid/gemm.hpp"
+#include "foxgrid/io.hpp"
+#include "foxgrid/solver.hpp"
+#include "foxgrid/sparse_matrix.hpp"

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+
+#include "foxgrid/dense_matrix.hpp"
+
+namespace foxgrid {
+
+struct GemmOptions {
+  bool transpose_a = false;
+  bool transpose_b = false;
+  // Checks the product on random probe vectors, at the cost of reading each matrix once more.
+  bool verify = false;
+  // The most that a rank's panels may take. 0 leaves room for the widths that suit the BLAS.
+  std::int64_t workspace_bytes = 0;
+  // Called after each step with the share of the work that is done. It must not throw.
+  std::function<void(double share)> monitor = {};
+};
+
+struct GemmResult {
+  double seconds = 0;  // on the slowest rank, without the check
+  // With `verify`: the largest error found, as a multiple of what rounding can explain.
+  double error_ratio = 0;
+
+  [[nodiscard]] bool wrong() const { return !(error_ratio <= 1); }
+};
+
+// The grid on which a product with m rows and n columns moves the least data.
+Grid choose_grid(int ranks, std::int64_t m, std::int64_t n);
+
+// Collective. C = alpha op(A) op(B) + beta C, by Fox's algorithm on C's grid. With beta = 0, what
+// C held is ignored. A and B may be one matrix, but C must be another. An operand is used in
+// place if it is untransposed and on C's grid, with C's block rows (A) or block columns (B);
+// otherwise a copy is made. C is complete on return.
+template <class T>
+GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const DenseMatrix<T>& b,
+                std::type_identity_t<T> beta, DenseMatrix<T>& c, const GemmOptions& options = {});
+
+}  // namespace foxgrid

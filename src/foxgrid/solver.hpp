@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "foxgrid/dense_matrix.hpp"
+#include "foxgrid/sparse_matrix.hpp"
+
+namespace foxgrid {
+namespace detail {
+template <class T>
+struct SolverState;
+}
+
+enum class Method { cg, jacobi };
+
+enum class Preconditioner { automatic, none, jacobi };
+
+// A solve has converged when the true residual has |b - Ax| <= max(rtol |b|, atol).
+struct SolverOptions {
+  Method method = Method::cg;
+  Preconditioner preconditioner = Preconditioner::automatic;  // of CG
+  std::optional<double> rtol = {};                            // 1e-8, or 1e-5 for float
+  double atol = 0;
+  std::optional<std::int64_t> max_iterations = {};  // 10 for each row, and at least 10,000
+  std::optional<std::int64_t> iterations = {};      // exactly so many, for timing
+};
+
+enum class Status {
+  converged,
+  ok,  // ran the fixed number of iterations
+  max_iterations,
+  stagnated,    // rounding keeps the residual above the tolerance
+  interrupted,  // by the monitor
+  diverged,
+  not_positive_definite,
+};
+
+// The name of the enumerator.
+std::string to_string(Status status);
+
+// With several load cases: the worst status, and the largest count and residual.
+struct SolveResult {
+  Status status = Status::converged;
+  std::int64_t iterations = 0;
+  double relative_residual = 0;  // the true one, of the x returned
+  std::string message;           // the cause, unless converged or ok
+};
+
+struct Progress {
+  std::int64_t load_case = 0;  // from 0
+  std::int64_t iteration = 0;
+  double relative_residual = 0;  // as the method estimates it
+  double relative_target = 0;
+};
+
+// Is told of every iteration, some dozens at a time. Returning false on any rank stops the solve.
+using Monitor = std::function<bool(const Progress&)>;
+
+// What set-up found and chose.
+struct SolverSetup {
+  SolverOptions options;  // with the defaults filled in
+  std::int64_t rows = 0;
+  std::int64_t nonzeros = 0;  // stored zeros are not counted
+  // Rows with a diagonal so large that it can only be a support. They are weighed down in the
+  // norms of b and of the residual, which they would swamp.
+  std::int64_t penalty_rows = 0;
+  std::int64_t matrix_bytes = 0;  // that one product reads, over all ranks
+};
+
+// Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set.
+//
+// Vectors are in host memory. Rank 0 has their first rows, rank 1 the next, and any may have
+// none. Several columns, each a load case, lie one after another.
+template <class T>
+class Solver {
+ public:
+  // Collective. Checks the matrix and keeps a copy of it.
+  explicit Solver(const SparseMatrix<T>& a, const SolverOptions& options = {});
+  explicit Solver(const DenseMatrix<T>& a, const SolverOptions& options = {});
+  Solver(Solver&& other) noexcept;
+  Solver& operator=(Solver&& other) noexcept;
+  ~Solver();
+
+  [[nodiscard]] const SolverSetup& setup() const;
+
+  // Collective. x holds the guess, and gets the last iterate whatever the status. It is unchanged
+  // if an Error is thrown. b and x may be the same memory.
+  [[nodiscard]] SolveResult solve(std::span<const T> b, std::span<T> x, std::int64_t columns = 1,
+                                  const Monitor& monitor = {});
+
+  // Collective. y = A x. They may be the same memory.
+  void multiply(std::span<const T> x, std::span<T> y, std::int64_t columns = 1);
+
+ private:
+  std::unique_ptr<detail::SolverState<T>> state_;
+};
+
+}  // namespace foxgrid

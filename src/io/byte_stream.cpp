@@ -1,0 +1,76 @@
+#include "io/byte_stream.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "kernels/failure.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+std::optional<std::int64_t> regular_size(int descriptor) {
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return status.st_size;
+}
+
+}  // namespace
+
+std::string display_name(const std::string& path) { return path == "-" ? "standard input" : path; }
+
+ByteStream::ByteStream(const std::string& path) : name_(display_name(path)) {
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw bad_input("cannot open {}: {}", name_, std::strerror(errno));
+  if (path != "-") file_size_ = regular_size(descriptor);
+  file_.reset(gzdopen(descriptor, "rb"));
+  if (!file_) {
+    close(descriptor);
+    throw std::bad_alloc();
+  }
+  gzbuffer(file_.get(), 1U << 17U);
+}
+
+std::int64_t ByteStream::read(std::string& to, std::int64_t count) {
+  const std::size_t before = to.size();
+  to.resize(before + count);
+  const int got = gzread(file_.get(), to.data() + before, static_cast<unsigned>(count));
+  const int cause = errno;
+  int code = Z_OK;
+  gzerror(file_.get(), &code);
+  if (code == Z_ERRNO) throw bad_input("cannot read {}: {}", name_, std::strerror(cause));
+  if (code == Z_BUF_ERROR) throw bad_input("{}: the gzip stream ends early; copy it again", name_);
+  if (code != Z_OK) throw bad_input("{}: the gzip stream is damaged; copy it again", name_);
+  to.resize(before + got);
+  return got;
+}
+
+std::optional<std::int64_t> ByteStream::plain_size() const {
+  return gzdirect(file_.get()) != 0 ? file_size_ : std::nullopt;
+}
+
+RangeFile::RangeFile(const std::string& path)
+    : name_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
+
+RangeFile::~RangeFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::optional<std::int64_t> RangeFile::size() const { return regular_size(descriptor_); }
+
+void RangeFile::read(std::string& to, std::int64_t offset, std::int64_t count) const {
+  to.resize(to.size() + count);
+  while (count > 0) {
+    const ssize_t got = pread(descriptor_, to.data() + to.size() - count, count, offset);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) throw bad_input("cannot read {}: {}", name_, std::strerror(errno));
+    if (got == 0) throw bad_input("{} became shorter while it was being read", name_);
+    offset += got;
+    count -= got;
+  }
+}
+
+}  // namespace foxgrid::detail

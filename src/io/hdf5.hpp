@@ -1,0 +1,54 @@
+// Ownership and error handling for HDF5's C interface.
+#pragma once
+
+#include <hdf5.h>
+
+#include <string>
+#include <utility>
+
+namespace foxgrid::detail::h5 {
+
+// Returns a call's result, or throws a Failure with the innermost message of HDF5's error stack.
+hid_t check(hid_t result);
+
+// Any kind of identifier.
+class Handle {
+ public:
+  Handle() = default;
+  explicit Handle(hid_t id) : id_(check(id)) {}
+  Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  Handle& operator=(Handle&& other) noexcept {
+    std::swap(id_, other.id_);
+    return *this;
+  }
+  ~Handle() {
+    if (id_ >= 0) H5Idec_ref(id_);
+  }
+
+  operator hid_t() const { return id_; }  // NOLINT(google-explicit-constructor)
+  // Unlike the destructor, it reports a failure.
+  void close() {
+    if (id_ >= 0) check(H5Idec_ref(std::exchange(id_, H5I_INVALID_HID)));
+  }
+
+ private:
+  hid_t id_ = H5I_INVALID_HID;
+};
+
+// Keeps HDF5 from printing its errors while this lives.
+class Silence {
+ public:
+  Silence() {
+    H5Eget_auto2(H5E_DEFAULT, &printer_, &data_);
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  }
+  Silence(const Silence&) = delete;
+  Silence& operator=(const Silence&) = delete;
+  ~Silence() { H5Eset_auto2(H5E_DEFAULT, printer_, data_); }
+
+ private:
+  H5E_auto2_t printer_ = nullptr;
+  void* data_ = nullptr;
+};
+
+}  // namespace foxgrid::detail::h5

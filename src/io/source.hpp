@@ -1,0 +1,46 @@
+// A matrix to be read: a file or a generator.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "foxgrid/io.hpp"
+#include "mpi/block_cyclic.hpp"
+#include "mpi/runtime.hpp"
+#include "mpi/split.hpp"
+#include "sparse/csr.hpp"
+
+namespace foxgrid::detail {
+
+struct Shape {
+  std::int64_t rows = 0;
+  std::int64_t cols = 0;
+  bool sparse = false;
+};
+
+// Takes a local column's index and its values. It may throw, and must not communicate.
+using ColumnSink = std::function<void(std::int64_t, std::span<const double>)>;
+
+// Only one read may be made. Both are collective.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  [[nodiscard]] virtual Shape shape() const = 0;
+  // This rank's rows, sorted and with no repeats.
+  virtual Csr<double> read_rows(const Split& rows) = 0;
+  // This rank's part of a dense layout.
+  virtual void read_block(const BlockCyclic& layout, const ColumnSink& sink) = 0;
+};
+
+// Collective. `name` starts with "gen:".
+std::unique_ptr<Source> open_generator(Runtime& runtime, const std::string& name);
+
+// Collective.
+std::unique_ptr<Source> open_matrix_market(Runtime& runtime, const std::string& name,
+                                           const InputOptions& options);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,65 @@
+#include "io/text_stream.hpp"
+
+#include <algorithm>
+
+#include "kernels/failure.hpp"
+
+namespace foxgrid::detail {
+
+TextStream::TextStream(const std::string& path) : name_(display_name(path)), bytes_(path) {
+  refill();
+  if (buffer_.starts_with("\xef\xbb\xbf")) {
+    start_ = 3;
+    offset_ = 3;
+  } else if (buffer_.starts_with("\xff\xfe") || buffer_.starts_with("\xfe\xff")) {
+    utf16_low_byte_ = buffer_[0] == '\xff' ? 0 : 1;
+    narrow_utf16(0);
+    start_ = 1;
+  }
+  if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') < buffer_.size() - 1) {
+    newline_ = '\r';
+  }
+}
+
+bool TextStream::refill() {
+  constexpr std::int64_t chunk = 1 << 18;
+  buffer_.erase(0, std::exchange(start_, 0));
+  const std::size_t before = buffer_.size();
+  const bool more = bytes_.read(buffer_, chunk) > 0;
+  if (utf16_low_byte_) narrow_utf16(before);
+  return more;
+}
+
+void TextStream::narrow_utf16(std::size_t from) {
+  std::size_t kept = from;
+  for (std::size_t i = from; i + 1 < buffer_.size(); i += 2) {
+    const bool ascii = buffer_[i + 1 - *utf16_low_byte_] == 0;
+    buffer_[kept++] = ascii ? buffer_[i + *utf16_low_byte_] : '?';
+  }
+  buffer_.resize(kept);
+}
+
+std::string TextStream::lines(std::int64_t bytes) {
+  std::size_t searched = bytes - 1;
+  std::size_t end = 0;
+  while ((end = peek().find(newline_, searched)) == std::string_view::npos) {
+    searched = std::max(searched, peek().size());
+    if (std::ssize(peek()) > bytes + longest_line) {
+      throw bad_input("{} has a line of more than {} bytes", name_, longest_line);
+    }
+    if (!refill()) break;
+  }
+  std::string text(end == std::string_view::npos ? peek() : peek().substr(0, end + 1));
+  start_ += text.size();
+  offset_ += std::ssize(text);
+  return text;
+}
+
+std::optional<std::string> TextStream::line() {
+  std::string text = lines(1);
+  if (text.empty()) return std::nullopt;
+  if (text.back() == newline_) text.pop_back();
+  return text;
+}
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/byte_stream.hpp"
+
+namespace foxgrid::detail {
+
+// Keeps a file that is not text from filling the memory.
+inline constexpr std::int64_t longest_line = std::int64_t{64} << 20;
+
+// One rank's way through a text, in whole lines. A byte order mark is dropped, and UTF-16 becomes
+// ASCII. Lines end in LF, or in CR if the first one does; a CR before an LF stays in the line.
+class TextStream {
+ public:
+  explicit TextStream(const std::string& path);
+
+  // Some of what comes next.
+  [[nodiscard]] std::string_view peek() const { return std::string_view(buffer_).substr(start_); }
+  // Without its end. Empty at the end of the text.
+  std::optional<std::string> line();
+  // At least `bytes` of whole lines, or what is left.
+  std::string lines(std::int64_t bytes);
+
+  [[nodiscard]] char newline() const { return newline_; }
+  // The bytes taken so far, and the file's size if those are offsets in it.
+  [[nodiscard]] std::int64_t offset() const { return offset_; }
+  [[nodiscard]] std::optional<std::int64_t> plain_size() const {
+    return utf16_low_byte_ ? std::nullopt : bytes_.plain_size();
+  }
+
+ private:
+  bool refill();
+  void narrow_utf16(std::size_t from);
+
+  std::string name_;
+  ByteStream bytes_;
+  std::string buffer_;
+  std::size_t start_ = 0;
+  std::int64_t offset_ = 0;
+  char newline_ = '\n';
+  std::optional<int> utf16_low_byte_;
+};
+
+}  // namespace foxgrid::detail

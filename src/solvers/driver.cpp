@@ -1,0 +1,118 @@
+#include "solvers/driver.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solvers/judge.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+template <class T>
+class Driver {
+ public:
+  Driver(State<T>& state, IterativeMethod& method, const Monitor& monitor)
+      : state_(state),
+        runtime_(state.system.runtime),
+        method_(method),
+        monitor_(monitor),
+        iterations_(state.iterations.size()),
+        reported_(iterations_.size(), -1) {}
+
+  std::vector<SolveResult> run(std::span<const double> atol, bool has_guess) {
+    Stream& on = runtime_.compute();
+    const auto batch = runtime_.device().capture(on, [&] {
+      for (int i = 0; i < batch_length; ++i) method_.advance(on);
+    });
+    // Success is judged here, on the true residual, never on a recurrence. Columns wait for each
+    // other's review, so that none depends on the rest.
+    review(first_residual(atol, has_guess));
+    while (any_running()) {
+      upload(runtime_.device(), iterations_, state_.iterations.span(), on);
+      method_.start(on);
+      while (any_running() && !interrupted_) {
+        batch();
+        download(runtime_.device(), state_.iterations.span(), std::span(iterations_), on);
+        report();
+      }
+      review(state_.true_residual());
+    }
+    std::vector<SolveResult> results;
+    for (const Judge& judge : judges_) results.push_back(*judge.verdict());
+    return results;
+  }
+
+ private:
+  std::vector<ResidualNorms> first_residual(std::span<const double> atol, bool has_guess) {
+    const System<T>& system = state_.system;
+    const SolverOptions& options = system.setup.options;
+    Rules rules{options, method_.limits(), std::numeric_limits<T>::epsilon(), {}};
+    if (options.method == Method::cg) rules.negative_row = system.negative_row;
+    const std::vector<ResidualNorms> b = state_.residual_of_zero();
+    for (std::size_t c = 0; c < b.size(); ++c) judges_.emplace_back(rules, b[c], atol[c]);
+
+    std::vector<ResidualNorms> residual = has_guess ? state_.true_residual() : b;
+    // Where b is lost in the rounding of a guess's residual, zero is the better start.
+    bool dropped = false;
+    for (std::size_t c = 0; c < b.size(); ++c) {
+      if (b[c].rr > 0 && residual[c].rr * rules.epsilon * rules.epsilon <= b[c].rr) continue;
+      state_.x.clear(static_cast<std::int64_t>(c));
+      dropped = has_guess;
+    }
+    if (dropped) residual = state_.true_residual();
+    for (std::size_t c = 0; c < b.size(); ++c) iterations_[c].recent_rr[0] = residual[c].rr;
+    report();
+    return residual;
+  }
+
+  void review(const std::vector<ResidualNorms>& residual) {
+    for (std::size_t c = 0; c < judges_.size(); ++c) {
+      judges_[c].review(iterations_[c], residual[c], interrupted_);
+    }
+  }
+
+  // Tells the monitor of the new iterations, and agrees on its wish to stop.
+  void report() {
+    bool stop = false;
+    agree(runtime_.comm(), [&] {
+      for (std::int64_t c = 0; monitor_ && c < std::ssize(judges_); ++c) {
+        while (reported_[c] < iterations_[c].count) {
+          const std::int64_t i = ++reported_[c];
+          const double norm = std::sqrt(iterations_[c].recent_rr[i % batch_length]);
+          if (!monitor_({c, i, judges_[c].relative(norm), judges_[c].relative_goal()})) stop = true;
+        }
+      }
+    });
+    interrupted_ = runtime_.comm().any(stop);
+  }
+
+  [[nodiscard]] bool any_running() const {
+    return std::any_of(iterations_.begin(), iterations_.end(),
+                       [](const Iteration& it) { return it.running(); });
+  }
+
+  State<T>& state_;
+  Runtime& runtime_;
+  IterativeMethod& method_;
+  const Monitor& monitor_;
+  std::vector<Iteration> iterations_;  // the host's copy
+  std::vector<std::int64_t> reported_;
+  std::vector<Judge> judges_;
+  bool interrupted_ = false;
+};
+
+}  // namespace
+
+template <class T>
+std::vector<SolveResult> drive(State<T>& state, IterativeMethod& method,
+                               std::span<const double> atol, bool has_guess,
+                               const Monitor& monitor) {
+  return Driver<T>(state, method, monitor).run(atol, has_guess);
+}
+
+template std::vector<SolveResult> drive(State<float>&, IterativeMethod&, std::span<const double>,
+                                        bool, const Monitor&);
+template std::vector<SolveResult> drive(State<double>&, IterativeMethod&, std::span<const double>,
+                                        bool, const Monitor&);
+
+}  // namespace foxgrid::detail

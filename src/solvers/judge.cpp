@@ -1,0 +1,98 @@
+#include "solvers/judge.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace foxgrid::detail {
+namespace {
+
+constexpr double least_gain = 0.9;
+constexpr int most_strikes = 5;
+
+}  // namespace
+
+Judge::Judge(const Rules& rules, const ResidualNorms& b, double atol)
+    : rules_(rules),
+      b_norm_(std::sqrt(b.rr)),
+      b_rz_(b.rz),
+      goal_(rules.options.iterations ? 0 : std::max(*rules.options.rtol * b_norm_, atol)) {}
+
+void Judge::review(Iteration& it, const ResidualNorms& residual, bool interrupted) {
+  if (verdict_) return;
+  // Success has to survive both an exact check and the plain one that a user would make.
+  const double norm = std::isfinite(residual.rr + residual.plain_rr)
+                          ? std::sqrt(std::max(residual.rr, residual.plain_rr))
+                          : std::numeric_limits<double>::infinity();
+  strikes_ = norm < least_gain * best_ ? 0 : strikes_ + 1;
+  best_ = std::min(best_, norm);
+  if (const std::optional<Status> ending = status(it, norm, interrupted)) {
+    verdict_ = {*ending, it.count, relative(norm), explain(*ending, it, norm)};
+    it.phase = Phase::done;
+  } else {
+    resume(it, residual);
+  }
+}
+
+std::optional<Status> Judge::status(const Iteration& it, double norm, bool interrupted) const {
+  const SolverOptions& options = rules_.options;
+  if (!options.iterations && norm <= goal_) return Status::converged;
+  if (it.phase == Phase::indefinite || rules_.negative_row) return Status::not_positive_definite;
+  if (it.phase == Phase::diverged || std::isinf(norm)) return Status::diverged;
+  if (it.count == options.iterations) return Status::ok;
+  if (it.count == options.max_iterations) return Status::max_iterations;
+  if (interrupted) return Status::interrupted;
+  if (!options.iterations && strikes_ >= most_strikes) return Status::stagnated;
+  return std::nullopt;
+}
+
+void Judge::resume(Iteration& it, const ResidualNorms& residual) {
+  const SolverOptions& options = rules_.options;
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (starts_ == 0) {
+    const double reference = std::max(residual.rz, b_rz_);
+    it.count_limit = options.iterations.value_or(options.max_iterations.value_or(0));
+    it.rz_ceiling = options.iterations ? infinity : rules_.limits.ceiling * reference;
+    it.rz_settled = options.iterations ? -1 : rules_.limits.settled * reference;
+  }
+  // Each restart aims lower, to leave room for the drift that spoiled the last. A recurrence that
+  // has fallen by the whole precision has lost touch with the true residual in any case.
+  const double aim = std::ldexp(goal_ * goal_, -std::min(starts_, 8));
+  it.rr_target = std::max(aim, rules_.epsilon * rules_.epsilon * residual.rr);
+  if (options.iterations && residual.rr == 0) it.rr_target = -1;
+  it.rz = it.lowest_rz = residual.rz;
+  it.lowest_rz_count = it.count;
+  it.phase = Phase::running;
+  starts_ = std::min(starts_ + 1, 8);
+}
+
+std::string Judge::explain(Status status, const Iteration& it, double norm) const {
+  const std::string residual = fmt::format("the relative residual is {:.2e}", relative(norm));
+  const std::string shortfall = fmt::format("{}, above {:.2e}", residual, relative_goal());
+  switch (status) {
+    case Status::converged:
+    case Status::ok:
+      return "";
+    case Status::max_iterations:
+      return fmt::format("no convergence within the limit of {} iterations: {}", it.count,
+                         shortfall);
+    case Status::stagnated:
+      return fmt::format("stagnated after {} iterations, at the accuracy that rounding allows: {}",
+                         it.count, shortfall);
+    case Status::interrupted:
+      return fmt::format("stopped after {} iterations: {}", it.count, residual);
+    case Status::diverged:
+      return fmt::format("no convergence, since {} diverges: after {} iterations {}",
+                         rules_.options.method == Method::cg ? "CG" : "the Jacobi iteration",
+                         it.count, residual);
+    case Status::not_positive_definite:
+      return fmt::format(
+          "no convergence, since the matrix is not positive definite: {}; {}",
+          rules_.negative_row
+              ? fmt::format("the diagonal is negative in row {}", *rules_.negative_row + 1)
+              : fmt::format("CG found a direction with p'Ap <= 0 in iteration {}", it.count + 1),
+          residual);
+  }
+  return "";
+}
+
+}  // namespace foxgrid::detail

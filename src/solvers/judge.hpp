@@ -1,0 +1,49 @@
+// Decides, from one column's true residual, whether a solve ends and how. It runs on the host,
+// and every rank reaches the same verdict from the same sums.
+#pragma once
+
+#include <limits>
+#include <optional>
+
+#include "foxgrid/solver.hpp"
+#include "solvers/state.hpp"
+
+namespace foxgrid::detail {
+
+struct Rules {
+  SolverOptions options;  // complete
+  GrowthLimits limits;
+  double epsilon = 0;
+  std::optional<std::int64_t> negative_row;  // where it rules the method out
+};
+
+class Judge {
+ public:
+  // `atol` is scaled as b was.
+  Judge(const Rules& rules, const ResidualNorms& b, double atol);
+
+  // Either gives the verdict and marks the iteration done, or sets it running again.
+  void review(Iteration& it, const ResidualNorms& residual, bool interrupted);
+
+  [[nodiscard]] const std::optional<SolveResult>& verdict() const { return verdict_; }
+  // As a share of |b|. With b = 0 it is the norm itself.
+  [[nodiscard]] double relative(double norm) const { return b_norm_ > 0 ? norm / b_norm_ : norm; }
+  [[nodiscard]] double relative_goal() const { return relative(goal_); }
+
+ private:
+  [[nodiscard]] std::optional<Status> status(const Iteration& it, double norm,
+                                             bool interrupted) const;
+  [[nodiscard]] std::string explain(Status status, const Iteration& it, double norm) const;
+  void resume(Iteration& it, const ResidualNorms& residual);
+
+  Rules rules_;
+  double b_norm_;
+  double b_rz_;
+  double goal_;
+  double best_ = std::numeric_limits<double>::infinity();
+  int starts_ = 0;
+  int strikes_ = 0;  // reviews in a row that brought no gain
+  std::optional<SolveResult> verdict_;
+};
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,66 @@
+// What the solvers need of a matrix, sparse or dense.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "kernels/product.hpp"
+#include "mpi/halo.hpp"
+#include "mpi/split.hpp"
+
+namespace foxgrid::detail {
+
+// A matrix on the device, ready to multiply.
+template <class T>
+class Operator {
+ public:
+  virtual ~Operator() = default;
+
+  // What a vector needs around its rows to be multiplied.
+  [[nodiscard]] virtual Margins margins() const = 0;
+  // This rank's part of what a product reads.
+  [[nodiscard]] virtual std::int64_t bytes() const = 0;
+  // Makes room for products with this many columns.
+  virtual void reserve(std::int64_t columns) = 0;
+  // Collective. Writes to the margins of x. The product's sums are this rank's part only.
+  virtual void apply(MatrixView<T> x, const Product<T>& product, Stream& on) = 0;
+};
+
+// Of this rank's rows.
+template <class T>
+struct Survey {
+  std::vector<T> diagonal;
+  std::vector<T> largest_other;  // the largest magnitude beside the diagonal
+  std::int64_t below = 0;        // nonzeros below the diagonal, in any share among the ranks
+  std::int64_t above = 0;
+};
+
+// Entries (row, col) and (col, row) differ, and row < col.
+struct Asymmetry {
+  std::int64_t row = 0;
+  std::int64_t col = 0;
+  double upper = 0;
+  double lower = 0;
+};
+
+// A square matrix as it was given. All calls but rows() are collective.
+template <class T>
+class SystemMatrix {
+ public:
+  virtual ~SystemMatrix() = default;
+
+  // How vectors are split. It cuts between leaves.
+  [[nodiscard]] virtual const Split& rows() const = 0;
+  // Refuses NaN and Inf.
+  [[nodiscard]] virtual Survey<T> survey() const = 0;
+  // The first of the pairs that this rank looked at.
+  [[nodiscard]] virtual std::optional<Asymmetry> find_asymmetry(
+      std::span<const T> diagonal) const = 0;
+  // `factor` times the matrix. It keeps no reference to this object.
+  [[nodiscard]] virtual std::unique_ptr<Operator<T>> make_operator(T factor) const = 0;
+};
+
+}  // namespace foxgrid::detail

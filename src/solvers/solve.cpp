@@ -1,0 +1,137 @@
+#include "solvers/solve.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "solvers/cg.hpp"
+#include "solvers/driver.hpp"
+#include "solvers/host_vectors.hpp"
+#include "solvers/jacobi.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// The exponent that brings a magnitude into [1, 2).
+template <class T>
+int normalizing_exponent(T largest) {
+  return largest > 0 ? -std::ilogb(largest) : 0;
+}
+
+template <class T>
+void require_vector_memory(const System<T>& system, std::int64_t columns, int vectors) {
+  const double rows = static_cast<double>(system.leaves.padded_rows) * sizeof(T);
+  system.runtime.require_memory(rows * static_cast<double>(columns) * vectors,
+                                fmt::format("a solve with {} load cases", columns));
+}
+
+template <class T>
+std::unique_ptr<IterativeMethod> make_method(State<T>& state) {
+  if (state.system.setup.options.method == Method::cg) return std::make_unique<Cg<T>>(state);
+  return std::make_unique<Jacobi<T>>(state);
+}
+
+// Collective. Scales a column back, unless that would spoil a result that passed as good.
+template <class T>
+void restore(HostVectors<T>& vectors, std::int64_t column, int exponent, std::string_view what) {
+  const T largest = vectors.largest(column);
+  const T restored = std::ldexp(largest, exponent);
+  if (largest > 0 && !std::isnormal(restored)) {
+    throw refusal("{} is too {} for {}; change the units", what,
+                  std::isfinite(restored) ? "small" : "large", precision_name<T>);
+  }
+  vectors.scale(column, exponent);
+}
+
+SolveResult combine(const std::vector<SolveResult>& results) {
+  const auto worst = std::max_element(results.begin(), results.end(),
+                                      [](auto& a, auto& b) { return a.status < b.status; });
+  SolveResult all = *worst;
+  if (results.size() > 1 && !all.message.empty()) {
+    all.message = fmt::format("load case {}: {}", worst - results.begin() + 1, all.message);
+  }
+  for (const SolveResult& one : results) {
+    all.iterations = std::max(all.iterations, one.iterations);
+    all.relative_residual = std::max(all.relative_residual, one.relative_residual);
+  }
+  return all;
+}
+
+}  // namespace
+
+template <class T>
+SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
+                  std::int64_t columns, const Monitor& monitor) {
+  const Communicator& comm = system.runtime.comm();
+  HostVectors<T> loads(system, b.size(), columns, "the right-hand side");
+  HostVectors<T> solution(system, x.size(), columns, "the guess");
+  loads.take(b);
+  solution.take(x);
+  require_vector_memory(system, columns, 7);
+  std::optional<State<T>> state;
+  std::unique_ptr<IterativeMethod> method;
+  agree(comm, [&] { method = make_method(state.emplace(system, columns)); });
+
+  // With A and b both near 1, no sum of squares can overflow or underflow. Powers of two change
+  // no rounding.
+  std::vector<int> x_exponents;
+  std::vector<double> atol;
+  bool has_guess = false;
+  for (std::int64_t c = 0; c < columns; ++c) {
+    const int exponent = normalizing_exponent(loads.largest(c, system.host_weights));
+    loads.scale(c, exponent);
+    state->b.set(c, loads.column(c));
+    atol.push_back(std::ldexp(system.setup.options.atol, exponent));
+    x_exponents.push_back(exponent - system.exponent);
+    if (solution.largest(c) == 0) continue;
+    has_guess = true;
+    solution.scale(c, x_exponents[c]);
+    state->x.set(c, solution.column(c));
+  }
+
+  const std::vector<SolveResult> results = drive(*state, *method, atol, has_guess, monitor);
+
+  for (std::int64_t c = 0; c < columns; ++c) {
+    state->x.get(c, solution.column(c));
+    if (results[c].status < Status::diverged && !system.setup.options.iterations) {
+      restore(solution, c, -x_exponents[c], "the solution");
+    } else {
+      solution.scale(c, -x_exponents[c]);
+    }
+  }
+  solution.hand_back(x);
+  return combine(results);
+}
+
+template <class T>
+void multiply(const System<T>& system, std::span<const T> x, std::span<T> y, std::int64_t columns) {
+  HostVectors<T> factor(system, x.size(), columns, "x");
+  HostVectors<T> product(system, y.size(), columns, "y");
+  factor.take(x);
+  require_vector_memory(system, columns, 6);
+  std::optional<State<T>> state;
+  agree(system.runtime.comm(), [&] { state.emplace(system, columns); });
+  std::vector<int> exponents;
+  for (std::int64_t c = 0; c < columns; ++c) {
+    exponents.push_back(normalizing_exponent(factor.largest(c)));
+    factor.scale(c, exponents[c]);
+    state->x.set(c, factor.column(c));
+  }
+  state->multiply();
+  for (std::int64_t c = 0; c < columns; ++c) {
+    state->q.get(c, product.column(c));
+    restore(product, c, -exponents[c] - system.exponent, "the product of the matrix and x");
+  }
+  product.hand_back(y);
+}
+
+template SolveResult solve(const System<float>&, std::span<const float>, std::span<float>,
+                           std::int64_t, const Monitor&);
+template SolveResult solve(const System<double>&, std::span<const double>, std::span<double>,
+                           std::int64_t, const Monitor&);
+template void multiply(const System<float>&, std::span<const float>, std::span<float>,
+                       std::int64_t);
+template void multiply(const System<double>&, std::span<const double>, std::span<double>,
+                       std::int64_t);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,17 @@
+// What foxgrid::Solver does with a system, in the terms of its public interface.
+#pragma once
+
+#include <span>
+
+#include "solvers/system.hpp"
+
+namespace foxgrid::detail {
+
+template <class T>
+SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
+                  std::int64_t columns, const Monitor& monitor);
+
+template <class T>
+void multiply(const System<T>& system, std::span<const T> x, std::span<T> y, std::int64_t columns);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,63 @@
+// The state that all iterative methods share, and the interface that the driver runs them by.
+#pragma once
+
+#include <vector>
+
+#include "kernels/vector_kernels.hpp"
+#include "solvers/vectors.hpp"
+
+namespace foxgrid::detail {
+
+// Squared norms of a true residual. Penalty rows are weighed down in both rr.
+struct ResidualNorms {
+  double rr = 0;
+  double rz = 0;
+  double plain_rr = 0;  // as a check without extra precision would find it
+};
+
+// A x = b for some columns, on the device.
+template <class T>
+struct State {
+  State(const System<T>& of, std::int64_t columns);
+
+  [[nodiscard]] SystemView<T> view();
+
+  // Collective. Sets q = Ax as plain arithmetic gives it, and r to what its roundings lost.
+  void multiply();
+  // Collective. Sets r = b - Ax, computed in twice the precision, and returns its norms.
+  std::vector<ResidualNorms> true_residual();
+  // Collective. The same for x = 0, whatever x holds.
+  std::vector<ResidualNorms> residual_of_zero();
+
+  const System<T>& system;
+  Vectors<T> b;
+  Vectors<T> x;
+  Vectors<T> r;
+  Vectors<T> q;
+  Buffer<ExactSum> norms;
+  Buffer<Iteration> iterations;
+
+ private:
+  std::vector<ResidualNorms> subtract_from_b();
+  Buffer<ExactSum> true_sums_;
+};
+
+// When a method's residual is past saving.
+struct GrowthLimits {
+  double ceiling = 0;  // rz as a multiple of the larger of its start and b's
+  double settled = 0;  // the same, for Iteration::rz_settled
+};
+
+// Its steps are queued on a stream, and leave alone the columns that are not running.
+class IterativeMethod {
+ public:
+  virtual ~IterativeMethod() = default;
+
+  [[nodiscard]] virtual GrowthLimits limits() const = 0;
+  // Starts afresh from the state's x and r.
+  virtual void start(Stream& on) = 0;
+  // Collective. One iteration.
+  virtual void advance(Stream& on) = 0;
+};
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,158 @@
+#include "solvers/system.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "solvers/entry_checks.hpp"
+#include "solvers/options.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// A penalty is at least 2^this times the rest of its row, and the typical diagonal entry.
+constexpr int penalty_bits = 24;
+
+template <class T>
+bool dwarfs_its_row(const Survey<T>& survey, std::size_t row) {
+  return std::abs(survey.diagonal[row]) / (1 << penalty_bits) >= survey.largest_other[row];
+}
+
+// Collective. The median binary exponent of the diagonal. Rows that may be penalties count only
+// if there are no others, since in a small mesh most nodes can be on the boundary.
+template <class T>
+int typical_exponent(const Communicator& comm, const Survey<T>& survey) {
+  constexpr int lowest = std::numeric_limits<T>::min_exponent - std::numeric_limits<T>::digits;
+  constexpr int range = std::numeric_limits<T>::max_exponent - lowest;
+  for (const bool all_rows : {false, true}) {
+    std::vector<std::int64_t> counts(range);
+    for (std::size_t row = 0; row < survey.diagonal.size(); ++row) {
+      if (all_rows || !dwarfs_its_row(survey, row)) {
+        ++counts[std::ilogb(survey.diagonal[row]) - lowest];
+      }
+    }
+    comm.reduce(std::span(counts), MPI_SUM);
+    std::partial_sum(counts.begin(), counts.end(), counts.begin());
+    if (counts.back() == 0) continue;
+    const auto median = std::lower_bound(counts.begin(), counts.end(), (counts.back() + 1) / 2);
+    return lowest + static_cast<int>(median - counts.begin());
+  }
+  return 0;
+}
+
+// Collective. As near to -typical as keeps the factor normal and the largest entry finite.
+template <class T>
+int scaling_exponent(const Communicator& comm, const Survey<T>& survey, int typical) {
+  constexpr int limit = std::numeric_limits<T>::max_exponent - 2;
+  T largest = std::numeric_limits<T>::min();
+  for (const T value : survey.diagonal) largest = std::max(largest, std::abs(value));
+  for (const T value : survey.largest_other) largest = std::max(largest, value);
+  const int headroom = limit - 4 - std::ilogb(comm.reduced(largest, MPI_MAX));
+  return std::clamp(std::min(-typical, headroom), -limit, limit);
+}
+
+// Collective. Empty if no rank has a penalty row.
+template <class T>
+std::vector<T> penalty_weights(const Communicator& comm, const Survey<T>& survey, int typical,
+                               std::int64_t& penalty_rows) {
+  std::vector<T> weights;
+  agree(comm, [&] { weights.assign(survey.diagonal.size(), 1); });
+  std::int64_t count = 0;
+  for (std::size_t row = 0; row < weights.size(); ++row) {
+    if (!dwarfs_its_row(survey, row)) continue;
+    const int excess = std::ilogb(survey.diagonal[row]) - typical;
+    if (excess < penalty_bits) continue;
+    weights[row] = std::max(std::ldexp(T{1}, -excess), std::numeric_limits<T>::min());
+    ++count;
+  }
+  penalty_rows = comm.reduced(count, MPI_SUM);
+  return penalty_rows > 0 ? weights : std::vector<T>{};
+}
+
+template <class T>
+std::optional<Asymmetry> first_asymmetry(const Communicator& comm, const SystemMatrix<T>& matrix,
+                                         const Survey<T>& survey) {
+  AsymmetrySearch<T> search;
+  for (const auto& pair : comm.allgather(matrix.find_asymmetry(survey.diagonal))) {
+    if (pair) search.keep(*pair);
+  }
+  return search.first();
+}
+
+template <class T>
+[[noreturn]] void refuse_for_cg(const Asymmetry& pair, bool one_triangle) {
+  throw refusal(
+      "the matrix is not symmetric, as CG needs: A({0},{1}) = {2}, but A({1},{0}) = {3}; {4}",
+      pair.row + 1, pair.col + 1, static_cast<T>(pair.upper), static_cast<T>(pair.lower),
+      one_triangle ? "it holds only one triangle, so mirror it (--symmetric)"
+                   : "try the Jacobi method (--method jacobi)");
+}
+
+// Collective. The first global row whose diagonal entry passes the test.
+template <class T, class Test>
+std::optional<std::int64_t> first_row_where(const Communicator& comm, const Split& rows,
+                                            const std::vector<T>& diagonal, const Test& test) {
+  const auto found = std::find_if(diagonal.begin(), diagonal.end(), test);
+  const std::int64_t own = rows.of(comm.rank()).first + (found - diagonal.begin());
+  const std::int64_t first = comm.reduced(found == diagonal.end() ? rows.total() : own, MPI_MIN);
+  return first < rows.total() ? std::optional(first) : std::nullopt;
+}
+
+}  // namespace
+
+template <class T>
+System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOptions& options)
+    : runtime(on), rows(matrix.rows()), leaves(leaves_of(rows, on.comm().rank())) {
+  const Communicator& comm = runtime.comm();
+  setup.rows = rows.total();
+  setup.options = completed_options<T>(comm, options, setup.rows);
+
+  Survey<T> survey = matrix.survey();
+  std::vector<T>& diagonal = survey.diagonal;
+  if (const auto row = first_row_where(comm, rows, diagonal, [](T d) { return d == 0; })) {
+    throw refusal(
+        "zero or missing diagonal in row {}; check that every unknown belongs to an "
+        "element, or order the equations so that no diagonal entry is zero",
+        *row + 1);
+  }
+  negative_row = first_row_where(comm, rows, diagonal, [](T d) { return d < 0; });
+  const std::int64_t below = comm.reduced(survey.below, MPI_SUM);
+  const std::int64_t above = comm.reduced(survey.above, MPI_SUM);
+  setup.nonzeros = below + setup.rows + above;
+  const std::optional<Asymmetry> pair = first_asymmetry(comm, matrix, survey);
+  symmetric = !pair;
+  if (pair && options.method == Method::cg) refuse_for_cg<T>(*pair, below == 0 || above == 0);
+
+  const int typical = typical_exponent(comm, survey);
+  exponent = scaling_exponent(comm, survey, typical);
+  host_weights = penalty_weights(comm, survey, typical, setup.penalty_rows);
+  const T factor = std::ldexp(T{1}, exponent);
+  a = matrix.make_operator(factor);
+  setup.matrix_bytes = comm.reduced(a->bytes(), MPI_SUM);
+
+  agree(comm, [&] {
+    const auto to_device = [&](std::vector<T> values) {
+      if (!values.empty()) values.resize(leaves.padded_rows);
+      return uploaded(runtime.device(), values, runtime.compute());
+    };
+    weights = to_device(host_weights);
+    if (options.method == Method::cg && setup.options.preconditioner == Preconditioner::none) {
+      // Left alone, penalties would put the condition number past what the precision resolves.
+      preconditioner = to_device(host_weights);
+      return;
+    }
+    for (std::size_t row = 0; row < diagonal.size(); ++row) {
+      diagonal[row] = 1 / (factor * diagonal[row]);
+      if (std::isfinite(diagonal[row])) continue;
+      throw bad_input("the diagonal in row {} is too small beside the others for {}",
+                      rows.of(comm.rank()).first + row + 1, precision_name<T>);
+    }
+    preconditioner = to_device(std::move(diagonal));
+  });
+}
+
+template struct System<float>;
+template struct System<double>;
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,33 @@
+// One rank's rows of a sparse matrix, on the host, with global columns.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace foxgrid::detail {
+
+template <class T>
+struct Csr {
+  std::vector<std::int64_t> starts{0};
+  std::vector<std::int64_t> columns;
+  std::vector<T> values;
+
+  [[nodiscard]] std::int64_t rows() const { return std::ssize(starts) - 1; }
+  void add(std::int64_t column, T value) {
+    columns.push_back(column);
+    values.push_back(value);
+  }
+  void end_row() { starts.push_back(std::ssize(columns)); }
+};
+
+// A copy of a caller's rows, which start at `first_row` of an n x n matrix. Refuses bad indices.
+template <class T>
+Csr<T> checked_csr(std::span<const std::int64_t> starts, std::span<const std::int64_t> columns,
+                   std::span<const T> values, std::int64_t first_row, std::int64_t n);
+
+// Sorts each row by column, and sums repeats in the order that they came in.
+template <class T>
+void sort_and_merge(Csr<T>& csr);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,75 @@
+#include "sparse/sparse_operator.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace foxgrid::detail {
+namespace {
+
+template <class T>
+bool needs_ghosts(const RowMatrix<T>& a, Range rows) {
+  for (auto row = rows.first; row < std::min<std::int64_t>(rows.last, a.local_rows()); ++row) {
+    if (a.starts[row] == a.starts[row + 1]) continue;
+    if (!a.numbering.owns(a.columns[a.starts[row]]) ||
+        !a.numbering.owns(a.columns[a.starts[row + 1] - 1])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// The interior leaves are multiplied while the ghosts are under way.
+template <class T>
+class SparseOperator final : public Operator<T> {
+ public:
+  SparseOperator(Runtime& runtime, const RowMatrix<T>& a, T factor)
+      : kernels_(*runtime.device().kernels<T>().sparse),
+        margins_(a.numbering.margins()),
+        halo_(runtime, a.split, a.numbering) {
+    agree(runtime.comm(), [&] {
+      const Leaves leaves = leaves_of(a.split, runtime.comm().rank());
+      std::vector<std::int32_t> order(leaves.count());
+      std::iota(order.begin(), order.end(), 0);
+      const auto border = std::stable_partition(order.begin(), order.end(), [&](std::int32_t leaf) {
+        return !needs_ghosts(a, leaves.rows(leaf));
+      });
+      interior_ = {0, border - order.begin()};
+      boundary_ = {interior_.last, leaves.count()};
+      matrix_ = kernels_.build({a.starts, a.columns, a.values}, factor, leaves, order);
+    });
+  }
+
+  [[nodiscard]] Margins margins() const override { return margins_; }
+  [[nodiscard]] std::int64_t bytes() const override { return matrix_->bytes(); }
+  void reserve(std::int64_t columns) override { halo_.reserve(columns); }
+
+  void apply(MatrixView<T> x, const Product<T>& product, Stream& on) override {
+    halo_.start(x, on);
+    kernels_.multiply(*matrix_, interior_, x, product, on);
+    halo_.finish(on);
+    kernels_.multiply(*matrix_, boundary_, x, product, on);
+  }
+
+ private:
+  SparseKernels<T>& kernels_;
+  Margins margins_;
+  Halo<T> halo_;
+  Range interior_;
+  Range boundary_;
+  std::unique_ptr<DeviceMatrix> matrix_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Operator<T>> make_sparse_operator(Runtime& runtime, const RowMatrix<T>& a,
+                                                  T factor) {
+  return std::make_unique<SparseOperator<T>>(runtime, a, factor);
+}
+
+template std::unique_ptr<Operator<float>> make_sparse_operator(Runtime&, const RowMatrix<float>&,
+                                                               float);
+template std::unique_ptr<Operator<double>> make_sparse_operator(Runtime&, const RowMatrix<double>&,
+                                                                double);
+
+}  // namespace foxgrid::detail

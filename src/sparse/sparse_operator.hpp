@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "solvers/operator.hpp"
+#include "sparse/row_matrix.hpp"
+
+namespace foxgrid::detail {
+
+// Collective. `factor` times the matrix, in the device's compressed layout.
+template <class T>
+std::unique_ptr<Operator<T>> make_sparse_operator(Runtime& runtime, const RowMatrix<T>& a,
+                                                  T factor);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,102 @@
+#include "sparse/sparse_system.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "solvers/entry_checks.hpp"
+#include "sparse/sparse_operator.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// An entry whose mirror lies on another rank.
+struct CrossingEntry {
+  std::int64_t row;
+  std::int64_t col;
+  double value;
+  double row_diagonal;
+};
+
+template <class T>
+T entry_at(const RowMatrix<T>& a, std::int32_t local_row, std::int64_t global_col) {
+  const auto last = a.columns.begin() + a.starts[local_row + 1];
+  const auto found = std::partition_point(
+      a.columns.begin() + a.starts[local_row], last,
+      [&](std::int32_t column) { return a.numbering.global(column) < global_col; });
+  if (found == last || a.numbering.global(*found) != global_col) return 0;
+  return a.values[found - a.columns.begin()];
+}
+
+}  // namespace
+
+template <class T>
+Survey<T> SparseSystem<T>::survey() const {
+  Survey<T> survey;
+  agree(runtime_.comm(), [&] {
+    survey.diagonal.resize(a_.local_rows());
+    survey.largest_other.resize(a_.local_rows());
+    for (std::int32_t row = 0; row < a_.local_rows(); ++row) {
+      T largest = 0;
+      for (std::int64_t e = a_.starts[row]; e < a_.starts[row + 1]; ++e) {
+        const T value = a_.values[e];
+        const std::int32_t col = a_.columns[e];
+        if (!std::isfinite(value)) {
+          require_finite(value, "the matrix", a_.numbering.global(row), a_.numbering.global(col));
+        }
+        if (col == row) {
+          survey.diagonal[row] = value;
+        } else if (value != 0) {
+          largest = std::max(largest, std::abs(value));
+          ++(col < row ? survey.below : survey.above);
+        }
+      }
+      survey.largest_other[row] = largest;
+    }
+  });
+  return survey;
+}
+
+template <class T>
+std::optional<Asymmetry> SparseSystem<T>::find_asymmetry(std::span<const T> diagonal) const {
+  const Communicator& comm = runtime_.comm();
+  const std::int64_t first = a_.split.of(comm.rank()).first;
+  AsymmetrySearch<T> search;
+  std::vector<CrossingEntry> crossing;
+  agree(comm, [&] {
+    // The rows come in order, so the search for a mirror goes on where the last one stopped.
+    std::vector<std::int64_t> cursors = a_.starts;
+    for (std::int32_t row = 0; row < a_.local_rows(); ++row) {
+      for (std::int64_t e = a_.starts[row]; e < a_.starts[row + 1]; ++e) {
+        const std::int32_t col = a_.columns[e];
+        const T value = a_.values[e];
+        if (!a_.numbering.owns(col)) {
+          crossing.push_back({first + row, a_.numbering.global(col), value, diagonal[row]});
+          continue;
+        }
+        std::int64_t& m = cursors[col];
+        const std::int64_t end = a_.starts[col + 1];
+        while (m < end && a_.columns[m] < row) ++m;
+        const T mirror = m < end && a_.columns[m] == row ? a_.values[m] : 0;
+        if (mirror == value) continue;
+        search.compare(first + row, first + col, value, mirror, diagonal[row], diagonal[col]);
+      }
+    }
+  });
+  const auto mirror_owner = [&](const CrossingEntry& entry) { return a_.split.owner(entry.col); };
+  for (const CrossingEntry& entry : deliver(comm, crossing, mirror_owner).items) {
+    const std::int32_t row = a_.numbering.local(entry.col);
+    search.compare(entry.row, entry.col, entry.value, entry_at(a_, row, entry.row),
+                   entry.row_diagonal, diagonal[row]);
+  }
+  return search.first();
+}
+
+template <class T>
+std::unique_ptr<Operator<T>> SparseSystem<T>::make_operator(T factor) const {
+  return make_sparse_operator(runtime_, a_, factor);
+}
+
+template class SparseSystem<float>;
+template class SparseSystem<double>;
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "solvers/operator.hpp"
+#include "sparse/row_matrix.hpp"
+
+namespace foxgrid::detail {
+
+template <class T>
+class SparseSystem final : public SystemMatrix<T> {
+ public:
+  // Borrows both.
+  SparseSystem(Runtime& runtime, const RowMatrix<T>& a) : runtime_(runtime), a_(a) {}
+
+  [[nodiscard]] const Split& rows() const override { return a_.split; }
+  [[nodiscard]] Survey<T> survey() const override;
+  [[nodiscard]] std::optional<Asymmetry> find_asymmetry(std::span<const T> diagonal) const override;
+  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor) const override;
+
+ private:
+  Runtime& runtime_;
+  const RowMatrix<T>& a_;
+};
+
+}  // namespace foxgrid::detail
