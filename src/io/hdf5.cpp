@@ -1,5 +1,8 @@
 #include "io/hdf5.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "kernels/failure.hpp"
 
 namespace foxgrid::detail::h5 {
@@ -13,6 +16,17 @@ hid_t check(hid_t result) {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
   throw machine_failure("HDF5 reports: {}", cause);
+}
+
+MpiIoName::MpiIoName(const std::filesystem::path& path) : name_(path) {
+  constexpr std::size_t safe_length = 200;
+  if (name_.size() <= safe_length && name_.find(':') == std::string::npos) return;
+  folder_ = open(path.parent_path().c_str(), O_PATH | O_CLOEXEC);
+  name_ = fmt::format("/proc/self/fd/{}/{}", folder_, path.filename().string());
+}
+
+MpiIoName::~MpiIoName() {
+  if (folder_ >= 0) close(folder_);
 }
 
 }  // namespace foxgrid::detail::h5

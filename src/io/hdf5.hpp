@@ -1,8 +1,9 @@
-// Ownership and error handling for HDF5's C interface.
+// Helpers around HDF5's C interface.
 #pragma once
 
 #include <hdf5.h>
 
+#include <filesystem>
 #include <string>
 #include <utility>
 
@@ -49,6 +50,22 @@ class Silence {
  private:
   H5E_auto2_t printer_ = nullptr;
   void* data_ = nullptr;
+};
+
+// A name for a file that MPI-IO can open, valid while this lives. Open MPI 4 overruns a buffer
+// on a path of about 240 bytes, and ROMIO takes what comes before a colon for a file system.
+class MpiIoName {
+ public:
+  explicit MpiIoName(const std::filesystem::path& path);
+  MpiIoName(const MpiIoName&) = delete;
+  MpiIoName& operator=(const MpiIoName&) = delete;
+  ~MpiIoName();
+
+  [[nodiscard]] const char* c_str() const { return name_.c_str(); }
+
+ private:
+  std::string name_;
+  int folder_ = -1;
 };
 
 }  // namespace foxgrid::detail::h5

@@ -128,6 +128,7 @@ void write_blocks(Runtime& runtime, GridView<const T> matrix, const std::string&
   });
 
   // These calls are collective, so all ranks make each of them before they compare results.
+  const h5::MpiIoName short_path(path);
   Handle file;
   Handle dataset;
   agree(comm, [&] {
@@ -135,7 +136,7 @@ void write_blocks(Runtime& runtime, GridView<const T> matrix, const std::string&
       check(H5Pset_fapl_mpio(access, comm.get(), MPI_INFO_NULL));
       check(H5Pset_dxpl_mpio(transfer, H5FD_MPIO_COLLECTIVE));
     }
-    file = Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, access));
+    file = Handle(H5Fopen(short_path.c_str(), H5F_ACC_RDWR, access));
   });
   agree(comm, [&] { dataset = Handle(H5Dopen2(file, name.c_str(), H5P_DEFAULT)); });
   for (std::int64_t top = 0; top < matrix.layout.rows.at(0).count(); top += height) {

@@ -1,0 +1,91 @@
+#!/usr/bin/env bash
+# Installs the missing packages of some groups (build, tests, bench, lint) on Debian or Ubuntu.
+# Elsewhere it names what is missing. With --python it prints the interpreter for the tests.
+set -euo pipefail
+
+python_with() {
+  local python
+  for python in "${PYTHON:-python3}" /usr/bin/python3; do
+    if "$python" -c "import $1" 2>/dev/null; then
+      echo "$python"
+      return
+    fi
+  done
+  return 1
+}
+
+if [[ ${1:-} == --python ]]; then
+  python_with "h5py, pytest, scipy"
+  exit
+fi
+
+# shellcheck disable=SC2317  # The probes are called by name.
+{
+  program() { command -v "$1"; }
+  header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -std=c++20 -E -x c++ -; }
+  library() { pkg-config --exists "$1"; }
+}
+
+# Group, Debian package, and how to look for it on another system.
+needs=(
+  "build g++ program c++"
+  "build make program make"
+  "build cmake program cmake"
+  "build pkg-config program pkg-config"
+  "build openmpi-bin program mpirun"
+  "build libopenmpi-dev program mpicxx"
+  "build libhdf5-openmpi-dev program h5pcc"
+  "build libopenblas-dev library openblas"
+  "build libhwy-dev library libhwy"
+  "build libfmt-dev header fmt/core.h"
+  "build libcli11-dev header CLI/CLI.hpp"
+  "build nlohmann-json3-dev header nlohmann/json.hpp"
+  "build libfast-float-dev header fast_float/fast_float.h"
+  "build zlib1g-dev header zlib.h"
+  "tests libgtest-dev header gtest/gtest.h"
+  "tests libgmock-dev header gmock/gmock.h"
+  "tests python3-pytest python_with pytest"
+  "tests python3-scipy python_with scipy"
+  "tests python3-h5py python_with h5py"
+  "bench libpetsc-real-dev library PETSc"
+  "bench libscalapack-openmpi-dev library scalapack-openmpi"
+  "lint git program git"
+  "lint clang-format program clang-format"
+  "lint clang-tidy program clang-tidy"
+  "lint libomp-dev header omp.h"
+  "lint shellcheck program shellcheck"
+)
+
+has_apt=false
+if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then has_apt=true; fi
+
+missing=()
+for need in "${needs[@]}"; do
+  read -r group package probe name <<<"$need"
+  [[ " $* " == *" $group "* ]] || continue
+  if $has_apt; then
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  else
+    "$probe" "$name" >/dev/null 2>&1 || missing+=("$name (Debian's $package)")
+  fi
+done
+((${#missing[@]} > 0)) || exit 0
+
+if ! $has_apt; then
+  # A cluster's modules can hide from these probes what CMake will find, so the build goes on.
+  echo "These were not found. Install them or load their modules if the build fails:" >&2
+  printf '  %s\n' "${missing[@]}" >&2
+  exit 0
+fi
+
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+if ((EUID != 0)); then
+  if ! command -v sudo >/dev/null; then
+    echo "Packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
+    exit 1
+  fi
+  as_root=(sudo "${as_root[@]}")
+fi
+echo "Installing ${missing[*]}"
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null

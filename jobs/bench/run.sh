@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Builds and runs the benchmarks beside the peers, and prints the tables of docs/performance.md.
+# Name some (cg, gemm) to run only those. RANKS sets the number of ranks, one to a core.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+cmake/install-dependencies.sh build bench >&2
+cmake/build.sh bench >&2
+
+# A rank has a core to itself, so it is pinned there and does not yield.
+export OMPI_MCA_rmaps_base_oversubscribe=0 OMPI_MCA_hwloc_base_binding_policy=core
+export OMPI_MCA_mpi_yield_when_idle=0
+(($# > 0)) || set -- cg gemm
+for name in "$@"; do
+  tests/one-host.sh mpirun -n "${RANKS:-2}" "build/bin/bench_$name"
+  echo
+done

@@ -1,0 +1,79 @@
+// The method that all benchmarks share: contenders take turns, and medians are compared.
+#pragma once
+
+#include <fmt/core.h>
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "kernels/integers.hpp"
+
+namespace foxgrid::bench {
+
+struct Contender {
+  std::string name;
+  std::function<void()> run;
+  std::vector<double> seconds = {};
+
+  [[nodiscard]] double median() const {
+    std::vector<double> sorted = seconds;
+    std::sort(sorted.begin(), sorted.end());
+    return sorted[sorted.size() / 2];
+  }
+  // From the fastest run to the slowest, in percent of the median.
+  [[nodiscard]] double spread() const {
+    const auto [least, most] = std::minmax_element(seconds.begin(), seconds.end());
+    return 100 * (*most - *least) / median();
+  }
+};
+
+// Collective. Of the slowest rank.
+inline double seconds_of(const std::function<void()>& run) {
+  MPI_Barrier(MPI_COMM_WORLD);
+  const double start = MPI_Wtime();
+  run();
+  double seconds = MPI_Wtime() - start;
+  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return seconds;
+}
+
+// Collective. One round to warm up, then seven that count.
+inline void race(std::vector<Contender>& contenders) {
+  for (int round = 0; round <= 7; ++round) {
+    for (Contender& contender : contenders) {
+      const double seconds = seconds_of(contender.run);
+      if (round > 0) contender.seconds.push_back(seconds);
+    }
+  }
+}
+
+template <class... Args>
+void say(fmt::format_string<Args...> format, Args&&... args) {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  if (rank == 0) std::puts(fmt::format(format, std::forward<Args>(args)...).c_str());
+  std::fflush(stdout);
+}
+
+// A time means nothing if the answer is wrong.
+inline void require(bool holds, const std::string& what) {
+  if (holds) return;
+  fmt::print(stderr, "failed: {}\n", what);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+// In [0, 1), and the same on every rank.
+inline double random_at(std::int64_t i, std::int64_t j) {
+  return static_cast<double>(detail::hash_pair(i, j) >> 11U) * 0x1p-53;
+}
+
+inline std::int64_t size_argument(int argc, char** argv, int position, std::int64_t fallback) {
+  return position < argc ? std::strtoll(argv[position], nullptr, 10) : fallback;
+}
+
+}  // namespace foxgrid::bench

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+
+foxgrid_add_library(foxgrid_test_main STATIC support/main.cpp)
+target_include_directories(foxgrid_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(foxgrid_test_main PUBLIC foxgrid foxgrid_mpi ZLIB::ZLIB HDF5::HDF5 GTest::gmock)
+
+# One test for each number of ranks. The time limit turns a hang into a failure.
+function(foxgrid_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;RANKS")
+  foxgrid_add_executable(${name} ${test_SOURCES})
+  target_link_libraries(${name} PRIVATE foxgrid_test_main)
+  # Test code compiles in half the time at this level, and the library under test is optimised.
+  target_compile_options(${name} PRIVATE -O1)
+  foreach(ranks IN LISTS test_RANKS)
+    add_test(NAME ${name}_on_${ranks}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/one-host.sh
+        ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}>)
+    set_tests_properties(${name}_on_${ranks} PROPERTIES TIMEOUT 300)
+  endforeach()
+endfunction()
+
+foxgrid_add_test(kernels_test RANKS 1 SOURCES
+  kernels/exact_sum_test.cpp
+  kernels/sparse_kernels_test.cpp)
+foxgrid_add_test(mpi_test RANKS 1 2 3 4 6 9 SOURCES
+  mpi/communication_test.cpp
+  mpi/distribution_test.cpp)
+foxgrid_add_test(dense_test RANKS 1 2 3 4 5 6 7 9 SOURCES dense/gemm_test.cpp)
+foxgrid_add_test(solvers_test RANKS 1 2 3 4 6 9 SOURCES
+  solvers/outcomes_test.cpp
+  solvers/same_bits_test.cpp)
+foxgrid_add_test(io_test RANKS 1 2 3 4 6 9 SOURCES io/pieces_test.cpp)
+
+foxgrid_add_executable(lone_failure support/lone_failure.cpp)
+target_link_libraries(lone_failure PRIVATE foxgrid)

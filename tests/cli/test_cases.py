@@ -1,0 +1,60 @@
+"""The inputs of ../shared/cases, which are of kinds that have broken other solvers."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from conftest import RANKS, SHARED, launch, manifest, read
+
+# What the message must name, by the start of the case's name.
+CAUSES = {
+    "false_convergence": r"residual is \d\.\d+e-0[1-8], above 1\.00e-08",
+    "f32_rtol_out_of_reach": r"residual is \d\.\d+e-0\d, above 1\.00e-12",
+    "iteration_limit": r"limit of 3 iterations.*residual is \d",
+    "indefinite": r"not positive definite",
+    "nonsymmetric_cg": r"not symmetric.*A\(\d+,\d+\) = ",
+    "one_triangle": r"not symmetric.*--symmetric",
+    "missing_diagonal": r"zero or missing diagonal in row 4\b",
+    "zero_diagonal": r"zero or missing diagonal in row 4\b",
+    "singular_inconsistent": r"no convergence.*residual is \d",
+    "nan_in_matrix": r"the matrix.*NaN at row 13\b",
+    "nan_in_rhs": r"right-hand side.*NaN at row 25\b",
+    "inf_in_rhs": r"right-hand side.*Inf at row 25\b",
+    "rhs_wrong_length": r"size mismatch.*25 rows.*24 values",
+    "jacobi_diverges": r"Jacobi iteration diverges.*--method cg",
+    "fault_on_last_rank": r"zero or missing diagonal in row 1000\b",
+    "index_wraps": r"line 3: row index 4294967297 is beyond the 3 rows",
+    "gemm_inner_mismatch": r"size mismatch: A has 5 columns, B has 3 rows",
+    "gemm_c_wrong_shape": r"size mismatch: C is 7 x 5, the product 7 x 3",
+}
+
+
+def is_built(row):
+    return re.match("solve|gemm", row["args"]) and not re.search("gauss-seidel| sor ", row["args"])
+
+
+@pytest.mark.parametrize("row", manifest("cases", "name", is_built))
+def test_case(row, tmp_path):
+    args = row["args"].split()
+    output = tmp_path / "result.mtx"
+    checksums = set()
+    for ranks in RANKS:
+        done = launch(*args, "--json", "-o", output, ranks=ranks, cwd=SHARED / "cases")
+        assert done.returncode == int(row["exit"]), done.stderr
+        result = json.loads(done.stdout)
+        assert result["status"] in row["status"].split("|")
+        checksums.add(result.get("checksum"))
+        if done.returncode != 0:
+            (cause,) = (c for name, c in CAUSES.items() if row["name"].startswith(name))
+            assert re.search(cause, result["message"])
+            continue
+        expected = read(SHARED / "cases" / row["expect"])
+        found = read(output)
+        output.unlink()
+        assert found.shape == expected.shape
+        tolerance = 0 if args[0] != "solve" else 1e-3 if "f32" in args else 1e-6
+        assert np.abs(found - expected).max() <= tolerance * np.abs(expected).max()
+        if row["name"].startswith("exact_guess"):
+            assert result["iterations"] == 0
+    assert len(checksums) == 1

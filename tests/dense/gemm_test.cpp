@@ -1,0 +1,171 @@
+#include <fmt/core.h>
+
+#include <limits>
+#include <random>
+
+#include "api/session.hpp"
+#include "dense/product_check.hpp"
+#include "support/helpers.hpp"
+
+namespace foxgrid::test {
+namespace {
+
+// Small integers, so that every order of sums gives the same product.
+auto whole_numbers(int seed) {
+  return [=](std::int64_t i, std::int64_t j) { return std::round(8 * random_at(seed, i, j)); };
+}
+
+auto reals(int seed) {
+  return [=](std::int64_t i, std::int64_t j) { return random_at(seed, i, j); };
+}
+
+double not_a_number(std::int64_t /*i*/, std::int64_t /*j*/) { return std::nan(""); }
+
+struct Case {
+  std::int64_t m, n, k;
+  Layout a, b, c;
+  double alpha, beta;
+  GemmOptions options;
+};
+
+template <class T>
+void check_product(const Context& context, const Case& t) {
+  const auto operand = [&](int seed, std::int64_t rows, std::int64_t cols, bool transposed,
+                           const Layout& layout) {
+    if (!transposed) return dense_matrix<T>(context, rows, cols, layout, whole_numbers(seed));
+    return dense_matrix<T>(context, cols, rows, layout,
+                           [&](auto j, auto i) { return whole_numbers(seed)(i, j); });
+  };
+  const auto a = operand(1, t.m, t.k, t.options.transpose_a, t.a);
+  const auto b = operand(2, t.k, t.n, t.options.transpose_b, t.b);
+  auto c = t.beta == 0 ? dense_matrix<T>(context, t.m, t.n, t.c, not_a_number)
+                       : operand(3, t.m, t.n, false, t.c);
+  const std::pair before{a.checksum(), b.checksum()};
+  const GemmResult result =
+      gemm(static_cast<T>(t.alpha), a, b, static_cast<T>(t.beta), c, t.options);
+  EXPECT_EQ(c.local_values(), local_part(c, [&](std::int64_t i, std::int64_t j) {
+              double sum = 0;
+              for (std::int64_t l = 0; l < t.k; ++l)
+                sum += whole_numbers(1)(i, l) * whole_numbers(2)(l, j);
+              return t.alpha * sum + t.beta * whole_numbers(3)(i, j);
+            }));
+  EXPECT_FALSE(result.wrong());
+  EXPECT_EQ(std::pair(a.checksum(), b.checksum()), before);
+}
+
+class Gemm : public testing::Test {
+ protected:
+  Context context{MPI_COMM_WORLD, {.threads = 1}};
+};
+
+TEST_F(Gemm, CheckerboardsOfEverySizeOnEveryGrid) {
+  for (const Grid grid : all_grids(context.ranks())) {
+    for (const std::int64_t m : {0, 1, 19}) {
+      for (const std::int64_t n : {0, 2, 23}) {
+        for (const std::int64_t k : {0, 1, 4, 31}) {
+          SCOPED_TRACE(fmt::format("{}x{}x{} on {}x{}", m, n, k, grid.rows, grid.cols));
+          check_product<double>(context, {m, n, k, {grid}, {grid}, {grid}, 1, 0, {}});
+        }
+      }
+    }
+  }
+}
+
+TEST_F(Gemm, RandomLayoutsTransposesAndWorkspaces) {
+  std::mt19937 random(context.ranks());
+  const auto below = [&](std::size_t limit) { return static_cast<std::int64_t>(random() % limit); };
+  const std::vector<Grid> grids = all_grids(context.ranks());
+  const auto layout = [&] { return Layout{grids[below(grids.size())], below(6), below(6)}; };
+  for (int trial = 0; trial < 120; ++trial) {
+    SCOPED_TRACE(trial);
+    Case t{below(40),
+           below(40),
+           below(60),
+           layout(),
+           layout(),
+           layout(),
+           static_cast<double>(below(5)) / 2 - 1,
+           static_cast<double>(below(3)),
+           {}};
+    t.options = {below(3) == 0, below(3) == 0, true, below(4) * below(2000)};
+    if (trial % 2 == 0) {  // aligned, so that the operands are used in place
+      t.a = {t.c.grid, t.c.block_rows, t.a.block_cols};
+      t.b = {t.c.grid, t.b.block_rows, t.c.block_cols};
+    }
+    if (trial % 3 == 0) {
+      check_product<float>(context, t);
+    } else {
+      check_product<double>(context, t);
+    }
+  }
+}
+
+TEST_F(Gemm, PanelsTooLargeToBeSentEagerly) {
+  for (const Grid grid : all_grids(context.ranks())) {
+    const auto a = dense_matrix<double>(context, 400, 700, {grid}, reals(1));
+    const auto b = dense_matrix<double>(context, 700, 300, {grid}, reals(2));
+    DenseMatrix<double> c(context, 400, 300, {grid});
+    EXPECT_FALSE(gemm(1, a, b, 0, c, {.verify = true, .workspace_bytes = 300'000}).wrong());
+  }
+}
+
+TEST_F(Gemm, SendsEachPanelOnceAndSkipsTheLastShift) {
+  for (const Grid grid : all_grids(context.ranks())) {
+    const std::int64_t n = std::int64_t{20} * context.ranks();
+    const DenseMatrix<double> a(context, n, n, {grid});
+    DenseMatrix<double> c(context, n, n, {grid});
+    const std::int64_t before = context.traffic().bytes_received;
+    gemm(1, a, a, 0, c);
+    const std::int64_t panels = 8 * n * n / context.ranks() * (grid.rows + grid.cols - 2);
+    const std::int64_t received = context.traffic().bytes_received - before;
+    EXPECT_GE(received, panels);
+    EXPECT_LE(received, panels + 100);
+  }
+}
+
+TEST_F(Gemm, VerificationCatchesOneSlightlyWrongEntry) {
+  const auto a = dense_matrix<double>(context, 50, 70, {}, reals(1));
+  const auto b = dense_matrix<double>(context, 70, 30, {}, reals(2));
+  DenseMatrix<double> c(context, 50, 30);
+  const auto view = [](const auto& matrix) { return detail::Access::state(matrix).matrix.read(); };
+  const detail::ProductCheck<double> check(*detail::Access::session(context), 1, {view(a)},
+                                           {view(b)}, 0, view(c));
+  gemm(1, a, b, 0, c);
+  EXPECT_LT(check.error_ratio(view(c)), 0.1);
+  for (const double damage : {1e-10, std::nan("")}) {
+    std::vector<double> values = c.local_values();
+    if (context.rank() == context.ranks() / 2) values.back() += damage;
+    c.set_local_values(values);
+    EXPECT_GT(check.error_ratio(view(c)), 1);
+  }
+}
+
+TEST_F(Gemm, BadArgumentsAreRefusedOnAllRanks) {
+  DenseMatrix<double> square(context, 4, 4);
+  DenseMatrix<double> wide(context, 4, 5);
+  DenseMatrix<double> foreign(Context(MPI_COMM_WORLD), 4, 4);
+  EXPECT_THAT(message_of([&] { gemm(1, wide, wide, 0, square); }),
+              HasSubstr("A has 5 columns, B has 4 rows"));
+  EXPECT_THAT(message_of([&] { gemm(1, square, square, 0, wide); }), HasSubstr("C is 4 x 5"));
+  EXPECT_THAT(message_of([&] { gemm(1, square, square, 0, square); }), HasSubstr("must not be"));
+  EXPECT_THAT(message_of([&] { gemm(1, square, square, 0, foreign); }), HasSubstr("one context"));
+  EXPECT_THAT(message_of([&] {
+                DenseMatrix<float>(context, 4, 4, {{5, 5}});
+              }),
+              HasSubstr("5x5 grid"));
+  EXPECT_THAT(message_of([&] { square.set_local_values(std::vector<double>(99)); }),
+              HasSubstr("99 values"));
+  EXPECT_THAT(message_of([&] { DenseMatrix<double>(context, 1 << 30, 1 << 30); }),
+              HasSubstr("out of memory"));
+}
+
+TEST(ChooseGrid, FollowsTheShapeOfTheProduct) {
+  const auto rows = [](int ranks, int m, int n) { return choose_grid(ranks, m, n).rows; };
+  EXPECT_EQ(rows(9, 100, 100), 3);
+  EXPECT_EQ(rows(6, 100, 100), 2);
+  EXPECT_EQ(rows(6, 10'000, 10), 6);
+  EXPECT_EQ(rows(7, 10, 10'000), 1);
+}
+
+}  // namespace
+}  // namespace foxgrid::test

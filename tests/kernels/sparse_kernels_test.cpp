@@ -1,0 +1,153 @@
+// Every layout, on every instruction set, against plain loops in the promised order.
+#include "kernels/sparse_kernels.hpp"
+
+#include <numeric>
+#include <set>
+
+#include "kernels/buffer.hpp"
+#include "kernels/cpu/cpu_device.hpp"
+#include "support/helpers.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+enum class Pattern { stencil, stencil_blocks, scattered, scattered_blocks, far_apart, ragged };
+
+std::set<std::int64_t> columns_of(Pattern pattern, std::int64_t row, std::int64_t n) {
+  const bool blocks = pattern == Pattern::stencil_blocks || pattern == Pattern::scattered_blocks;
+  const std::int64_t size = blocks ? 3 : 1;
+  const std::int64_t node = row / size;
+  const std::int64_t count = pattern == Pattern::ragged ? node * 37 % 23 : 5;
+  std::set<std::int64_t> columns;
+  for (std::int64_t e = 0; e < count; ++e) {
+    const std::int64_t reach = pattern == Pattern::far_apart ? n : 200;
+    std::int64_t other = node + static_cast<std::int64_t>(hash_pair(node, e) % reach) - reach / 2;
+    if (pattern == Pattern::stencil || pattern == Pattern::stencil_blocks)
+      other = node + 9 * e - 18;
+    for (auto j = other * size; j < (other + 1) * size; ++j) {
+      if (j >= 0 && j < n) columns.insert(j);
+    }
+  }
+  return columns;
+}
+
+template <class T>
+double leaf_order_dot(const T* x, const T* y, Leaves leaves) {
+  ExactSum total{};
+  for (std::int64_t leaf = 0; leaf < leaves.count(); ++leaf) {
+    std::array<T, sum_lanes> lane{};
+    for (auto i = leaves.rows(leaf).first; i < leaves.rows(leaf).last; ++i) {
+      lane[i % sum_lanes] = std::fma(x[i], y[i], lane[i % sum_lanes]);
+    }
+    for (int half = sum_lanes / 2; half > 0; half /= 2) {
+      for (int i = 0; i < half; ++i) lane[i] += lane[i + half];
+    }
+    total.add(lane[0]);
+  }
+  return total.value();
+}
+
+template <class T>
+struct Example {
+  Example(Pattern pattern, std::int64_t n)
+      : leaves{round_up(n, leaf_unit), leaf_length_for(n)},
+        x(leaves.padded_rows + std::int64_t{2} * sparse_reach),
+        fused(leaves.padded_rows),
+        plain(leaves.padded_rows),
+        precise(leaves.padded_rows) {
+    for (std::int64_t i = 0; i < n; ++i)
+      x[sparse_reach + i] = static_cast<T>(test::random_at(1, i));
+    for (std::int64_t row = 0; row < n; ++row) {
+      for (const std::int64_t col : columns_of(pattern, row, n)) {
+        const auto value = static_cast<T>(test::random_at(2, row, col));
+        const T factor = x[sparse_reach + col];
+        columns.push_back(static_cast<std::int32_t>(col));
+        values.push_back(value);
+        fused[row] = std::fma(value, factor, fused[row]);
+        plain[row] += value * factor;
+        precise[row] += static_cast<long double>(value) * factor;
+      }
+      starts.push_back(std::ssize(columns));
+    }
+  }
+
+  Leaves leaves;
+  std::vector<std::int64_t> starts{0};
+  std::vector<std::int32_t> columns;
+  std::vector<T> values;
+  std::vector<T> x;
+  std::vector<T> fused;
+  std::vector<T> plain;
+  std::vector<long double> precise;
+};
+
+// Returns the layout's bytes for each entry.
+template <class T>
+double check_products(Device& device, const Example<T>& e) {
+  const auto on = device.make_stream();
+  SparseKernels<T>& kernels = *device.kernels<T>().sparse;
+  std::vector<std::int32_t> order(e.leaves.count());
+  std::iota(order.rbegin(), order.rend(), 0);
+  const auto a = kernels.build({e.starts, e.columns, e.values}, 1, e.leaves, order);
+  const std::int64_t rows = e.leaves.padded_rows;
+  const Buffer<T> x_memory = uploaded(device, e.x, *on);
+  const MatrixView<const T> x(x_memory.span().subspan(sparse_reach, rows), rows, 1);
+  Buffer<T> y = uploaded(device, std::vector<T>(rows, std::numeric_limits<T>::quiet_NaN()), *on);
+  Buffer<T> error(device, rows);
+  Buffer<ExactSum> dot = zeroed<ExactSum>(device, 1, *on);
+  const Range all{0, e.leaves.count()};
+
+  Product<T> product{.leaves = e.leaves, .y = {y.span(), rows, 1}, .other = x, .sums = dot.span()};
+  kernels.multiply(*a, {0, all.last / 3}, x, product, *on);
+  kernels.multiply(*a, {all.last / 3, all.last}, x, product, *on);
+  EXPECT_EQ(downloaded(device, y.span(), *on), e.fused);
+  EXPECT_EQ(downloaded(device, dot.span(), *on)[0].value(),
+            leaf_order_dot(&e.x[sparse_reach], e.fused.data(), e.leaves));
+
+  product = {.fusion = Fusion::compensated,
+             .leaves = e.leaves,
+             .y = product.y,
+             .error = {error.span(), rows, 1}};
+  kernels.multiply(*a, all, x, product, *on);
+  EXPECT_EQ(downloaded(device, y.span(), *on), e.plain);
+  const std::vector<T> lost = downloaded(device, error.span(), *on);
+  long double worst = 0;
+  for (std::int64_t i = 0; i < rows; ++i) {
+    worst = std::max(worst, std::abs(e.precise[i] - e.plain[i] - lost[i]));
+  }
+  EXPECT_LT(worst, std::numeric_limits<T>::epsilon() / 50);
+  return static_cast<double>(a->bytes()) / static_cast<double>(e.values.size());
+}
+
+class SparseProduct : public testing::TestWithParam<Pattern> {};
+
+TEST_P(SparseProduct, HasTheBitsOfPlainLoops) {
+  for (const std::int64_t n :
+       {1, 95, 97, 1000, GetParam() == Pattern::far_apart ? 150'001 : 30'001}) {
+    const Example<double> wide(GetParam(), n);
+    const Example<float> narrow(GetParam(), n);
+    for (const std::string& simd : available_simd()) {
+      SCOPED_TRACE(fmt::format("{} rows on {}", n, simd));
+      const auto device = make_cpu_device(2, simd);
+      check_products(*device, wide);
+      check_products(*device, narrow);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Layouts, SparseProduct,
+                         testing::Values(Pattern::stencil, Pattern::stencil_blocks,
+                                         Pattern::scattered, Pattern::scattered_blocks,
+                                         Pattern::far_apart, Pattern::ragged));
+
+TEST(SparseLayout, SpendsFewerBytesOnIndicesThanCsr) {
+  const auto device = make_cpu_device(1, "auto");
+  const auto bytes = [&](Pattern p) { return check_products(*device, Example<double>(p, 30'000)); };
+  EXPECT_LT(bytes(Pattern::stencil), 8.1);
+  EXPECT_LT(bytes(Pattern::stencil_blocks), 8.1);
+  EXPECT_LT(bytes(Pattern::scattered_blocks), 8.5);
+  EXPECT_LT(bytes(Pattern::scattered), 10.5);
+}
+
+}  // namespace
+}  // namespace foxgrid::detail

@@ -1,0 +1,94 @@
+// Each solve is compared with the same one on a single rank and thread, with portable kernels.
+#include "kernels/cpu/cpu_device.hpp"
+#include "support/problems.hpp"
+
+namespace foxgrid::test {
+namespace {
+
+Problem three_unknowns_a_node(std::int64_t nodes) {
+  Problem p = springs(3 * nodes, 2);
+  for (std::int64_t node = 0; node < nodes; ++node) {
+    for (const std::int64_t other : {node + 1, node + 11, node + 130}) {
+      for (int e = 0; e < 9 && other < nodes; ++e) {
+        p.couple(3 * node + e / 3, 3 * other + e % 3, 1.1 + random_at(other, node, e));
+      }
+    }
+  }
+  return p;
+}
+
+template <class T>
+class SameBits : public testing::Test {
+ protected:
+  static void expect_same(const Solved& found, const Solved& expected) {
+    EXPECT_EQ(found.status, Status::converged);
+    EXPECT_EQ(found.iterations, expected.iterations);
+    EXPECT_EQ(found.relative_residual, expected.relative_residual);
+    EXPECT_TRUE(found.x == expected.x);
+  }
+
+  static Solved sparse(const Context& context, const Problem& p, const SolverOptions& options) {
+    Solver<T> solver(sparse_matrix<T>(context, p), options);
+    return solve(context, solver, p);
+  }
+
+  static Solved dense(const Context& context, const Problem& p, const SolverOptions& options,
+                      const Layout& layout) {
+    Solver<T> solver(dense_matrix<T>(context, p, layout), options);
+    return solve(context, solver, p);
+  }
+
+  Context alone{MPI_COMM_SELF, {.simd = "portable", .threads = 1}};
+  Context all{MPI_COMM_WORLD, {.threads = 1}};
+  const std::vector<SolverOptions> methods{
+      {}, {.preconditioner = Preconditioner::none}, {.method = Method::jacobi, .rtol = 1e-3}};
+};
+
+using Precisions = testing::Types<float, double>;
+TYPED_TEST_SUITE(SameBits, Precisions, );
+
+TYPED_TEST(SameBits, SparseOnAnyRanksThreadsAndInstructionSet) {
+  for (const Problem& p : {springs(5, 1), springs(20'011, 1), three_unknowns_a_node(700)}) {
+    for (const SolverOptions& options : this->methods) {
+      const Solved expected = this->sparse(this->alone, p, options);
+      EXPECT_LT(relative_residual(p, expected.x), options.rtol.value_or(1.1e-5));
+      for (const std::string& simd : detail::available_simd()) {
+        const Context context(MPI_COMM_WORLD,
+                              {.simd = simd, .threads = simd == "portable" ? 1 : 2});
+        this->expect_same(this->sparse(context, p, options), expected);
+      }
+    }
+  }
+}
+
+TYPED_TEST(SameBits, DenseOnAnyGrid) {
+  for (const Problem& p : {springs(3, 1), springs(500, 1, 2)}) {
+    for (const SolverOptions& options : {this->methods[0], this->methods[2]}) {
+      const Solved expected = this->dense(this->alone, p, options, {});
+      EXPECT_LT(relative_residual(p, expected.x, p.columns() - 1), options.rtol.value_or(1.1e-5));
+      for (const Grid grid : all_grids(this->all.ranks())) {
+        this->expect_same(this->dense(this->all, p, options, {grid}), expected);
+      }
+      const Context threaded(MPI_COMM_WORLD, {.threads = 2});
+      this->expect_same(this->dense(threaded, p, options, {{}, 7, 5}), expected);
+    }
+  }
+}
+
+TYPED_TEST(SameBits, ALoadCaseDoesNotDependOnTheOthers) {
+  constexpr std::int64_t n = 700;
+  Problem many = springs(n, 1, 11);
+  std::fill_n(many.b.begin() + n, n, 0);
+  for (std::int64_t i = 0; i < n; ++i) many.b[2 * n + i] = 1e-12;
+  for (const SolverOptions& options : this->methods) {
+    const Solved together = this->sparse(this->all, many, options);
+    for (const std::int64_t c : {0, 1, 2, 10}) {
+      const Problem one{many.rows, {many.b.begin() + c * n, many.b.begin() + (c + 1) * n}};
+      const std::vector<double> x = this->sparse(this->alone, one, options).x;
+      EXPECT_TRUE(std::equal(x.begin(), x.end(), together.x.begin() + c * n)) << c;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace foxgrid::test
