@@ -4,6 +4,7 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/dense.cpp
   cpu/host.cpp
   cpu/leaf_kernels.cpp
+  cpu/mirroring.cpp
   cpu/sliced_layout.cpp
   cpu/sparse.cpp
   cpu/vector.cpp)

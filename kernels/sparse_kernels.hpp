@@ -20,6 +20,7 @@ struct LocalRows {
   std::span<const std::int64_t> starts;
   std::span<const std::int32_t> columns;
   std::span<const T> values;
+  bool symmetric = false;  // to the bit, among the rank's own columns
 };
 
 template <class T>

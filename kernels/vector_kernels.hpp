@@ -37,9 +37,10 @@ class VectorKernels {
 
   // p = z
   virtual void cg_restart(const CgView<T>& cg, Stream& on) = 0;
-  // alpha = rz / pq; r -= alpha q; adds rr and rz to the norms. Moves 4 values a row.
+  // alpha = rz / pq; r -= alpha q; z replaces q; adds rr and rz to the norms. Reads 3 values a
+  // row and writes 2.
   virtual void cg_advance(const CgView<T>& cg, Stream& on) = 0;
-  // x += alpha p; stop? beta = new rz / old rz; p = z + beta p. Moves 6 values a row.
+  // x += alpha p; stop? beta = new rz / old rz; p = z + beta p. Reads 3 and writes 2.
   virtual void cg_direction(const CgView<T>& cg, Stream& on) = 0;
 
   // x += z

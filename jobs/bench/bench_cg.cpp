@@ -60,22 +60,46 @@ Problem elasticity(std::int64_t length) {
   return {"Elasticity", 3 * length * 32 * 32, 3, 60, {MATBAIJ, MATSBAIJ}, add_row};
 }
 
+Mat petsc_matrix(const Csr<double>& rows, Range own, int block, MatType type) {
+  const auto local = static_cast<PetscInt>(own.size());
+  const std::vector<PetscInt> columns(rows.columns.begin(), rows.columns.end());
+  std::vector<PetscInt> inside(local);
+  std::vector<PetscInt> outside(local);
+  for (PetscInt i = 0; i < local; ++i) {
+    for (auto e = rows.starts[i]; e < rows.starts[i + 1]; ++e) {
+      ++(own.contains(columns[e]) ? inside : outside)[i];
+    }
+  }
+  // PETSc 3.18 cannot convert a parallel matrix to SELL.
+  const bool sliced = std::string_view(type) == MATSELL;
+  Mat a = nullptr;
+  check(MatCreate(PETSC_COMM_WORLD, &a));
+  check(MatSetSizes(a, local, local, PETSC_DETERMINE, PETSC_DETERMINE));
+  check(MatSetBlockSize(a, block));
+  check(MatSetType(a, sliced ? MATSELL : MATAIJ));
+  check(MatSeqAIJSetPreallocation(a, 0, inside.data()));
+  check(MatSeqSELLSetPreallocation(a, 0, inside.data()));
+  check(MatMPIAIJSetPreallocation(a, 0, inside.data(), 0, outside.data()));
+  check(MatMPISELLSetPreallocation(a, 0, inside.data(), 0, outside.data()));
+  for (PetscInt i = 0; i < local; ++i) {
+    const auto row = static_cast<PetscInt>(own.first + i);
+    check(MatSetValues(a, 1, &row, inside[i] + outside[i], &columns[rows.starts[i]],
+                       &rows.values[rows.starts[i]], INSERT_VALUES));
+  }
+  check(MatAssemblyBegin(a, MAT_FINAL_ASSEMBLY));
+  check(MatAssemblyEnd(a, MAT_FINAL_ASSEMBLY));
+  if (sliced) return a;
+  check(MatSetOption(a, MAT_SPD, PETSC_TRUE));
+  check(MatConvert(a, type, MAT_INPLACE_MATRIX, &a));
+  return a;
+}
+
 // With the natural norm, which costs CG no extra pass or reduction.
 class PetscCg {
  public:
   PetscCg(const Problem& problem, const Csr<double>& rows, Range own, MatType type,
           const std::vector<double>& b) {
-    const auto local = static_cast<PetscInt>(own.size());
-    const std::vector<PetscInt> starts(rows.starts.begin(), rows.starts.end());
-    const std::vector<PetscInt> columns(rows.columns.begin(), rows.columns.end());
-    check(MatCreate(PETSC_COMM_WORLD, &a_));
-    check(MatSetSizes(a_, local, local, PETSC_DETERMINE, PETSC_DETERMINE));
-    check(MatSetBlockSize(a_, problem.block));
-    check(MatSetType(a_, MATAIJ));
-    check(MatSeqAIJSetPreallocationCSR(a_, starts.data(), columns.data(), rows.values.data()));
-    check(MatMPIAIJSetPreallocationCSR(a_, starts.data(), columns.data(), rows.values.data()));
-    check(MatSetOption(a_, MAT_SPD, PETSC_TRUE));
-    check(MatConvert(a_, type, MAT_INPLACE_MATRIX, &a_));
+    a_ = petsc_matrix(rows, own, problem.block, type);
     b_ = wrap(b);
     check(VecDuplicate(b_, &x_));
     PC preconditioner = nullptr;

@@ -10,6 +10,10 @@
 #include "mpi/block_cyclic.hpp"
 #include "timing.hpp"
 
+namespace {
+int panel_depth = 32;
+}
+
 // ScaLAPACK installs no header.
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
@@ -19,6 +23,10 @@ void Cblacs_gridexit(int context);
 void pdgemm_(const char*, const char*, const int*, const int*, const int*, const double*,
              const double*, const int*, const int*, const int*, const double*, const int*,
              const int*, const int*, const double*, double*, const int*, const int*, const int*);
+
+// The PBLAS ask this for the depth of their panels, and their own always says 32. Replacing it
+// is how they are tuned.
+int pilaenv_(const int* /*context*/, const char* /*precision*/) { return panel_depth; }
 }
 // NOLINTEND(readability-identifier-naming)
 
@@ -63,7 +71,8 @@ void check_samples(const std::vector<double>& c, const BlockCyclic& layout,
 class Pdgemm {
  public:
   Pdgemm(const Context& context, int n, Grid grid, int block)
-      : name_(fmt::format("pdgemm, {}x{} grid, blocks of {}", grid.rows, grid.cols, block)),
+      : name_(fmt::format("pdgemm, {}x{} grid, blocks and panels of {}", grid.rows, grid.cols,
+                          block)),
         n_(n),
         layout_(layout_of(context, n, {grid, block, block})),
         a_(local_part(0, layout_)),
@@ -84,6 +93,7 @@ class Pdgemm {
     const double beta = 0;
     const int one = 1;
     const int* d = descriptor_.data();
+    panel_depth = static_cast<int>(layout_.rows.block);
     pdgemm_("N", "N", &n_, &n_, &n_, &alpha, a_.data(), &one, &one, d, b_.data(), &one, &one, d,
             &beta, c_.data(), &one, &one, d);
   }
@@ -105,7 +115,7 @@ std::unique_ptr<Pdgemm> best_pdgemm(const Context& context, int n) {
   std::unique_ptr<Pdgemm> best;
   double least = 0;
   for (int rows = 1; rows <= context.ranks(); ++rows) {
-    for (int block = 32; block <= 1024 && context.ranks() % rows == 0; block *= 2) {
+    for (int block = 64; block <= 1024 && context.ranks() % rows == 0; block *= 2) {
       auto peer = std::make_unique<Pdgemm>(context, n, Grid{rows, context.ranks() / rows}, block);
       const auto run = [&] { peer->multiply(); };
       const double seconds = std::min(seconds_of(run), seconds_of(run));

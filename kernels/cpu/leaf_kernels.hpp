@@ -22,7 +22,7 @@ struct LeafDiagonals {
 inline constexpr int panel_height = 32;
 
 // Bytes by which a product asks for a matrix's values ahead of their use.
-inline constexpr int prefetch_distance = 2048;
+inline constexpr int prefetch_distance = 1024;
 
 // `n` is a multiple of sum_lanes, and vectors are aligned to 64 bytes. A product is compensated
 // if `error` is not null.
@@ -30,12 +30,12 @@ template <class T>
 struct LeafKernels {
   // Returns x.y.
   LeafSums (*dot)(std::int64_t n, const T* x, const T* y);
-  // r = from - alpha q, where r may be either. Returns rr and rz.
-  LeafSums (*update_residual)(std::int64_t n, const T* from, T alpha, const T* q, T* r,
+  // r = from - alpha q, where r may be either. Returns rr and rz. Stores z unless it is null.
+  LeafSums (*update_residual)(std::int64_t n, const T* from, T alpha, const T* q, T* r, T* z,
                               LeafDiagonals<T> diagonals);
-  // x += alpha p; p = preconditioner r + beta p
-  void (*update_direction)(std::int64_t n, T alpha, T beta, const T* preconditioner, const T* r,
-                           T* p, T* x);
+  // x += alpha p; p = z + beta p. On any number of leaves, from the last row to the first: it
+  // starts on what the step before left in cache, and ends where the next one starts.
+  void (*update_direction)(std::int64_t n, T alpha, T beta, const T* z, T* p, T* x);
   // x += preconditioner r
   void (*correct)(std::int64_t n, const T* preconditioner, const T* r, T* x);
   // x, y and error point at the leaf's first row.

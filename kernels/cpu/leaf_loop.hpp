@@ -47,12 +47,17 @@ void sum_over_leaves(Range leaves, const ColumnSet& columns, DeviceSpan<ExactSum
   }
 }
 
+// About what a step moves for one column.
+template <class T>
+std::int64_t vector_pass_bytes(Leaves leaves) {
+  return leaves.padded_rows * std::int64_t{4 * sizeof(T)};
+}
+
 // Calls body(rows, column) for every leaf, on the whole team.
 template <class T, class Body>
 void for_each_leaf(const Team& team, Leaves leaves, const ColumnSet& columns,
                    DeviceSpan<ExactSum> sums, const Body& body) {
-  constexpr std::int64_t bytes_per_row = 4 * sizeof(T);
-  team.share(leaves.count(), leaves.padded_rows * columns.count * bytes_per_row, [&](Range own) {
+  team.share(leaves.count(), vector_pass_bytes<T>(leaves) * columns.count, [&](Range own) {
     sum_over_leaves(own, columns, sums, [&](std::int64_t leaf, std::int64_t column) {
       return body(leaves.rows(leaf), column);
     });
@@ -83,7 +88,7 @@ LeafSums fuse(const LeafKernels<T>& leaf, const Product<T>& product, Range rows,
   const T* other = at(product.other, rows, column);
   T* y = at(product.y, rows, column);
   if (product.fusion == Fusion::dot) return leaf.dot(rows.size(), other, y);
-  return leaf.update_residual(rows.size(), other, T{1}, y, y, at(product.diagonals, rows));
+  return leaf.update_residual(rows.size(), other, T{1}, y, y, nullptr, at(product.diagonals, rows));
 }
 
 }  // namespace foxgrid::detail::cpu

@@ -88,8 +88,8 @@ struct LaneSums {
 
 // Streaming the matrix's values is what a product waits for.
 template <int Bytes>
-HWY_INLINE void prefetch_ahead(const void* values) {
+HWY_INLINE void prefetch(const void* values) {
   for (int line = 0; line < Bytes; line += 64) {
-    hwy::Prefetch(static_cast<const char*>(values) + prefetch_distance + line);
+    hwy::Prefetch(static_cast<const char*>(values) + line);
   }
 }

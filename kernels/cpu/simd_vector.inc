@@ -21,7 +21,7 @@ HWY_INLINE Vec<T> scaled(const T* diagonal, std::int64_t i, Vec<T> v) {
 }
 
 template <class T>
-LeafSums update_residual(std::int64_t n, const T* from, T alpha, const T* q, T* r,
+LeafSums update_residual(std::int64_t n, const T* from, T alpha, const T* q, T* r, T* z,
                          LeafDiagonals<T> diagonals) {
   const Tag<T> d;
   const Vec<T> minus_alpha = hn::Set(d, -alpha);
@@ -36,23 +36,23 @@ LeafSums update_residual(std::int64_t n, const T* from, T alpha, const T* q, T* 
       hn::Store(next, d, r + i);
       const Vec<T> weighed = scaled(diagonals.weights, i, next);
       rr.add_product(part, weighed, weighed);
-      rz.add_product(part, hn::Abs(next), hn::Abs(scaled(diagonals.preconditioner, i, next)));
+      const Vec<T> zs = scaled(diagonals.preconditioner, i, next);
+      if (z != nullptr) hn::Store(zs, d, z + i);
+      rz.add_product(part, hn::Abs(next), hn::Abs(zs));
     }
   }
   return {rr.total(), rz.total()};
 }
 
 template <class T>
-void update_direction(std::int64_t n, T alpha, T beta, const T* preconditioner, const T* r, T* p,
-                      T* x) {
+void update_direction(std::int64_t n, T alpha, T beta, const T* z, T* p, T* x) {
   const Tag<T> d;
   const Vec<T> alphas = hn::Set(d, alpha);
   const Vec<T> betas = hn::Set(d, beta);
-  for (std::int64_t i = 0; i < n; i += lanes<T>) {
+  for (std::int64_t i = n - lanes<T>; i >= 0; i -= lanes<T>) {
     const Vec<T> direction = hn::Load(d, p + i);
-    const Vec<T> z = scaled(preconditioner, i, hn::Load(d, r + i));
     hn::Store(fused<T>(alphas, direction, hn::Load(d, x + i)), d, x + i);
-    hn::Store(fused<T>(betas, direction, z), d, p + i);
+    hn::Store(fused<T>(betas, direction, hn::Load(d, z + i)), d, p + i);
   }
 }
 

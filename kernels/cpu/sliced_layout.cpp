@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <iterator>
 #include <limits>
 
@@ -83,17 +84,9 @@ class LeafPlanner {
   }
 
   void add_shared_slice() {
-    const auto width = static_cast<std::int32_t>(merged_.size());
-    if (!leaf_.runs.empty()) {
-      SliceRun& last = leaf_.runs.back();
-      if (last.indexing == Indexing::shared && last.width == width &&
-          std::equal(merged_.begin(), merged_.end(), leaf_.wide.end() - width)) {
-        ++last.slices;
-        return;
-      }
-    }
-    leaf_.runs.push_back({.indexing = Indexing::shared, .width = width});
-    leaf_.wide.insert(leaf_.wide.end(), merged_.begin(), merged_.end());
+    steps_.clear();
+    for (const std::int32_t offset : merged_) steps_.push_back({offset});
+    leaf_.add_shared_slice(steps_);
   }
 
   // A node that has run out of blocks repeats a column that the slice uses anyway.
@@ -131,6 +124,7 @@ class LeafPlanner {
   std::array<Offsets, height> nodes_;
   Offsets merged_;
   Offsets scratch_;
+  std::vector<SharedStep> steps_;
 };
 
 // Whether 3x3 blocks would be mostly full, judged from a few nodes.
@@ -148,6 +142,21 @@ bool seems_blocked(const LocalRows<T>& matrix, Range rows) {
 }
 
 }  // namespace
+
+void SlicedLeaf::add_shared_slice(std::span<const SharedStep> steps) {
+  const auto width = static_cast<std::int32_t>(steps.size());
+  if (!runs.empty() && runs.back().indexing == Indexing::shared && runs.back().width == width &&
+      std::equal(steps.begin(), steps.end(), shared.end() - width)) {
+    ++runs.back().slices;
+    return;
+  }
+  const auto mirrored =
+      std::count_if(steps.begin(), steps.end(), std::mem_fn(&SharedStep::mirrored));
+  runs.push_back({.indexing = Indexing::shared,
+                  .width = width,
+                  .stored = width - static_cast<std::int32_t>(mirrored)});
+  shared.insert(shared.end(), steps.begin(), steps.end());
+}
 
 template <class T>
 SlicedLeaf plan_leaf(const LocalRows<T>& matrix, Range rows) {
@@ -170,30 +179,35 @@ void fill_leaf(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf, T
   std::fill_n(values, leaf.value_count, T{0});
   const std::uint16_t* narrow = leaf.narrow.data();
   const std::int32_t* wide = leaf.wide.data();
+  const SharedStep* shared = leaf.shared.data();
   std::int64_t slice_row = rows.first;
 
   // Each entry goes to the first step whose block holds its column.
-  const auto fill_slice = [&](std::int64_t width, const auto& block_start) {
+  const auto fill_slice = [&](std::int64_t width, const auto& block_start, const auto& is_stored) {
+    const std::int64_t step_values = height * block * block;
     for (std::int64_t row = 0; row < height * block; ++row) {
       const std::int64_t node = row / block;
       T* own = values + row % block * block * height + node;
       const Range entries = entries_of(matrix, slice_row + row);
       std::int64_t step = 0;
       for (std::int64_t e = entries.first; e < entries.last; ++e) {
-        while (matrix.columns[e] >= block_start(step, node) + block) ++step;
+        for (; matrix.columns[e] >= block_start(step, node) + block; ++step) {
+          if (is_stored(step)) own += step_values;
+        }
         const std::int64_t j = matrix.columns[e] - block_start(step, node);
-        own[(step * block * block + j) * height] = factor * matrix.values[e];
+        if (is_stored(step)) own[j * height] = factor * matrix.values[e];
       }
     }
-    values += width * height * block * block;
+    for (std::int64_t step = 0; step < width; ++step) values += is_stored(step) ? step_values : 0;
     slice_row += height * block;
   };
 
   for (const SliceRun& run : leaf.runs) {
     const auto fill_listed = [&](auto*& columns) {
-      fill_slice(run.width, [&](std::int64_t step, std::int64_t node) {
+      const auto block_start = [&](std::int64_t step, std::int64_t node) {
         return rows.first + run.base + columns[step * height + node];
-      });
+      };
+      fill_slice(run.width, block_start, [](std::int64_t /*step*/) { return true; });
       columns += run.width * height;
     };
     if (run.indexing == Indexing::narrow) {
@@ -201,12 +215,14 @@ void fill_leaf(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf, T
     } else if (run.indexing == Indexing::wide) {
       fill_listed(wide);
     } else {
+      const auto block_start = [&](std::int64_t step, std::int64_t node) {
+        return slice_row + node * block + shared[step].offset;
+      };
       for (int slice = 0; slice < run.slices; ++slice) {
-        fill_slice(run.width, [&](std::int64_t step, std::int64_t node) {
-          return slice_row + node * block + wide[step];
-        });
+        fill_slice(run.width, block_start,
+                   [&](std::int64_t step) { return !shared[step].mirrored(); });
       }
-      wide += run.width;
+      shared += run.width;
     }
   }
 }

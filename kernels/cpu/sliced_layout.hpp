@@ -29,25 +29,48 @@ struct SliceRun {
   std::uint16_t slices = 1;
   std::int32_t width = 0;
   std::int32_t base = 0;
+  std::int32_t stored = 0;  // steps of a shared slice that are not mirrored
 };
 
-// Columns count from the leaf's first row. The runs use up the two index lists in order.
+// A step of a shared slice. A mirrored one has no values of its own: they are those of the
+// opposite step in earlier rows, transposed, which are still in cache. Those rows lie in up to
+// two slices. Places count values from this slice's first, and are where node 0 would be.
+struct SharedStep {
+  std::int32_t offset = 0;       // of the column from the row
+  std::int32_t first_nodes = 0;  // how many come from the first slice; 0 if not mirrored
+  std::int32_t first_place = 0;
+  std::int32_t second_place = 0;
+
+  [[nodiscard]] bool mirrored() const { return first_nodes > 0; }
+  bool operator==(const SharedStep&) const = default;
+};
+
+// Columns count from the leaf's first row. The runs use up the three lists in order.
 struct SlicedLeaf {
   int block = 1;
   std::int64_t value_count = 0;
   std::vector<SliceRun> runs;
   std::vector<std::uint16_t> narrow;
-  std::vector<std::int32_t> wide;  // also the offsets of shared runs
+  std::vector<std::int32_t> wide;
+  std::vector<SharedStep> shared;
+
+  // Adds a slice to the last run, or starts one.
+  void add_shared_slice(std::span<const SharedStep> steps);
 
   [[nodiscard]] std::int64_t bytes(std::int64_t value_bytes) const {
     return value_count * value_bytes + std::ssize(runs) * std::int64_t{sizeof(SliceRun)} +
-           2 * std::ssize(narrow) + 4 * std::ssize(wide);
+           2 * std::ssize(narrow) + 4 * std::ssize(wide) +
+           std::ssize(shared) * std::int64_t{sizeof(SharedStep)};
   }
 };
 
 // The cheapest layout for some padded rows.
 template <class T>
 SlicedLeaf plan_leaf(const LocalRows<T>& matrix, Range rows);
+
+// Mirrors what it can in all leaves of a matrix that is symmetric to the bit. Their values must
+// then lie one leaf after another, with a slice's height to spare on either side.
+void mirror_leaves(std::vector<SlicedLeaf>& leaves, std::int64_t leaf_length, int height);
 
 // Writes the leaf's value_count values, times `factor`.
 template <class T>

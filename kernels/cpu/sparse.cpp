@@ -8,13 +8,12 @@
 namespace foxgrid::detail::cpu {
 namespace {
 
-// Everything is listed by position in the order of the leaves.
 template <class T>
 struct SlicedMatrix final : DeviceMatrix {
   std::vector<std::int32_t> order;
   std::vector<SlicedLeaf> leaves;
-  std::vector<std::int64_t> value_starts{0};
-  std::vector<std::int64_t> cost_before{0};  // bytes moved, vectors included
+  std::vector<std::int64_t> value_starts{slice_height<T>};
+  std::vector<std::int64_t> cost_before{0};  // each position: bytes moved, vectors included
   std::int64_t matrix_bytes = 0;
   Buffer<T> values;
 
@@ -49,22 +48,23 @@ class CpuSparseKernels final : public SparseKernels<T> {
     a->order.assign(order.begin(), order.end());
     a->leaves.resize(order.size());
     team_.share(all.size(), std::ssize(rows.values) * 16, [&](Range own) {
-      for (auto i = own.first; i < own.last; ++i) {
-        a->leaves[i] = plan_leaf(rows, leaves.rows(order[i]));
-      }
+      for (auto i = own.first; i < own.last; ++i) a->leaves[i] = plan_leaf(rows, leaves.rows(i));
     });
+    if (rows.symmetric) mirror_leaves(a->leaves, leaves.length, slice_height<T>);
     for (const SlicedLeaf& leaf : a->leaves) {
       a->matrix_bytes += leaf.bytes(sizeof(T));
       a->value_starts.push_back(a->value_starts.back() + leaf.value_count);
-      a->cost_before.push_back(a->cost_before.back() + leaf.bytes(sizeof(T)) +
+    }
+    for (const std::int32_t leaf : order) {
+      a->cost_before.push_back(a->cost_before.back() + a->leaves[leaf].bytes(sizeof(T)) +
                                leaves.length * std::int64_t{3 * sizeof(T)});
     }
     a->values = Buffer<T>(device_, a->value_starts.back() + prefetch_distance / sizeof(T));
     team_.run(a->cost(all), [&](int thread, int threads) {
       const Range own = a->share(all, thread, threads);
-      for (auto i = own.first; i < own.last; ++i) {
-        fill_leaf(rows, leaves.rows(order[i]), a->leaves[i], factor,
-                  a->values.span().data() + a->value_starts[i]);
+      for (const std::int32_t leaf : order.subspan(own.first, own.size())) {
+        fill_leaf(rows, leaves.rows(leaf), a->leaves[leaf], factor,
+                  a->values.span().data() + a->value_starts[leaf]);
       }
     });
     return a;
@@ -80,8 +80,9 @@ class CpuSparseKernels final : public SparseKernels<T> {
     team_.run(a.cost(positions) * x.cols(), [&](int thread, int threads) {
       const auto multiply_leaf = [&](std::int64_t position, std::int64_t column) {
         if (thread == 0 && position % leaves_between_polls == 0) team_.poll();
-        const Range rows = product.leaves.rows(a.order[position]);
-        leaf_.sliced_product(a.leaves[position], a.values.span().data() + a.value_starts[position],
+        const std::int32_t leaf = a.order[position];
+        const Range rows = product.leaves.rows(leaf);
+        leaf_.sliced_product(a.leaves[leaf], a.values.span().data() + a.value_starts[leaf],
                              at(x, rows, column), at(product.y, rows, column),
                              compensated ? at(product.error, rows, column) : nullptr);
         return fuse(leaf_, product, rows, column);

@@ -56,8 +56,9 @@ class CpuVectorKernels final : public VectorKernels<T> {
     }
     each_running(s, s.norms, [&](Range rows, std::int64_t c) {
       T* r = at(s.r, rows, c);
-      return leaf_.update_residual(rows.size(), r, static_cast<T>(its[c].alpha), at(s.q, rows, c),
-                                   r, at(s.diagonals, rows));
+      T* q = at(s.q, rows, c);
+      return leaf_.update_residual(rows.size(), r, static_cast<T>(its[c].alpha), q, r, q,
+                                   at(s.diagonals, rows));
     });
   }
 
@@ -66,11 +67,11 @@ class CpuVectorKernels final : public VectorKernels<T> {
     const SystemView<T>& s = cg.system;
     each_ending_iteration(s, [&](std::int64_t c, Iteration& it, double rr, double rz) {
       const auto beta = static_cast<T>(finish_cg_iteration(it, rr, rz));
-      for_each_leaf<T>(team_, s.leaves, {1}, {}, [&](Range rows, std::int64_t /*only*/) {
-        leaf_.update_direction(rows.size(), static_cast<T>(it.alpha), beta,
-                               at(s.diagonals.preconditioner, rows), at(s.r, rows, c),
+      team_.share(s.leaves.count(), vector_pass_bytes<T>(s.leaves), [&](Range own) {
+        if (own.empty()) return;
+        const Range rows{s.leaves.rows(own.first).first, s.leaves.rows(own.last - 1).last};
+        leaf_.update_direction(rows.size(), static_cast<T>(it.alpha), beta, at(s.q, rows, c),
                                at(cg.p, rows, c), at(s.x, rows, c));
-        return LeafSums{};
       });
     });
   }

@@ -57,7 +57,7 @@ Survey<T> DenseSystem<T>::survey() const {
 }
 
 template <class T>
-std::optional<Asymmetry> DenseSystem<T>::find_asymmetry(std::span<const T> /*diagonal*/) const {
+SymmetryCheck DenseSystem<T>::check_symmetry(std::span<const T> /*diagonal*/) const {
   const Range rows = a_.layout.rows.range();
   const Range cols = a_.layout.cols.range();
   // The block needs the diagonal entries of both its rows and its columns.
@@ -88,11 +88,12 @@ std::optional<Asymmetry> DenseSystem<T>::find_asymmetry(std::span<const T> /*dia
       }
     });
   });
-  return search.first();
+  return search.result();
 }
 
 template <class T>
-std::unique_ptr<Operator<T>> DenseSystem<T>::make_operator(T factor) const {
+std::unique_ptr<Operator<T>> DenseSystem<T>::make_operator(
+    T factor, const SymmetryCheck& /*symmetry*/) const {
   return make_dense_operator(runtime_, a_, factor);
 }
 

@@ -15,8 +15,9 @@ class DenseSystem final : public SystemMatrix<T> {
 
   [[nodiscard]] const Split& rows() const override { return split_; }
   [[nodiscard]] Survey<T> survey() const override;
-  [[nodiscard]] std::optional<Asymmetry> find_asymmetry(std::span<const T> diagonal) const override;
-  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor) const override;
+  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
+  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(
+      T factor, const SymmetryCheck& symmetry) const override;
 
  private:
   Runtime& runtime_;

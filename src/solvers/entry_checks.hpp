@@ -30,6 +30,7 @@ class AsymmetrySearch {
   void compare(std::int64_t row, std::int64_t col, double entry, double mirror, double row_diagonal,
                double col_diagonal) {
     constexpr double tolerance = std::is_same_v<T, float> ? 1e-6 : 1e-10;
+    result_.exact = result_.exact && entry == mirror;
     const double diagonal = std::min(std::abs(row_diagonal), std::abs(col_diagonal));
     const double size = std::max({std::abs(entry), std::abs(mirror), diagonal});
     if (std::abs(entry - mirror) <= tolerance * size) return;
@@ -37,13 +38,14 @@ class AsymmetrySearch {
   }
 
   void keep(const Asymmetry& pair) {
-    if (!first_ || std::tie(pair.row, pair.col) < std::tie(first_->row, first_->col)) first_ = pair;
+    std::optional<Asymmetry>& first = result_.first;
+    if (!first || std::tie(pair.row, pair.col) < std::tie(first->row, first->col)) first = pair;
   }
 
-  [[nodiscard]] const std::optional<Asymmetry>& first() const { return first_; }
+  [[nodiscard]] const SymmetryCheck& result() const { return result_; }
 
  private:
-  std::optional<Asymmetry> first_;
+  SymmetryCheck result_;
 };
 
 }  // namespace foxgrid::detail

@@ -46,6 +46,12 @@ struct Asymmetry {
   double lower = 0;
 };
 
+// Of the pairs that one rank looked at.
+struct SymmetryCheck {
+  std::optional<Asymmetry> first;
+  bool exact = true;  // whether none differs even by rounding
+};
+
 // A square matrix as it was given. All calls but rows() are collective.
 template <class T>
 class SystemMatrix {
@@ -56,11 +62,10 @@ class SystemMatrix {
   [[nodiscard]] virtual const Split& rows() const = 0;
   // Refuses NaN and Inf.
   [[nodiscard]] virtual Survey<T> survey() const = 0;
-  // The first of the pairs that this rank looked at.
-  [[nodiscard]] virtual std::optional<Asymmetry> find_asymmetry(
-      std::span<const T> diagonal) const = 0;
+  [[nodiscard]] virtual SymmetryCheck check_symmetry(std::span<const T> diagonal) const = 0;
   // `factor` times the matrix. It keeps no reference to this object.
-  [[nodiscard]] virtual std::unique_ptr<Operator<T>> make_operator(T factor) const = 0;
+  [[nodiscard]] virtual std::unique_ptr<Operator<T>> make_operator(
+      T factor, const SymmetryCheck& symmetry) const = 0;
 };
 
 }  // namespace foxgrid::detail

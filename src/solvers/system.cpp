@@ -71,13 +71,12 @@ std::vector<T> penalty_weights(const Communicator& comm, const Survey<T>& survey
 }
 
 template <class T>
-std::optional<Asymmetry> first_asymmetry(const Communicator& comm, const SystemMatrix<T>& matrix,
-                                         const Survey<T>& survey) {
+std::optional<Asymmetry> first_asymmetry(const Communicator& comm, const SymmetryCheck& own) {
   AsymmetrySearch<T> search;
-  for (const auto& pair : comm.allgather(matrix.find_asymmetry(survey.diagonal))) {
+  for (const auto& pair : comm.allgather(own.first)) {
     if (pair) search.keep(*pair);
   }
-  return search.first();
+  return search.result().first;
 }
 
 template <class T>
@@ -120,7 +119,8 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
   const std::int64_t below = comm.reduced(survey.below, MPI_SUM);
   const std::int64_t above = comm.reduced(survey.above, MPI_SUM);
   setup.nonzeros = below + setup.rows + above;
-  const std::optional<Asymmetry> pair = first_asymmetry(comm, matrix, survey);
+  const SymmetryCheck symmetry = matrix.check_symmetry(diagonal);
+  const std::optional<Asymmetry> pair = first_asymmetry<T>(comm, symmetry);
   symmetric = !pair;
   if (pair && options.method == Method::cg) refuse_for_cg<T>(*pair, below == 0 || above == 0);
 
@@ -128,7 +128,7 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
   exponent = scaling_exponent(comm, survey, typical);
   host_weights = penalty_weights(comm, survey, typical, setup.penalty_rows);
   const T factor = std::ldexp(T{1}, exponent);
-  a = matrix.make_operator(factor);
+  a = matrix.make_operator(factor, symmetry);
   setup.matrix_bytes = comm.reduced(a->bytes(), MPI_SUM);
 
   agree(comm, [&] {

@@ -22,7 +22,7 @@ bool needs_ghosts(const RowMatrix<T>& a, Range rows) {
 template <class T>
 class SparseOperator final : public Operator<T> {
  public:
-  SparseOperator(Runtime& runtime, const RowMatrix<T>& a, T factor)
+  SparseOperator(Runtime& runtime, const RowMatrix<T>& a, T factor, bool exactly_symmetric)
       : kernels_(*runtime.device().kernels<T>().sparse),
         margins_(a.numbering.margins()),
         halo_(runtime, a.split, a.numbering) {
@@ -35,7 +35,8 @@ class SparseOperator final : public Operator<T> {
       });
       interior_ = {0, border - order.begin()};
       boundary_ = {interior_.last, leaves.count()};
-      matrix_ = kernels_.build({a.starts, a.columns, a.values}, factor, leaves, order);
+      matrix_ =
+          kernels_.build({a.starts, a.columns, a.values, exactly_symmetric}, factor, leaves, order);
     });
   }
 
@@ -62,14 +63,14 @@ class SparseOperator final : public Operator<T> {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Operator<T>> make_sparse_operator(Runtime& runtime, const RowMatrix<T>& a,
-                                                  T factor) {
-  return std::make_unique<SparseOperator<T>>(runtime, a, factor);
+std::unique_ptr<Operator<T>> make_sparse_operator(Runtime& runtime, const RowMatrix<T>& a, T factor,
+                                                  bool exactly_symmetric) {
+  return std::make_unique<SparseOperator<T>>(runtime, a, factor, exactly_symmetric);
 }
 
 template std::unique_ptr<Operator<float>> make_sparse_operator(Runtime&, const RowMatrix<float>&,
-                                                               float);
+                                                               float, bool);
 template std::unique_ptr<Operator<double>> make_sparse_operator(Runtime&, const RowMatrix<double>&,
-                                                                double);
+                                                                double, bool);
 
 }  // namespace foxgrid::detail

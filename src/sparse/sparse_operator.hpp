@@ -9,7 +9,7 @@ namespace foxgrid::detail {
 
 // Collective. `factor` times the matrix, in the device's compressed layout.
 template <class T>
-std::unique_ptr<Operator<T>> make_sparse_operator(Runtime& runtime, const RowMatrix<T>& a,
-                                                  T factor);
+std::unique_ptr<Operator<T>> make_sparse_operator(Runtime& runtime, const RowMatrix<T>& a, T factor,
+                                                  bool exactly_symmetric);
 
 }  // namespace foxgrid::detail

@@ -57,7 +57,7 @@ Survey<T> SparseSystem<T>::survey() const {
 }
 
 template <class T>
-std::optional<Asymmetry> SparseSystem<T>::find_asymmetry(std::span<const T> diagonal) const {
+SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal) const {
   const Communicator& comm = runtime_.comm();
   const std::int64_t first = a_.split.of(comm.rank()).first;
   AsymmetrySearch<T> search;
@@ -88,12 +88,13 @@ std::optional<Asymmetry> SparseSystem<T>::find_asymmetry(std::span<const T> diag
     search.compare(entry.row, entry.col, entry.value, entry_at(a_, row, entry.row),
                    entry.row_diagonal, diagonal[row]);
   }
-  return search.first();
+  return search.result();
 }
 
 template <class T>
-std::unique_ptr<Operator<T>> SparseSystem<T>::make_operator(T factor) const {
-  return make_sparse_operator(runtime_, a_, factor);
+std::unique_ptr<Operator<T>> SparseSystem<T>::make_operator(T factor,
+                                                            const SymmetryCheck& symmetry) const {
+  return make_sparse_operator(runtime_, a_, factor, symmetry.exact);
 }
 
 template class SparseSystem<float>;

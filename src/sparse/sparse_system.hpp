@@ -13,8 +13,9 @@ class SparseSystem final : public SystemMatrix<T> {
 
   [[nodiscard]] const Split& rows() const override { return a_.split; }
   [[nodiscard]] Survey<T> survey() const override;
-  [[nodiscard]] std::optional<Asymmetry> find_asymmetry(std::span<const T> diagonal) const override;
-  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor) const override;
+  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
+  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(
+      T factor, const SymmetryCheck& symmetry) const override;
 
  private:
   Runtime& runtime_;

@@ -11,7 +11,33 @@
 namespace foxgrid::detail {
 namespace {
 
-enum class Pattern { stencil, stencil_blocks, scattered, scattered_blocks, far_apart, ragged };
+// The stencils are symmetric, and so is `patchwork`, which changes its kind every few leaves.
+enum class Pattern {
+  stencil,
+  stencil_blocks,
+  patchwork,
+  scattered,
+  scattered_blocks,
+  far_apart,
+  ragged
+};
+
+bool is_symmetric(Pattern pattern) { return pattern <= Pattern::patchwork; }
+
+// Whether the patchwork joins a row to a later one.
+bool patchwork_joins(std::int64_t row, std::int64_t later) {
+  const std::int64_t distance = later - row;
+  switch (row / 1700 % 4) {
+    case 0:
+      return distance <= 1 || distance == 16 || (distance == 77 && row % 100 < 60);
+    case 1:
+      return later / 3 - row / 3 <= 1 || later / 3 - row / 3 == 13;
+    case 2:
+      return (later + 1) / 3 - (row + 1) / 3 <= 1;
+    default:
+      return hash_pair(row, later) % 40 == 0;
+  }
+}
 
 std::set<std::int64_t> columns_of(Pattern pattern, std::int64_t row, std::int64_t n) {
   const bool blocks = pattern == Pattern::stencil_blocks || pattern == Pattern::scattered_blocks;
@@ -19,6 +45,12 @@ std::set<std::int64_t> columns_of(Pattern pattern, std::int64_t row, std::int64_
   const std::int64_t node = row / size;
   const std::int64_t count = pattern == Pattern::ragged ? node * 37 % 23 : 5;
   std::set<std::int64_t> columns;
+  if (pattern == Pattern::patchwork) {
+    for (auto j = std::max<std::int64_t>(0, row - 80); j < std::min(n, row + 81); ++j) {
+      if (patchwork_joins(std::min(row, j), std::max(row, j))) columns.insert(j);
+    }
+    return columns;
+  }
   for (std::int64_t e = 0; e < count; ++e) {
     const std::int64_t reach = pattern == Pattern::far_apart ? n : 200;
     std::int64_t other = node + static_cast<std::int64_t>(hash_pair(node, e) % reach) - reach / 2;
@@ -50,7 +82,8 @@ double leaf_order_dot(const T* x, const T* y, Leaves leaves) {
 template <class T>
 struct Example {
   Example(Pattern pattern, std::int64_t n)
-      : leaves{round_up(n, leaf_unit), leaf_length_for(n)},
+      : symmetric(is_symmetric(pattern)),
+        leaves{round_up(n, leaf_unit), leaf_length_for(n)},
         x(leaves.padded_rows + std::int64_t{2} * sparse_reach),
         fused(leaves.padded_rows),
         plain(leaves.padded_rows),
@@ -59,7 +92,8 @@ struct Example {
       x[sparse_reach + i] = static_cast<T>(test::random_at(1, i));
     for (std::int64_t row = 0; row < n; ++row) {
       for (const std::int64_t col : columns_of(pattern, row, n)) {
-        const auto value = static_cast<T>(test::random_at(2, row, col));
+        const auto value =
+            static_cast<T>(test::random_at(2, std::min(row, col), std::max(row, col)));
         const T factor = x[sparse_reach + col];
         columns.push_back(static_cast<std::int32_t>(col));
         values.push_back(value);
@@ -71,6 +105,7 @@ struct Example {
     }
   }
 
+  bool symmetric;
   Leaves leaves;
   std::vector<std::int64_t> starts{0};
   std::vector<std::int32_t> columns;
@@ -88,7 +123,7 @@ double check_products(Device& device, const Example<T>& e) {
   SparseKernels<T>& kernels = *device.kernels<T>().sparse;
   std::vector<std::int32_t> order(e.leaves.count());
   std::iota(order.rbegin(), order.rend(), 0);
-  const auto a = kernels.build({e.starts, e.columns, e.values}, 1, e.leaves, order);
+  const auto a = kernels.build({e.starts, e.columns, e.values, e.symmetric}, 1, e.leaves, order);
   const std::int64_t rows = e.leaves.padded_rows;
   const Buffer<T> x_memory = uploaded(device, e.x, *on);
   const MatrixView<const T> x(x_memory.span().subspan(sparse_reach, rows), rows, 1);
@@ -137,14 +172,15 @@ TEST_P(SparseProduct, HasTheBitsOfPlainLoops) {
 
 INSTANTIATE_TEST_SUITE_P(Layouts, SparseProduct,
                          testing::Values(Pattern::stencil, Pattern::stencil_blocks,
-                                         Pattern::scattered, Pattern::scattered_blocks,
-                                         Pattern::far_apart, Pattern::ragged));
+                                         Pattern::patchwork, Pattern::scattered,
+                                         Pattern::scattered_blocks, Pattern::far_apart,
+                                         Pattern::ragged));
 
-TEST(SparseLayout, SpendsFewerBytesOnIndicesThanCsr) {
+TEST(SparseLayout, TakesFewerBytesThanCsr) {
   const auto device = make_cpu_device(1, "auto");
   const auto bytes = [&](Pattern p) { return check_products(*device, Example<double>(p, 30'000)); };
-  EXPECT_LT(bytes(Pattern::stencil), 8.1);
-  EXPECT_LT(bytes(Pattern::stencil_blocks), 8.1);
+  EXPECT_LT(bytes(Pattern::stencil), 4.9);  // three of five diagonals
+  EXPECT_LT(bytes(Pattern::stencil_blocks), 4.9);
   EXPECT_LT(bytes(Pattern::scattered_blocks), 8.5);
   EXPECT_LT(bytes(Pattern::scattered), 10.5);
 }
