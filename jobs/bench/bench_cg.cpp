@@ -195,7 +195,7 @@ void compare(const Context& context, const Problem& problem) {
   const double ours = contenders[0].median();
   for (const Contender& one : contenders) {
     say("| {}, {} rows | {} | {:.2f} | {:.0f}% | {:.2f} |", problem.name, problem.rows, one.name,
-        1e3 * one.median() / iterations, one.spread(), one.median() / ours);
+        1e3 * one.median() / iterations, one.spread(), one.over(contenders[0]));
   }
   // An iteration reads the matrix, and reads or writes 12 values a row.
   const auto bytes = static_cast<double>(solver.setup().matrix_bytes + problem.rows * 12 * 8);

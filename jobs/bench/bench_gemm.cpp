@@ -150,16 +150,18 @@ void compare(const Context& context, int n) {
   std::vector<Contender> contenders{{"foxgrid", [&] { gemm(1, a, b, 0, c); }},
                                     {peer->name(), [&] { peer->multiply(); }},
                                     {"Local BLAS, no communication", local_blas}};
-  race(contenders);
+  race(contenders, 21);  // they are close, so it takes more rounds to tell them apart
   check_samples(c.local_values(), layout, "foxgrid");
   check_samples(block, layout, "the BLAS");
   peer->check();
 
   say("{} ranks, {}\n", context.ranks(), context.resources().blas);
-  say("| n = {} | GFLOP/s | Spread | Share of the local BLAS |\n|---|---|---|---|", n);
+  say("| n = {} | GFLOP/s | Spread | Share of the local BLAS | Time over foxgrid's "
+      "|\n|---|---|---|---|---|",
+      n);
   for (const Contender& one : contenders) {
-    say("| {} | {:.1f} | {:.0f}% | {:.0f}% |", one.name, 2e-9 * n * n * n / one.median(),
-        one.spread(), 100 * contenders.back().median() / one.median());
+    say("| {} | {:.1f} | {:.0f}% | {:.0f}% | {:.2f} |", one.name, 2e-9 * n * n * n / one.median(),
+        one.spread(), 100 * contenders.back().over(one), one.over(contenders[0]));
   }
 }
 

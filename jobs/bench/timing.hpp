@@ -15,15 +15,24 @@
 
 namespace foxgrid::bench {
 
+inline double median_of(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
 struct Contender {
   std::string name;
   std::function<void()> run;
   std::vector<double> seconds = {};
 
-  [[nodiscard]] double median() const {
-    std::vector<double> sorted = seconds;
-    std::sort(sorted.begin(), sorted.end());
-    return sorted[sorted.size() / 2];
+  [[nodiscard]] double median() const { return median_of(seconds); }
+  // This one's time over another's. Each round is compared by itself, so a slow spell of the
+  // machine falls on both.
+  [[nodiscard]] double over(const Contender& other) const {
+    std::vector<double> ratios(seconds.size());
+    std::transform(seconds.begin(), seconds.end(), other.seconds.begin(), ratios.begin(),
+                   std::divides());
+    return median_of(ratios);
   }
   // From the fastest run to the slowest, in percent of the median.
   [[nodiscard]] double spread() const {
@@ -42,9 +51,9 @@ inline double seconds_of(const std::function<void()>& run) {
   return seconds;
 }
 
-// Collective. One round to warm up, then seven that count.
-inline void race(std::vector<Contender>& contenders) {
-  for (int round = 0; round <= 7; ++round) {
+// Collective. One round to warm up, then those that count.
+inline void race(std::vector<Contender>& contenders, int rounds = 11) {
+  for (int round = 0; round <= rounds; ++round) {
     for (Contender& contender : contenders) {
       const double seconds = seconds_of(contender.run);
       if (round > 0) contender.seconds.push_back(seconds);

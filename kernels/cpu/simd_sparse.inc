@@ -140,7 +140,7 @@ class LeafProduct {
   HWY_INLINE void shared(SliceRun run, const SharedStep*& steps) {
     constexpr int half = (step_bytes / 64 + 1) / 2 * 64;
     constexpr int distant = 16384 / sizeof(T);
-    const std::int64_t stride = std::int64_t{run.stored} * Sums::step_values;
+    const std::int64_t stride = std::int64_t{run.width - run.mirrored} * Sums::step_values;
     const std::int64_t pace = stride / std::max(run.width, 1);
     for (int slice = 0; slice < run.slices; ++slice) {
       Sums sums;

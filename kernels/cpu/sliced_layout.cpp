@@ -152,9 +152,10 @@ void SlicedLeaf::add_shared_slice(std::span<const SharedStep> steps) {
   }
   const auto mirrored =
       std::count_if(steps.begin(), steps.end(), std::mem_fn(&SharedStep::mirrored));
-  runs.push_back({.indexing = Indexing::shared,
-                  .width = width,
-                  .stored = width - static_cast<std::int32_t>(mirrored)});
+  runs.push_back(
+      {.indexing = Indexing::shared,
+       .mirrored = static_cast<std::uint16_t>(std::min<std::int64_t>(mirrored, UINT16_MAX)),
+       .width = width});
   shared.insert(shared.end(), steps.begin(), steps.end());
 }
 

@@ -26,10 +26,10 @@ enum class Indexing : std::uint8_t {
 // Consecutive slices with the same indices. Only shared ones come more than one at a time.
 struct SliceRun {
   Indexing indexing = Indexing::shared;
-  std::uint16_t slices = 1;
+  std::uint8_t slices = 1;
+  std::uint16_t mirrored = 0;  // steps, as far as this can count; it only paces prefetches
   std::int32_t width = 0;
   std::int32_t base = 0;
-  std::int32_t stored = 0;  // steps of a shared slice that are not mirrored
 };
 
 // A step of a shared slice. A mirrored one has no values of its own: they are those of the
