@@ -8,6 +8,8 @@
 #include <string>
 #include <type_traits>
 
+#include "kernels/builtins.hpp"
+
 namespace foxgrid::detail {
 
 template <class T>
@@ -16,6 +18,8 @@ template <class T>
 class SparseKernels;
 template <class T>
 class DenseKernels;
+class ScanKernel;
+class PartitionKernel;
 
 // Work that advances only while the host drives it, as MPI requests do. Tickets count up, and
 // a ticket stands for all the work that was started before it was issued.
@@ -83,6 +87,10 @@ class Device {
   // Returns a function that queues on `on` what `enqueue` does. A back end may record the work
   // once and replay it, so `enqueue` must not allocate, wait, or depend on changing host data.
   virtual std::function<void()> capture(Stream& on, std::function<void()> enqueue) = 0;
+
+  virtual std::unique_ptr<ScanKernel> builtin_scan(ItemType type, BuiltinOp op) = 0;
+  virtual std::unique_ptr<PartitionKernel> builtin_partition(ItemType type,
+                                                             const BuiltinRule& rule) = 0;
 
   template <class T>
   const Kernels<T>& kernels() {

@@ -84,12 +84,22 @@ class Communicator {
     return all;
   }
 
+  // All ranks give equally many bytes.
+  [[nodiscard]] std::vector<std::byte> allgather(std::span<const std::byte> own) const {
+    std::vector<std::byte> all(own.size() * size_);
+    allgather_bytes(own.data(), all.data(), static_cast<int>(own.size()));
+    return all;
+  }
+
   template <class T>
   void broadcast(T& value, int root) const {
     static_assert(std::is_trivially_copyable_v<T>);
     broadcast_bytes(&value, sizeof(T), root);
   }
   void broadcast(std::string& text, int root) const;
+  void broadcast(std::span<std::byte> bytes, int root) const {
+    broadcast_bytes(bytes.data(), std::ssize(bytes), root);
+  }
 
   void barrier() const;
 

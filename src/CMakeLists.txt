@@ -26,6 +26,8 @@ foxgrid_add_library(foxgrid STATIC
   io/text_sink.cpp
   io/text_stream.cpp
   io/tokens.cpp
+  primitives/partition_stream.cpp
+  primitives/scan_stream.cpp
   solvers/driver.cpp
   solvers/host_vectors.cpp
   solvers/judge.cpp
