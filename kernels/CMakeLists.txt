@@ -1,5 +1,7 @@
 foxgrid_add_library(foxgrid_kernels STATIC
   cpu/blas.cpp
+  cpu/builtin_partitions.cpp
+  cpu/builtin_scans.cpp
   cpu/cpu_device.cpp
   cpu/dense.cpp
   cpu/host.cpp
@@ -7,7 +9,9 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/mirroring.cpp
   cpu/sliced_layout.cpp
   cpu/sparse.cpp
-  cpu/vector.cpp)
+  cpu/vector.cpp
+  cpu/workers.cpp
+  cuda/no_cuda.cpp)
 target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(foxgrid_kernels
   PUBLIC fmt::fmt

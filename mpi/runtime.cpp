@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/cpu_device.hpp"
 #include "kernels/cpu/host.hpp"
+#include "kernels/cuda/cuda_device.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -31,14 +32,9 @@ int choose_threads(int wanted, int cores) {
   return level == MPI_THREAD_SINGLE ? 1 : std::min(cores, openmp_threads());
 }
 
-// `gpu` is the choice that needs a GPU back end.
 void check_choice(std::string_view what, const std::string& name, std::string_view cpu,
                   std::string_view gpu) {
-  if (name == gpu) {
-    throw machine_failure("the {} {} is not available: this build has no GPU support; use {}", gpu,
-                          what, cpu);
-  }
-  if (name != "auto" && name != cpu) {
+  if (name != "auto" && name != cpu && name != gpu) {
     throw bad_input("there is no {} '{}'; the choices are auto, {} and {}", what, name, cpu, gpu);
   }
 }
@@ -52,10 +48,14 @@ Runtime::Runtime(MPI_Comm parent, const RuntimeOptions& options)
   agree(comm_, [&] {
     check_choice("device", options.device, "cpu", "cuda");
     check_choice("transport", options.transport, "mpi", "nccl");
+    if (options.transport == "nccl")
+      throw machine_failure("the nccl transport is not available; use mpi");
     threads_ = choose_threads(options.threads, cores_);
-    device_ = make_cpu_device(threads_, options.simd);
-    compute_ = device_->make_stream();
-    transfer_ = device_->make_stream();
+    cpu_ = make_cpu_device(threads_, options.simd);
+    if (options.device == "cuda") gpu_ = make_cuda_device(node_.rank());
+    compute_ = device().make_stream();
+    transfer_ = device().make_stream();
+    host_stream_ = cpu_->make_stream();
     network_ = make_mpi_network(meter_);
   });
   transport_ = network_->connect(comm_);

@@ -9,6 +9,8 @@
 #include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
 #include "kernels/failure.hpp"
+#include "kernels/partition_kernel.hpp"
+#include "kernels/scan_kernel.hpp"
 
 namespace foxgrid::detail {
 namespace cpu {
@@ -52,7 +54,10 @@ class CpuDevice final : public Device {
       : team_(threads),
         simd_(std::move(simd)),
         f32_(make_kernels(simd_kernels(simd_).f32)),
-        f64_(make_kernels(simd_kernels(simd_).f64)) {}
+        f64_(make_kernels(simd_kernels(simd_).f64)),
+        workers_(team_, simd_kernels(simd_).moves, simd_.starts_with("avx")) {}
+
+  [[nodiscard]] const Workers& workers() const { return workers_; }
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
   [[nodiscard]] std::string simd() const override { return simd_; }
@@ -98,6 +103,14 @@ class CpuDevice final : public Device {
     return enqueue;
   }
 
+  std::unique_ptr<ScanKernel> builtin_scan(ItemType type, BuiltinOp op) override {
+    return cpu::builtin_scan(*this, type, op);
+  }
+  std::unique_ptr<PartitionKernel> builtin_partition(ItemType type,
+                                                     const BuiltinRule& rule) override {
+    return cpu::builtin_partition(*this, type, rule);
+  }
+
  private:
   const Kernels<float>& float_kernels() override { return f32_; }
   const Kernels<double>& double_kernels() override { return f64_; }
@@ -118,9 +131,12 @@ class CpuDevice final : public Device {
   std::string simd_;
   Kernels<float> f32_;
   Kernels<double> f64_;
+  Workers workers_;
 };
 
 }  // namespace
+
+const Workers& workers_of(Device& device) { return dynamic_cast<CpuDevice&>(device).workers(); }
 }  // namespace cpu
 
 std::unique_ptr<Device> make_cpu_device(int threads, const std::string& simd) {

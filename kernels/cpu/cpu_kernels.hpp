@@ -22,4 +22,8 @@ template <class T>
 std::unique_ptr<DenseKernels<T>> make_dense_kernels(Device& device, const Team& team,
                                                     const LeafKernels<T>& leaf);
 
+std::unique_ptr<ScanKernel> builtin_scan(Device& device, ItemType type, BuiltinOp op);
+std::unique_ptr<PartitionKernel> builtin_partition(Device& device, ItemType type,
+                                                   const BuiltinRule& rule);
+
 }  // namespace foxgrid::detail::cpu

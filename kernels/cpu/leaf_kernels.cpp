@@ -6,6 +6,7 @@
 #include "kernels/cpu/leaf_kernels.hpp"
 
 #include <cmath>
+#include <cstring>
 #include <vector>
 
 #include "kernels/cpu/cpu_device.hpp"
@@ -25,6 +26,7 @@ namespace foxgrid::detail::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/simd_arithmetic.inc"
 
 #include "kernels/cpu/simd_dense.inc"
+#include "kernels/cpu/simd_move.inc"
 #include "kernels/cpu/simd_sparse.inc"
 #include "kernels/cpu/simd_vector.inc"
 
@@ -34,7 +36,7 @@ constexpr LeafKernels<T> leaf_kernels{dot<T>,         update_residual<T>, update
                                       add_partials<T>};
 
 extern const SimdKernels kernels;
-constexpr SimdKernels kernels{leaf_kernels<float>, leaf_kernels<double>};
+constexpr SimdKernels kernels{leaf_kernels<float>, leaf_kernels<double>, move_kernels};
 
 }  // namespace foxgrid::detail::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

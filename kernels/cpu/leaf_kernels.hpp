@@ -6,6 +6,7 @@
 #include <string>
 
 #include "kernels/cpu/sliced_layout.hpp"
+#include "kernels/cpu/workers.hpp"
 
 namespace foxgrid::detail::cpu {
 
@@ -50,6 +51,7 @@ struct LeafKernels {
 struct SimdKernels {
   LeafKernels<float> f32;
   LeafKernels<double> f64;
+  MoveKernels moves;
 };
 
 // `simd` is one of available_simd().

@@ -14,6 +14,8 @@ namespace foxgrid::detail::cpu {
 // A rank's threads. The calling thread is number 0, and is the one that keeps transfers moving.
 class Team {
  public:
+  static constexpr std::int64_t bytes_per_thread = std::int64_t{128} * 1024;
+
   explicit Team(int threads) : threads_(threads) {}
 
   [[nodiscard]] int threads() const { return threads_; }
@@ -21,7 +23,6 @@ class Team {
   // Calls body(thread, threads) on as many threads as `bytes` of memory traffic can pay for.
   template <class Body>
   void run(std::int64_t bytes, const Body& body) const {
-    constexpr std::int64_t bytes_per_thread = std::int64_t{128} * 1024;
     const auto wanted =
         static_cast<int>(std::min<std::int64_t>(bytes / bytes_per_thread, threads_));
     if (wanted <= 1) return body(0, 1);

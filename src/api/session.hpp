@@ -64,6 +64,8 @@ struct Access {
   // Collective. From sorted rows with no repeats.
   template <class T>
   static SparseMatrix<T> sparse_matrix(const SessionPointer& session, Csr<T> rows) {
+    // A device without solver kernels says so here, on all ranks.
+    agree(session->comm(), [&] { session->device().kernels<T>(); });
     return SparseMatrix<T>(std::make_unique<SparseState<T>>(
         SparseState<T>{session, distribute_rows(session->comm(), std::move(rows))}));
   }

@@ -28,6 +28,7 @@ class GridMatrix {
         static_cast<double>(rows) * static_cast<double>(cols) * sizeof(T),
         fmt::format("a dense {} x {} matrix", layout.rows.size, layout.cols.size));
     agree(runtime.comm(), [&] {
+      runtime.device().kernels<T>();  // a device without them says so here, on all ranks
       narrow<std::int32_t>(std::max(rows, cols), "rows or columns on one rank");
       values_ = zeroed<T>(runtime.device(), rows * cols, runtime.compute());
     });

@@ -28,16 +28,18 @@ GroupCounts PartitionStream::next(DeviceSpan<const std::byte> input, const std::
   auto* on_device = reinterpret_cast<PartitionCarry*>(device_carry_.span().data());
   device.copy_to_device(&carry, on_device, sizeof carry, site_.on);
   device.copy_to_device(previous.data(), on_device + 1, std::ssize(previous), site_.on);
-  for (std::int64_t first = 0; first < items; first += chunk) {
-    kernel_.partition(
-        {.input = input.data() + first * traits_.item_bytes,
-         .flags = traits_.reads_flags ? flags + first : nullptr,
-         .outputs = outputs,
-         .count = static_cast<std::int32_t>(std::min<std::int64_t>(chunk, items - first)),
-         .carry = on_device,
-         .scratch = scratch_.span().data()},
-        site_.on);
-  }
+  agree(site_.comm, [&] {
+    for (std::int64_t first = 0; first < items; first += chunk) {
+      kernel_.partition(
+          {.input = input.data() + first * traits_.item_bytes,
+           .flags = traits_.reads_flags ? flags + first : nullptr,
+           .outputs = outputs,
+           .count = static_cast<std::int32_t>(std::min<std::int64_t>(chunk, items - first)),
+           .carry = on_device,
+           .scratch = scratch_.span().data()},
+          site_.on);
+    }
+  });
   PartitionCarry after;
   device.copy_to_host(on_device, &after, sizeof after, site_.on);
   site_.on.synchronize();

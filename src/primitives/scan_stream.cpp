@@ -22,7 +22,7 @@ void ScanStream::scan(DeviceSpan<const std::byte> input, DeviceSpan<std::byte> o
                         .output = output.data(),
                         .exclusive = mode_.exclusive,
                         .two_sweeps = mode_.two_sweeps};
-  carry_ = run(before, piece, own, is_last || comm.rank() != last_rank);
+  agree(comm, [&] { carry_ = run(before, piece, own, is_last || comm.rank() != last_rank); });
   ScanPlace place;
   std::memcpy(&place, carry_.data(), sizeof place);
   first_overflow_ = std::min(first_overflow_, comm.reduced(place.first_overflow, MPI_MIN));
@@ -60,9 +60,10 @@ ScanStream::Carry ScanStream::join_ranks(DeviceSpan<const std::byte> input, Rang
   const Communicator& comm = site_.comm;
   Carry subtrees(sizes_.carry);
   kernel_.start(subtrees.data(), own.first);
-  if (!skips_last_rank || comm.rank() + 1 < comm.size()) {
+  agree(comm, [&] {
+    if (skips_last_rank && comm.rank() + 1 == comm.size()) return;
     subtrees = run(subtrees, {.input = input.data()}, own, false);
-  }
+  });
   const std::vector<std::byte> all = comm.allgather(std::span<const std::byte>(subtrees));
   Carry before;
   agree(comm, [&] {

@@ -6,7 +6,7 @@
 
 #include "kernels/buffer.hpp"
 #include "kernels/scan_kernel.hpp"
-#include "primitives/site.hpp"
+#include "mpi/site.hpp"
 
 namespace foxgrid::detail {
 

@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-#include "mpi/runtime.hpp"
+#include "kernels/device.hpp"
+#include "mpi/agreement.hpp"
 
 namespace foxgrid::detail {
 

@@ -1,0 +1,47 @@
+#include "kernels/cpu/workers.hpp"
+
+#include <atomic>
+#include <cstring>
+#include <thread>
+
+#include "kernels/cpu/team.hpp"
+
+namespace foxgrid::detail::cpu {
+
+int Workers::threads() const { return team_.threads(); }
+
+void Workers::run(BlockPass& pass, std::int64_t blocks, void* scratch,
+                  std::int64_t own_bytes) const {
+  constexpr std::int64_t broken = INT64_MAX;
+  constexpr int spins_before_yielding = 1 << 12;
+  alignas(64) std::atomic<std::int64_t> turn = 0;
+  team_.run(blocks * Team::bytes_per_thread / 2, [&](int thread, int threads) {
+    std::byte* own = static_cast<std::byte*>(scratch) + thread * own_bytes;
+    try {
+      for (std::int64_t block = thread; block < blocks; block += threads) {
+        pass.read(block, own);
+        for (int spins = 0; turn.load(std::memory_order_acquire) < block; ++spins) {
+          if (spins >= spins_before_yielding) std::this_thread::yield();
+        }
+        if (turn.load(std::memory_order_relaxed) == broken) return;
+        pass.link(block, own);
+        std::int64_t mine = block;
+        turn.compare_exchange_strong(mine, block + 1, std::memory_order_release);
+        pass.write(block, own);
+      }
+    } catch (...) {
+      turn = broken;  // a functor threw, and no thread may wait for this one
+      throw;
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst);  // orders the streamed stores too
+  });
+}
+
+void Workers::copy_out(void* to, const void* from, std::int64_t bytes,
+                       std::int64_t whole_bytes) const {
+  constexpr std::int64_t cache_bytes = std::int64_t{8} << 20;
+  if (whole_bytes > cache_bytes) return moves_.stream(to, from, bytes);
+  std::memcpy(to, from, bytes);
+}
+
+}  // namespace foxgrid::detail::cpu
