@@ -11,7 +11,8 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/sparse.cpp
   cpu/vector.cpp
   cpu/workers.cpp
-  cuda/no_cuda.cpp)
+  cuda/no_cuda.cpp
+  host_lists.cpp)
 target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(foxgrid_kernels
   PUBLIC fmt::fmt

@@ -3,14 +3,17 @@
 #include <algorithm>
 
 #include "kernels/dense_kernels.hpp"
+#include "kernels/host_lists.hpp"
 #include "kernels/sparse_kernels.hpp"
 
 namespace foxgrid::detail {
 
-LocalNumbering::LocalNumbering(Range own, std::vector<std::int64_t> ghosts)
-    : own_(own), ghosts_(std::move(ghosts)) {
+LocalNumbering::LocalNumbering(const HostLists& lists, Range own,
+                               const std::vector<std::int64_t>& columns)
+    : own_(own),
+      ghosts_(lists.selected(columns, [own](std::int64_t c) { return !own.contains(c); })) {
   std::sort(ghosts_.begin(), ghosts_.end());
-  ghosts_.erase(std::unique(ghosts_.begin(), ghosts_.end()), ghosts_.end());
+  lists.keep_unique(ghosts_);
   ghosts_.shrink_to_fit();
   lower_ = std::lower_bound(ghosts_.begin(), ghosts_.end(), own.first) - ghosts_.begin();
   lower_shift_ = -sparse_reach - lower_;
@@ -43,12 +46,14 @@ Halo<T>::Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numberi
   const Mail<std::int64_t> wanted =
       deliver(runtime.comm(), ghosts, [&](std::int64_t row) { return rows.owner(row); });
   agree(runtime.comm(), [&] {
-    for (auto ghost = ghosts.begin(); ghost != ghosts.end();) {
-      const int owner = rows.owner(*ghost);
-      const auto end = std::lower_bound(ghost, ghosts.end(), rows.of(owner).last);
-      const std::int64_t first = numbering.local(*ghost);
-      to_receive_.push_back({owner, {first, first + (end - ghost)}});
-      ghost = end;
+    // The first ghost of each owner.
+    std::vector<std::int64_t> heads = ghosts;
+    runtime.host_lists().keep_unique(
+        heads, [&](auto a, auto b) { return rows.owner(a) == rows.owner(b); });
+    for (const std::int64_t head : heads) {
+      const int owner = rows.owner(head);
+      const auto last = std::lower_bound(ghosts.begin(), ghosts.end(), rows.of(owner).last) - 1;
+      to_receive_.push_back({owner, {numbering.local(head), numbering.local(*last) + 1}});
     }
     std::vector<std::int32_t> send_rows;
     for (const std::int64_t row : wanted.items) send_rows.push_back(numbering.local(row));

@@ -16,6 +16,8 @@
 
 namespace foxgrid::detail {
 
+class HostLists;
+
 // Values that a vector needs before and after its padded rows.
 struct Margins {
   std::int64_t before = 0;
@@ -26,8 +28,8 @@ struct Margins {
 class LocalNumbering {
  public:
   LocalNumbering() = default;
-  // `ghosts` may be in any order, with repeats.
-  LocalNumbering(Range own, std::vector<std::int64_t> ghosts);
+  // From the global columns of all of the rank's entries.
+  LocalNumbering(const HostLists& lists, Range own, const std::vector<std::int64_t>& columns);
 
   [[nodiscard]] std::int32_t local(std::int64_t column) const {
     return own_.contains(column) ? static_cast<std::int32_t>(column - own_.first) : ghost(column);

@@ -5,6 +5,7 @@
 #include "kernels/cpu/cpu_device.hpp"
 #include "kernels/cpu/host.hpp"
 #include "kernels/cuda/cuda_device.hpp"
+#include "kernels/host_lists.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -60,6 +61,8 @@ Runtime::Runtime(MPI_Comm parent, const RuntimeOptions& options)
   });
   transport_ = network_->connect(comm_);
 }
+
+HostLists Runtime::host_lists() const { return {*cpu_, host_site().on}; }
 
 const ProcessGrid& Runtime::grid(int rows) {
   return grids_.try_emplace(rows, comm_, *network_, rows).first->second;

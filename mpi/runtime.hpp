@@ -14,6 +14,8 @@
 
 namespace foxgrid::detail {
 
+class HostLists;
+
 struct RuntimeOptions {
   std::string device = "auto";
   std::string transport = "auto";
@@ -40,6 +42,8 @@ class Runtime {
   // For items in the device's memory, and for those in the host's.
   [[nodiscard]] Site site() const { return {comm_, device(), *compute_}; }
   [[nodiscard]] Site host_site() const { return {comm_, *cpu_, gpu_ ? *host_stream_ : *compute_}; }
+
+  [[nodiscard]] HostLists host_lists() const;
 
   [[nodiscard]] int threads() const { return threads_; }
   // This rank's share of its node's cores, and at least 1.

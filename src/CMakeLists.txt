@@ -4,6 +4,7 @@ foxgrid_add_library(foxgrid STATIC
   api/gemm.cpp
   api/input.cpp
   api/output.cpp
+  api/primitives.cpp
   api/solver.cpp
   api/sparse_matrix.cpp
   dense/dense_operator.cpp
@@ -26,6 +27,7 @@ foxgrid_add_library(foxgrid STATIC
   io/text_sink.cpp
   io/text_stream.cpp
   io/tokens.cpp
+  primitives/groups.cpp
   primitives/partition_stream.cpp
   primitives/scan_stream.cpp
   solvers/driver.cpp
@@ -39,7 +41,7 @@ foxgrid_add_library(foxgrid STATIC
   sparse/sparse_operator.cpp
   sparse/sparse_system.cpp)
 add_library(foxgrid::foxgrid ALIAS foxgrid)
-target_include_directories(foxgrid PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(foxgrid PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 set_source_files_properties(api/context.cpp PROPERTIES
   COMPILE_DEFINITIONS FOXGRID_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foxgrid

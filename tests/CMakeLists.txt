@@ -30,6 +30,9 @@ foxgrid_add_test(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   solvers/outcomes_test.cpp
   solvers/same_bits_test.cpp)
 foxgrid_add_test(io_test RANKS 1 2 3 4 6 9 SOURCES io/pieces_test.cpp)
+foxgrid_add_test(primitives_test RANKS 1 2 3 4 6 9 SOURCES
+  primitives/partition_test.cpp
+  primitives/scan_test.cpp)
 
 foxgrid_add_executable(lone_failure support/lone_failure.cpp)
 target_link_libraries(lone_failure PRIVATE foxgrid)

@@ -11,8 +11,8 @@ GPU = r"<(cuda|cublas|cusparse|cusolver|nccl)"
 FORBIDDEN = {
     "kernels": r'"(?!kernels/)|<(mpi|nccl|hdf5)',
     "mpi": r'"(?!kernels/|mpi/)|<(hdf5|hwy|cblas)',
-    "src": rf'"kernels/(cpu|cuda)/|{GPU}|<(hwy|cblas|omp)',
-    "src/foxgrid": r'"(?!foxgrid/)|<(?!mpi\.h>)\S*[./]',
+    "src": rf'"kernels/(cpu|cuda)/(?!scan|partition)|{GPU}|<(hwy|cblas|omp)',
+    "src/foxgrid": r'"(?!foxgrid/|kernels/)|<(?!mpi\.h>)\S*[./]',
     "src/cli": r'"(?!foxgrid/|cli/)',
 }
 

@@ -67,7 +67,7 @@ struct Access {
     // A device without solver kernels says so here, on all ranks.
     agree(session->comm(), [&] { session->device().kernels<T>(); });
     return SparseMatrix<T>(std::make_unique<SparseState<T>>(
-        SparseState<T>{session, distribute_rows(session->comm(), std::move(rows))}));
+        SparseState<T>{session, distribute_rows(*session, std::move(rows))}));
   }
 };
 

@@ -1,6 +1,7 @@
 #include "foxgrid/sparse_matrix.hpp"
 
 #include "api/session.hpp"
+#include "kernels/host_lists.hpp"
 
 namespace foxgrid {
 
@@ -15,7 +16,7 @@ SparseMatrix<T>::SparseMatrix(const Context& context, std::span<const std::int64
     Csr<T> rows;
     agree(comm, [&] {
       rows = checked_csr(row_starts, columns, values, split.of(comm.rank()).first, split.total());
-      sort_and_merge(rows);
+      sort_and_merge(session->host_lists(), rows);
     });
     return Access::sparse_matrix(session, std::move(rows));
   });

@@ -1,20 +1,20 @@
 #include "io/entry_source.hpp"
 
-#include <numeric>
-
+#include "kernels/host_lists.hpp"
 #include "mpi/delivery.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
 // Keeps the order within each row.
-Csr<double> group_by_row(std::vector<std::vector<Entry>> rounds, Range rows) {
+Csr<double> group_by_row(const HostLists& lists, std::vector<std::vector<Entry>> rounds,
+                         Range rows) {
   Csr<double> csr;
   csr.starts.resize(rows.size() + 1);
   for (const auto& round : rounds) {
     for (const Entry& entry : round) ++csr.starts[entry.row - rows.first + 1];
   }
-  std::partial_sum(csr.starts.begin(), csr.starts.end(), csr.starts.begin());
+  lists.running_sum(csr.starts);
   csr.columns.resize(csr.starts.back());
   csr.values.resize(csr.starts.back());
   std::vector<std::int64_t> next = csr.starts;
@@ -40,8 +40,8 @@ Csr<double> EntrySource::read_rows(const Split& rows) {
   }
   Csr<double> csr;
   agree(comm(), [&] {
-    csr = group_by_row(std::move(rounds), rows.of(comm().rank()));
-    sort_and_merge(csr);
+    csr = group_by_row(runtime_.host_lists(), std::move(rounds), rows.of(comm().rank()));
+    sort_and_merge(runtime_.host_lists(), csr);
   });
   return csr;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "kernels/failure.hpp"
+#include "kernels/host_lists.hpp"
 
 namespace foxgrid::detail {
 
@@ -37,40 +38,43 @@ Csr<T> checked_csr(std::span<const std::int64_t> starts, std::span<const std::in
 }
 
 template <class T>
-void sort_and_merge(Csr<T>& csr) {
+void sort_and_merge(const HostLists& lists, Csr<T>& csr) {
   std::vector<std::pair<std::int64_t, T>> entries;
-  std::int64_t kept = 0;
-  for (std::int64_t row = 0, first = 0; row < csr.rows(); ++row) {
+  std::vector<std::uint8_t> is_head;  // of a run of repeats; empty until there is one
+  std::vector<std::int64_t> lengths(csr.starts.size());
+  for (std::int64_t row = 0; row < csr.rows(); ++row) {
+    const std::int64_t first = csr.starts[row];
     const std::int64_t last = csr.starts[row + 1];
-    if (!std::is_sorted(csr.columns.begin() + first, csr.columns.begin() + last)) {
-      entries.clear();
-      for (auto e = first; e < last; ++e) entries.emplace_back(csr.columns[e], csr.values[e]);
-      std::stable_sort(entries.begin(), entries.end(),
-                       [](const auto& a, const auto& b) { return a.first < b.first; });
-      for (auto e = first; e < last; ++e) {
-        std::tie(csr.columns[e], csr.values[e]) = entries[e - first];
-      }
+    lengths[row + 1] = last - first;
+    const auto end = csr.columns.begin() + last;
+    if (std::adjacent_find(csr.columns.begin() + first, end, std::greater_equal()) == end) continue;
+
+    entries.clear();
+    for (auto e = first; e < last; ++e) entries.emplace_back(csr.columns[e], csr.values[e]);
+    std::stable_sort(entries.begin(), entries.end(),
+                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    for (auto e = first, head = first; e < last; ++e) {
+      std::tie(csr.columns[e], csr.values[e]) = entries[e - first];
+      if (csr.columns[e] != csr.columns[head]) head = e;
+      if (head == e) continue;
+      csr.values[head] += csr.values[e];
+      is_head.resize(csr.columns.size(), 1);
+      is_head[e] = 0;
+      --lengths[row + 1];
     }
-    for (auto e = first; e < last; ++e) {
-      if (e > first && csr.columns[e] == csr.columns[kept - 1]) {
-        csr.values[kept - 1] += csr.values[e];
-      } else {
-        csr.columns[kept] = csr.columns[e];
-        csr.values[kept++] = csr.values[e];
-      }
-    }
-    csr.starts[row + 1] = kept;
-    first = last;
   }
-  csr.columns.resize(kept);
-  csr.values.resize(kept);
+  if (is_head.empty()) return;
+  lists.keep_flagged(csr.columns, is_head);
+  lists.keep_flagged(csr.values, is_head);
+  lists.running_sum(lengths);
+  csr.starts = std::move(lengths);
 }
 
 template Csr<float> checked_csr(std::span<const std::int64_t>, std::span<const std::int64_t>,
                                 std::span<const float>, std::int64_t, std::int64_t);
 template Csr<double> checked_csr(std::span<const std::int64_t>, std::span<const std::int64_t>,
                                  std::span<const double>, std::int64_t, std::int64_t);
-template void sort_and_merge(Csr<float>&);
-template void sort_and_merge(Csr<double>&);
+template void sort_and_merge(const HostLists&, Csr<float>&);
+template void sort_and_merge(const HostLists&, Csr<double>&);
 
 }  // namespace foxgrid::detail

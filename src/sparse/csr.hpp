@@ -7,6 +7,8 @@
 
 namespace foxgrid::detail {
 
+class HostLists;
+
 template <class T>
 struct Csr {
   std::vector<std::int64_t> starts{0};
@@ -28,6 +30,6 @@ Csr<T> checked_csr(std::span<const std::int64_t> starts, std::span<const std::in
 
 // Sorts each row by column, and sums repeats in the order that they came in.
 template <class T>
-void sort_and_merge(Csr<T>& csr);
+void sort_and_merge(const HostLists& lists, Csr<T>& csr);
 
 }  // namespace foxgrid::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/host_lists.hpp"
+
 namespace foxgrid::detail {
 namespace {
 
@@ -15,14 +17,17 @@ void move_list(const Communicator& comm, std::vector<T>& list, const Split& from
 }
 
 template <class T>
-void move_rows(const Communicator& comm, Csr<T>& csr, const Split& from, const Split& to) {
+void move_rows(const Runtime& runtime, Csr<T>& csr, const Split& from, const Split& to) {
+  const Communicator& comm = runtime.comm();
   const Split old_entries = Split::gather(comm, csr.starts.back());
   std::vector<std::int64_t>& lengths = csr.starts;
   std::adjacent_difference(lengths.begin(), lengths.end(), lengths.begin());
   lengths.erase(lengths.begin());
   move_list(comm, lengths, from, to);
-  agree(comm, [&] { lengths.insert(lengths.begin(), 0); });
-  std::partial_sum(lengths.begin(), lengths.end(), csr.starts.begin());
+  agree(comm, [&] {
+    lengths.insert(lengths.begin(), 0);
+    runtime.host_lists().running_sum(lengths);
+  });
 
   const Split new_entries = Split::gather(comm, csr.starts.back());
   move_list(comm, csr.columns, old_entries, new_entries);
@@ -32,17 +37,15 @@ void move_rows(const Communicator& comm, Csr<T>& csr, const Split& from, const S
 }  // namespace
 
 template <class T>
-RowMatrix<T> distribute_rows(const Communicator& comm, Csr<T> csr) {
+RowMatrix<T> distribute_rows(const Runtime& runtime, Csr<T> csr) {
+  const Communicator& comm = runtime.comm();
   const Split given = Split::gather(comm, csr.rows());
   RowMatrix<T> a;
   a.split = balance_leaves(comm, given, csr.starts);
-  if (a.split != given) move_rows(comm, csr, given, a.split);
+  if (a.split != given) move_rows(runtime, csr, given, a.split);
   agree(comm, [&] {
     const Range own = a.split.of(comm.rank());
-    std::vector<std::int64_t> ghosts;
-    std::copy_if(csr.columns.begin(), csr.columns.end(), std::back_inserter(ghosts),
-                 [&](std::int64_t column) { return !own.contains(column); });
-    a.numbering = LocalNumbering(own, std::move(ghosts));
+    a.numbering = LocalNumbering(runtime.host_lists(), own, csr.columns);
     a.columns.resize(csr.columns.size());
     std::transform(csr.columns.begin(), csr.columns.end(), a.columns.begin(),
                    [&](std::int64_t column) { return a.numbering.local(column); });
@@ -52,7 +55,7 @@ RowMatrix<T> distribute_rows(const Communicator& comm, Csr<T> csr) {
   return a;
 }
 
-template RowMatrix<float> distribute_rows(const Communicator&, Csr<float>);
-template RowMatrix<double> distribute_rows(const Communicator&, Csr<double>);
+template RowMatrix<float> distribute_rows(const Runtime&, Csr<float>);
+template RowMatrix<double> distribute_rows(const Runtime&, Csr<double>);
 
 }  // namespace foxgrid::detail

@@ -25,6 +25,6 @@ struct RowMatrix {
 
 // Collective. From sorted rows with no repeats, in any contiguous split.
 template <class T>
-RowMatrix<T> distribute_rows(const Communicator& comm, Csr<T> csr);
+RowMatrix<T> distribute_rows(const Runtime& runtime, Csr<T> csr);
 
 }  // namespace foxgrid::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/host_lists.hpp"
+
 namespace foxgrid::detail {
 namespace {
 
@@ -30,10 +32,10 @@ class SparseOperator final : public Operator<T> {
       const Leaves leaves = leaves_of(a.split, runtime.comm().rank());
       std::vector<std::int32_t> order(leaves.count());
       std::iota(order.begin(), order.end(), 0);
-      const auto border = std::stable_partition(order.begin(), order.end(), [&](std::int32_t leaf) {
+      const auto is_interior = [&](std::int32_t leaf) {
         return !needs_ghosts(a, leaves.rows(leaf));
-      });
-      interior_ = {0, border - order.begin()};
+      };
+      interior_ = {0, runtime.host_lists().partition(order, is_interior)};
       boundary_ = {interior_.last, leaves.count()};
       matrix_ =
           kernels_.build({a.starts, a.columns, a.values, exactly_symmetric}, factor, leaves, order);
