@@ -49,6 +49,7 @@ needs=(
   "tests python3-h5py python_with h5py"
   "bench libpetsc-real-dev library PETSc"
   "bench libscalapack-openmpi-dev library scalapack-openmpi"
+  "bench libtbb-dev library tbb"
   "lint git program git"
   "lint clang-format program clang-format"
   "lint clang-tidy program clang-tidy"

@@ -26,8 +26,10 @@ struct CgView {
   DeviceSpan<ExactSum> pq;  // of each column; empty between iterations
 };
 
-// Sums that true_residual adds for each column: rr, rz, and the rr of plain b - q.
-inline constexpr int true_residual_sums = 3;
+// Sums that true_residual adds for each column: rr, rz, the rr of plain b - q, and an rr in which
+// only the weights of at most `hard_penalty_weight` apply.
+inline constexpr int true_residual_sums = 4;
+inline constexpr double hard_penalty_weight = 0x1p-24;
 
 // A step that reads a sum empties it.
 template <class T>

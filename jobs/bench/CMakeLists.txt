@@ -6,3 +6,7 @@ target_link_libraries(bench_cg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
 
 foxgrid_add_executable(bench_gemm bench_gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE foxgrid foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK)
+
+find_package(TBB REQUIRED)
+foxgrid_add_executable(bench_primitives bench_primitives.cpp)
+target_link_libraries(bench_primitives PRIVATE foxgrid foxgrid_mpi OpenMP::OpenMP_CXX TBB::tbb)

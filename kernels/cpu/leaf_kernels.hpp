@@ -10,7 +10,7 @@
 
 namespace foxgrid::detail::cpu {
 
-using LeafSums = std::array<double, 3>;
+using LeafSums = std::array<double, 4>;
 
 // Null stands for the identity.
 template <class T>

@@ -22,13 +22,15 @@ LeafSums leaf_true_residual(std::int64_t n, const T* b, const T* q, T* r,
     add(0, weight * r[i], weight * r[i]);
     add(1, r[i], std::abs(inverse) * r[i]);
     add(2, weight * plain, weight * plain);
+    const double raw = (weight <= hard_penalty_weight ? weight : 1) * r[i];
+    add(3, raw, raw);
   }
   for (auto& lane : lanes) {
     for (int half = sum_lanes / 2; half > 0; half /= 2) {
       for (int i = 0; i < half; ++i) lane[i] += lane[i + half];
     }
   }
-  return {lanes[0][0], lanes[1][0], lanes[2][0]};
+  return {lanes[0][0], lanes[1][0], lanes[2][0], lanes[3][0]};
 }
 
 template <class T>

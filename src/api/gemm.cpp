@@ -74,7 +74,10 @@ GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const De
     const Stopwatch watch;
     fox_multiply(session, alpha, left.matrix, right.matrix, beta, product.matrix.view(), options);
     GemmResult result{.seconds = session.comm().reduced(watch.seconds(), MPI_MAX)};
-    if (check) result.error_ratio = check->error_ratio(product.matrix.read());
+    if (check) {
+      result.error_ratio = check->error_ratio(product.matrix.read());
+      result.unchecked_rows = check->unchecked_rows(product.matrix.layout());
+    }
     return result;
   });
 }

@@ -65,6 +65,8 @@ Input::Input(const Context& context, const std::string& name, const InputOptions
     if (options.format != "auto" && options.format != "mtx") {
       throw refusal("there is no format '{}'; the choices are auto and mtx", options.format);
     }
+    if (options.symmetric && name.starts_with("gen:"))
+      throw refusal("{} is made whole, so it cannot be mirrored", name);
     auto source = name.starts_with("gen:") ? open_generator(session, name)
                                            : open_matrix_market(session, name, options);
     return std::make_unique<InputState>(

@@ -105,7 +105,11 @@ Outcome multiply(const Context& context, const CommonArguments& common,
   report.line("product", fmt::format("{} x {} times {} x {}, in {}, on a {} grid", sizes.m, sizes.k,
                                      sizes.k, sizes.n, common.precision, grid));
   report.line("speed", fmt::format("{:.3g} GFLOP/s, with {}", gflops, blas));
-  if (arguments.options.verify) {
+  if (result.unchecked_rows > 0 && !result.wrong()) {
+    report.set("verified", false);
+    report.note("verified", fmt::format("no: NaN or Inf in the inputs kept {} from being checked",
+                                        counted(result.unchecked_rows, "row")));
+  } else if (arguments.options.verify) {
     report.set("verified", !result.wrong());
     report.line("verified",
                 fmt::format("{}: the largest error is {:.2g} times what rounding allows",

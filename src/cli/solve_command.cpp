@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <filesystem>
+#include <limits>
 
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
@@ -9,11 +12,18 @@
 namespace foxgrid::cli {
 namespace {
 
-std::string advice(Status status, const SolverOptions& options, const std::string& precision) {
+std::string advice(Status status, const SolverSetup& setup, const std::string& precision) {
+  const SolverOptions& options = setup.options;
   const bool is_cg = options.method == Method::cg;
+  const std::string other_method = setup.symmetric
+                                       ? "try CG (--method cg) if A is positive definite"
+                                       : "use a solver for nonsymmetric systems";
+  if (is_cg && precision == "f32" && status != Status::stagnated) {
+    return "A may be too ill-conditioned for f32, so try --precision f64 first";
+  }
   switch (status) {
     case Status::max_iterations:
-      if (!is_cg) return "raise --max-iterations, or try CG (--method cg) if A is symmetric";
+      if (!is_cg) return "raise --max-iterations, or " + other_method;
       return options.preconditioner == Preconditioner::none
                  ? "raise --max-iterations, or try --precond jacobi"
                  : "raise --max-iterations, and check that A is not singular";
@@ -21,8 +31,7 @@ std::string advice(Status status, const SolverOptions& options, const std::strin
       return precision == "f32" ? "loosen --rtol, or use --precision f64" : "loosen --rtol";
     case Status::diverged:
       return is_cg ? "A is probably singular, so check that the structure has enough supports"
-                   : "A is not diagonally dominant enough; try CG (--method cg) if it is symmetric "
-                     "positive definite";
+                   : "A is not diagonally dominant enough; " + other_method;
     case Status::not_positive_definite:
       return "check its signs and that the structure has enough supports, or use a solver for "
              "indefinite systems";
@@ -49,10 +58,7 @@ class SolveCommand {
 
   Outcome run() {
     require_one_standard_input({arguments_.matrix, arguments_.rhs, arguments_.guess});
-    if (arguments_.history && common_.output &&
-        is_same_file(*arguments_.history, *common_.output)) {
-      refuse("-o and --history name the same file");
-    }
+    check_history_is_apart();
     const std::optional<Grid> grid = requested_grid(common_, context_.ranks());
     ResultSink sink(context_, common_, "x", Output::Content::vectors, report_);
     std::optional<Output> history;
@@ -85,12 +91,46 @@ class SolveCommand {
     if (history) report_.timed(Phase::write, [&] { history->write(history_); });
 
     if (result.message.empty()) return {Exit::done, to_string(result.status)};
-    return {
-        Exit::not_converged, to_string(result.status),
-        result.message + "; " + advice(result.status, solver.setup().options, common_.precision)};
+    return {Exit::not_converged, to_string(result.status),
+            result.message + "; " + advice(result.status, solver.setup(), common_.precision)};
   }
 
  private:
+  void check_history_is_apart() const {
+    if (!arguments_.history) return;
+    const std::optional<std::string> output = common_.output;
+    const std::optional<std::string> output_file =
+        output ? output->substr(0, output->rfind(':')) : output;
+    for (const auto& other :
+         {output, output_file, {arguments_.matrix}, arguments_.rhs, arguments_.guess}) {
+      const bool is_standard_input = other == "-" && other != output;
+      if (other && !is_standard_input && is_same_file(*arguments_.history, *other)) {
+        refuse(fmt::format("--history and {} name the same file",
+                           other == output || other == output_file ? "-o" : "an input"));
+      }
+    }
+  }
+
+  // Each load case is a system of its own, so each must fit the precision.
+  static std::vector<T> rounded(const std::vector<double>& values, std::int64_t columns,
+                                const std::string& role) {
+    std::vector<double> largest(columns);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      double& most = largest[i / (values.size() / columns)];
+      most = std::max(most, std::abs(values[i]));
+    }
+    MPI_Allreduce(MPI_IN_PLACE, largest.data(), static_cast<int>(columns), MPI_DOUBLE, MPI_MAX,
+                  MPI_COMM_WORLD);
+    for (std::int64_t c = 0; c < columns && std::is_same_v<T, float>; ++c) {
+      const bool too_large = largest[c] > std::numeric_limits<T>::max();
+      if (too_large || (largest[c] > 0 && largest[c] < std::numeric_limits<T>::min())) {
+        refuse(fmt::format("column {} of {} reaches {:.3g}, which is too {} for f32; use f64",
+                           c + 1, role, largest[c], too_large ? "large" : "small"));
+      }
+    }
+    return {values.begin(), values.end()};
+  }
+
   Input open(const std::string& role, const std::string& name, bool symmetric = false) {
     return reading(role, report_, [&] {
       return Input(context_, name,
@@ -110,9 +150,9 @@ class SolveCommand {
     }
     if (input.cols() == 0 && !is_row) refuse(fmt::format("{} {} has no columns", role, name));
     const Grid grid = is_row ? Grid{1, context_.ranks()} : Grid{context_.ranks(), 1};
-    return {
-        reading(role, report_, [&] { return input.read_dense<T>({.grid = grid}).local_values(); }),
-        is_row ? 1 : input.cols()};
+    const std::int64_t columns = is_row ? 1 : input.cols();
+    const auto read = [&] { return input.read_dense<double>({.grid = grid}).local_values(); };
+    return {rounded(reading(role, report_, read), columns, role), columns};
   }
 
   std::vector<T> read_loads() {
@@ -180,7 +220,7 @@ class SolveCommand {
     if (arguments_.rhs) {
       report_.line("b", fmt::format("{}: {}", *arguments_.rhs, counted(columns_, "load case")));
     } else {
-      report_.note("b", "no --rhs was given, so b = A*1, and the solution is all ones");
+      report_.note("b", "no --rhs was given, so b = A*1, and all ones is a solution");
     }
     if (setup.penalty_rows > 0) {
       report_.note("supports",

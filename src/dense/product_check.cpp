@@ -131,6 +131,14 @@ double ProductCheck<T>::error_ratio(GridView<const T> c) const {
   return runtime_.comm().reduced(static_cast<double>(worst), MPI_MAX);
 }
 
+template <class T>
+std::int64_t ProductCheck<T>::unchecked_rows(const BlockCyclic& c) const {
+  const std::int64_t own =
+      std::count_if(expected_.begin(), expected_.end(),
+                    [](const ProbeRow& row) { return !std::isfinite(row.value[0]); });
+  return runtime_.comm().reduced(c.cols.own == 0 ? own : 0, MPI_SUM);
+}
+
 template class ProductCheck<float>;
 template class ProductCheck<double>;
 

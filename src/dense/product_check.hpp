@@ -31,6 +31,9 @@ class ProductCheck {
   // Collective. The largest error of a row, as a multiple of what rounding can explain.
   [[nodiscard]] double error_ratio(GridView<const T> c) const;
 
+  // Collective. Rows of which it can only tell that they are not finite.
+  [[nodiscard]] std::int64_t unchecked_rows(const BlockCyclic& c) const;
+
  private:
   Runtime& runtime_;
   std::int64_t k_;

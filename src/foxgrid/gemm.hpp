@@ -23,6 +23,8 @@ struct GemmResult {
   double seconds = 0;  // on the slowest rank, without the check
   // With `verify`: the largest error found, as a multiple of what rounding can explain.
   double error_ratio = 0;
+  // Rows that NaN or Inf in the operands kept from being checked.
+  std::int64_t unchecked_rows = 0;
 
   [[nodiscard]] bool wrong() const { return !(error_ratio <= 1); }
 };

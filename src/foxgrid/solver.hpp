@@ -66,7 +66,8 @@ struct SolverSetup {
   SolverOptions options;  // with the defaults filled in
   std::int64_t rows = 0;
   std::int64_t nonzeros = 0;  // stored zeros are not counted
-  // Rows with a diagonal so large that it can only be a support. They are weighed down in the
+  bool symmetric = false;     // to rounding
+  // Rows with a diagonal so large that it may be a support. They are weighed down in the
   // norms of b and of the residual, which they would swamp.
   std::int64_t penalty_rows = 0;
   std::int64_t matrix_bytes = 0;  // that one product reads, over all ranks

@@ -16,9 +16,9 @@ TextStream::TextStream(const std::string& path) : name_(display_name(path)), byt
     narrow_utf16(0);
     start_ = 1;
   }
-  if (buffer_.find('\n') == std::string::npos && buffer_.find('\r') < buffer_.size() - 1) {
-    newline_ = '\r';
-  }
+  const std::size_t end = buffer_.find_first_of("\r\n");
+  const std::size_t next = buffer_.find_first_not_of('\r', end);
+  if (next != std::string::npos && next > end && buffer_[next] != '\n') newline_ = '\r';
 }
 
 bool TextStream::refill() {

@@ -9,7 +9,7 @@
 
 namespace foxgrid::detail {
 
-constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; }
 
 // Removes the next word from `line`, and returns it. Empty if there is none.
 inline std::string_view take_word(std::string_view& line) {

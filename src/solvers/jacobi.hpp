@@ -14,7 +14,7 @@ class Jacobi final : public IterativeMethod {
         net_(state.system.runtime.transport()),
         k_(*state.system.runtime.device().template kernels<T>().vector),
         s_(state.view()),
-        monotone_(state.system.symmetric && !state.system.negative_row) {}
+        monotone_(state.system.setup.symmetric && !state.system.negative_row) {}
 
   // With a symmetric matrix and a positive diagonal, r.z falls at every step unless the iteration
   // diverges, so a tenfold residual proves it. Otherwise it can grow for a while and recover.

@@ -15,14 +15,17 @@ Judge::Judge(const Rules& rules, const ResidualNorms& b, double atol)
     : rules_(rules),
       b_norm_(std::sqrt(b.rr)),
       b_rz_(b.rz),
+      raw_scale_(b.raw_rr > 0 ? b.rr / b.raw_rr : 1),
       goal_(rules.options.iterations ? 0 : std::max(*rules.options.rtol * b_norm_, atol)) {}
 
 void Judge::review(Iteration& it, const ResidualNorms& residual, bool interrupted) {
   if (verdict_) return;
-  // Success has to survive both an exact check and the plain one that a user would make.
-  const double norm = std::isfinite(residual.rr + residual.plain_rr)
-                          ? std::sqrt(std::max(residual.rr, residual.plain_rr))
-                          : std::numeric_limits<double>::infinity();
+  // Success has to survive both an exact check and the plain one that a user would make. A mild
+  // penalty may be no support at all, so its row must pass at its full weight too.
+  const double norm =
+      std::isfinite(residual.rr + residual.plain_rr)
+          ? std::sqrt(std::max({residual.rr, residual.plain_rr, raw_scale_ * residual.raw_rr}))
+          : std::numeric_limits<double>::infinity();
   strikes_ = norm < least_gain * best_ ? 0 : strikes_ + 1;
   best_ = std::min(best_, norm);
   if (const std::optional<Status> ending = status(it, norm, interrupted)) {
@@ -56,7 +59,9 @@ void Judge::resume(Iteration& it, const ResidualNorms& residual) {
   }
   // Each restart aims lower, to leave room for the drift that spoiled the last. A recurrence that
   // has fallen by the whole precision has lost touch with the true residual in any case.
-  const double aim = std::ldexp(goal_ * goal_, -std::min(starts_, 8));
+  double aim = std::ldexp(goal_ * goal_, -starts_);
+  if (const double raw = raw_scale_ * residual.raw_rr; starts_ > 0 && raw > residual.rr)
+    aim *= residual.rr / raw;
   it.rr_target = std::max(aim, rules_.epsilon * rules_.epsilon * residual.rr);
   if (options.iterations && residual.rr == 0) it.rr_target = -1;
   it.rz = it.lowest_rz = residual.rz;

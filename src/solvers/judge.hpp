@@ -39,6 +39,7 @@ class Judge {
   Rules rules_;
   double b_norm_;
   double b_rz_;
+  double raw_scale_;  // puts a raw rr on the scale of the weighted one
   double goal_;
   double best_ = std::numeric_limits<double>::infinity();
   int starts_ = 0;

@@ -55,7 +55,8 @@ std::vector<ResidualNorms> State<T>::subtract_from_b() {
   const std::vector<ExactSum> totals = downloaded(runtime.device(), sums, on);
   std::vector<ResidualNorms> result;
   for (std::size_t s = 0; s < totals.size(); s += true_residual_sums) {
-    result.push_back({totals[s].value(), totals[s + 1].value(), totals[s + 2].value()});
+    result.push_back(
+        {totals[s].value(), totals[s + 1].value(), totals[s + 2].value(), totals[s + 3].value()});
   }
   return result;
 }

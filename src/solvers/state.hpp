@@ -8,11 +8,12 @@
 
 namespace foxgrid::detail {
 
-// Squared norms of a true residual. Penalty rows are weighed down in both rr.
+// Squared norms of a true residual. Penalty rows are weighed down in rr and plain_rr.
 struct ResidualNorms {
   double rr = 0;
   double rz = 0;
   double plain_rr = 0;  // as a check without extra precision would find it
+  double raw_rr = 0;    // with only the hard penalties weighed down
 };
 
 // A x = b for some columns, on the device.

@@ -5,14 +5,16 @@
 #include <limits>
 #include <numeric>
 
+#include "kernels/vector_kernels.hpp"
 #include "solvers/entry_checks.hpp"
 #include "solvers/options.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
-// A penalty is at least 2^this times the rest of its row, and the typical diagonal entry.
-constexpr int penalty_bits = 24;
+// A penalty is at least 2^this times the rest of its row, and the typical diagonal entry. Even a
+// mild one would let an error of that many times the tolerance pass.
+constexpr int penalty_bits = 8;
 
 template <class T>
 bool dwarfs_its_row(const Survey<T>& survey, std::size_t row) {
@@ -63,7 +65,7 @@ std::vector<T> penalty_weights(const Communicator& comm, const Survey<T>& survey
     if (!dwarfs_its_row(survey, row)) continue;
     const int excess = std::ilogb(survey.diagonal[row]) - typical;
     if (excess < penalty_bits) continue;
-    weights[row] = std::max(std::ldexp(T{1}, -excess), std::numeric_limits<T>::min());
+    weights[row] = std::ldexp(T{1}, -excess);
     ++count;
   }
   penalty_rows = comm.reduced(count, MPI_SUM);
@@ -88,7 +90,7 @@ template <class T>
                    : "try the Jacobi method (--method jacobi)");
 }
 
-// Collective. The first global row whose diagonal entry passes the test.
+// Collective. The first global row whose value passes the test.
 template <class T, class Test>
 std::optional<std::int64_t> first_row_where(const Communicator& comm, const Split& rows,
                                             const std::vector<T>& diagonal, const Test& test) {
@@ -111,9 +113,9 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
   std::vector<T>& diagonal = survey.diagonal;
   if (const auto row = first_row_where(comm, rows, diagonal, [](T d) { return d == 0; })) {
     throw refusal(
-        "zero or missing diagonal in row {}; check that every unknown belongs to an "
-        "element, or order the equations so that no diagonal entry is zero",
-        *row + 1);
+        "zero or missing diagonal in row {}{}; check that every unknown belongs to an element, or "
+        "order the equations so that no diagonal entry is zero",
+        *row + 1, std::is_same_v<T, float> ? ", or one too small for f32" : "");
   }
   negative_row = first_row_where(comm, rows, diagonal, [](T d) { return d < 0; });
   const std::int64_t below = comm.reduced(survey.below, MPI_SUM);
@@ -121,12 +123,17 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
   setup.nonzeros = below + setup.rows + above;
   const SymmetryCheck symmetry = matrix.check_symmetry(diagonal);
   const std::optional<Asymmetry> pair = first_asymmetry<T>(comm, symmetry);
-  symmetric = !pair;
+  setup.symmetric = !pair;
   if (pair && options.method == Method::cg) refuse_for_cg<T>(*pair, below == 0 || above == 0);
 
   const int typical = typical_exponent(comm, survey);
   exponent = scaling_exponent(comm, survey, typical);
   host_weights = penalty_weights(comm, survey, typical, setup.penalty_rows);
+  if (const auto row =
+          first_row_where(comm, rows, host_weights, [](T w) { return !std::isnormal(w); })) {
+    throw refusal("the diagonal in row {} is too large beside the others for {}", *row + 1,
+                  precision_name<T>);
+  }
   const T factor = std::ldexp(T{1}, exponent);
   a = matrix.make_operator(factor, symmetry);
   setup.matrix_bytes = comm.reduced(a->bytes(), MPI_SUM);
@@ -138,8 +145,11 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
     };
     weights = to_device(host_weights);
     if (options.method == Method::cg && setup.options.preconditioner == Preconditioner::none) {
-      // Left alone, penalties would put the condition number past what the precision resolves.
-      preconditioner = to_device(host_weights);
+      // Left alone, hard penalties would put the condition number past what the precision resolves.
+      std::vector<T> scales = host_weights;
+      std::replace_if(
+          scales.begin(), scales.end(), [](T w) { return w > hard_penalty_weight; }, 1);
+      preconditioner = to_device(std::move(scales));
       return;
     }
     for (std::size_t row = 0; row < diagonal.size(); ++row) {

@@ -26,7 +26,6 @@ struct System {
   SolverSetup setup;
   Split rows;
   Leaves leaves;
-  bool symmetric = false;
   std::optional<std::int64_t> negative_row;  // the first with a negative diagonal
 
   // `a` is the matrix times 2^exponent, which brings its typical diagonal entry near 1.

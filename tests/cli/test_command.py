@@ -78,6 +78,9 @@ def test_a_dense_file_with_a_row_as_its_right_hand_side():
         ((*SOLVE, "--threads", 0), "at least 1"),
         ((*SOLVE, "--guess", "gen:random:9x2"), "the guess has 2 columns"),
         ((*SOLVE, "-o", "a.mtx", "--history", "./a.mtx"), "same file"),
+        ((*SOLVE, "-o", "a.h5:/x", "--history", "a.h5"), "same file"),
+        (("solve", "a.mtx", "--history", "a.mtx"), "same file"),
+        ((*GEMM, "--symmetric"), "cannot be mirrored"),
         ((*SOLVE, "-o", "-"), "standard output"),
         ((*SOLVE, "--frobnicate"), "--frobnicate"),
         (("solve", "gen:random:3x4"), "must be square"),
@@ -91,6 +94,18 @@ def test_a_dense_file_with_a_row_as_its_right_hand_side():
 )
 def test_bad_usage(args, cause):
     assert cause in refusal(*args, ranks=2)
+
+
+def test_advice_fits_the_matrix():
+    result = report("solve", "gen:random:5x5", "--method", "jacobi", code=1)
+    assert "nonsymmetric" in result["message"]
+    result = report(*SOLVE, "--precision", "f32", "--max-iterations", 1, code=1)
+    assert "--precision f64" in result["message"]
+
+
+def test_a_product_of_nans_is_not_called_verified():
+    write("a.mtx", [[1, np.nan], [0, 1]])
+    assert report("gemm", "a.mtx", "a.mtx", "--verify", ranks=4)["verified"] is False
 
 
 def test_a_missing_device_is_the_machines_fault():

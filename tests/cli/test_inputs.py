@@ -52,7 +52,7 @@ def test_shared_file(row):
     "data",
     [
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
-        CLEAN.replace("\n", "\r").encode(),
+        CLEAN.replace("\n", "\r").encode() + b"\n",
         CLEAN.encode("utf-16"),
         CLEAN.upper().replace("E0", "D+00").replace(" ", " \t").rstrip().encode(),
         gzip.compress(CLEAN[:70].encode()) + gzip.compress(CLEAN[70:].encode()),
@@ -98,6 +98,11 @@ def test_values_beyond_f32_are_refused():
     for scale, word in ((1e50, "large"), (1e-50, "small")):
         write("a.mtx", scipy.sparse.identity(3) * scale)
         assert f"too {word} for f32" in refusal("solve", "a.mtx", "--precision", "f32", ranks=2)
+
+
+def test_each_load_case_must_fit_f32():
+    args = ("solve", "gen:poisson2d:2", "--rhs", write("b.mtx", [[1, 1e-50]] * 4))
+    assert "column 2 of the right-hand side" in refusal(*args, "--precision", "f32", ranks=3)
 
 
 def test_repeats_are_summed_in_file_order_across_many_rounds():

@@ -85,6 +85,7 @@ TEST_P(Outcomes, ExtremeScalesChangeNothingButTheExponent) {
 TEST_P(Outcomes, ASolutionOutOfRangeIsRefused) {
   EXPECT_THAT(refusal_of({{{{0, 1e-200}}}, {1e200}}), HasSubstr("too large for f64"));
   EXPECT_THAT(refusal_of({{{{0, 1e200}}}, {1e-200}}), HasSubstr("too small for f64"));
+  EXPECT_THAT(refusal_of({{{{0, 1e-200}}, {{1, 1e200}}}, {1, 1}}), HasSubstr("row 2 is too large"));
 }
 
 TEST_P(Outcomes, PenaltySupportsGiveTheStraightLineBetweenThem) {
@@ -102,6 +103,26 @@ TEST_P(Outcomes, PenaltySupportsGiveTheStraightLineBetweenThem) {
         EXPECT_EQ(solver.setup().penalty_rows, 2);
         EXPECT_EQ(solved.status, Status::converged) << penalty << ' ' << solved.message;
         for (int i = 0; i < length; ++i) EXPECT_NEAR(solved.x[i], 0.3 + 0.1 * i, 1e-5);
+      }
+    }
+  }
+}
+
+TEST_P(Outcomes, MildPenaltiesNeitherHideAnErrorNorExcuseTheirRows) {
+  for (const double penalty : {1e4, 1e5, 1e7}) {
+    for (const double displacement : {0.0, 0.5}) {
+      Problem p = problem;
+      for (std::int64_t i = 0; i < n; i += 50) {
+        p.rows[i][i] += penalty;
+        p.b[i] += displacement * penalty;
+      }
+      const Solved exact = run(p, {.rtol = 1e-13});
+      const Solved loose = run(p, {.rtol = 1e-5});
+      EXPECT_LE(relative_residual(p, loose.x), 1e-5);
+      for (const Solved& solved :
+           {loose, run<float>(p), run(p, {.method = Method::jacobi, .rtol = 1e-5})}) {
+        EXPECT_EQ(solved.status, Status::converged) << penalty;
+        EXPECT_THAT(solved.x, testing::Pointwise(testing::DoubleNear(1e-3), exact.x)) << penalty;
       }
     }
   }
