@@ -24,23 +24,44 @@ inline void stream(void* to, const void* from, std::int64_t bytes) {
   std::memcpy(target + done, source + done, bytes - done);
 }
 
-// For each 8 bits, the numbers of those that are set.
-constexpr auto set_bits = [] {
-  std::array<std::array<std::uint8_t, 8>, 256> table{};
-  for (int bits = 0; bits < 256; ++bits) {
-    for (int bit = 0, count = 0; bit < 8; ++bit) {
-      if ((bits >> bit & 1) != 0) table[bits][count++] = static_cast<std::uint8_t>(bit);
+// Packs a few words at once, by a shuffle of their bytes or of their 32-bit halves. Highway's own
+// Compress has no bytes, and in 1.0 GCC copies its table at every call.
+template <class Word>
+struct Packer {
+  using Unit = std::conditional_t<sizeof(Word) <= 2, std::uint8_t, std::uint32_t>;
+  static constexpr int units = sizeof(Word) / sizeof(Unit);
+  using Units = hn::CappedTag<Unit, sizeof(Word) == 2 ? 16 : 8>;
+  static constexpr int width = static_cast<int>(hn::MaxLanes(Units())) / units;
+
+  // For each choice of words, the units to take.
+  static constexpr auto shuffles = [] {
+    std::array<std::array<Unit, std::size_t{width} * units>, 1 << width> table{};
+    for (int bits = 0; bits < 1 << width; ++bits) {
+      for (int unit = 0, count = 0; unit < width * units; ++unit) {
+        if ((bits >> (unit / units) & 1) != 0) table[bits][count++] = static_cast<Unit>(unit);
+      }
+    }
+    return table;
+  }();
+
+  static HWY_INLINE void pack(const std::uint8_t* in, std::uint64_t bits, Word* out) {
+    const Units d;
+    const hn::Repartition<std::uint8_t, Units> bytes;
+    const auto values = hn::BitCast(d, hn::LoadU(bytes, in));
+    const auto shuffle = hn::LoadU(d, shuffles[bits].data());
+    if constexpr (sizeof(Unit) == 1) {
+      hn::StoreU(hn::TableLookupBytes(values, shuffle), d, reinterpret_cast<Unit*>(out));
+    } else {
+      hn::StoreU(hn::TableLookupLanes(values, hn::IndicesFromVec(d, shuffle)), d, reinterpret_cast<Unit*>(out));
     }
   }
-  return table;
-}();
+};
 
 template <class Word>
 std::int64_t compress(const void* items, const std::uint8_t* groups, std::int64_t count,
                       std::uint8_t group, void* to) {
-  const hn::CappedTag<Word, sizeof(Word) <= 2 ? 8 : 16> d;
   const Tag<std::uint8_t> bytes;
-  constexpr int width = static_cast<int>(hn::MaxLanes(d));
+  constexpr int width = Packer<Word>::width;
   constexpr int batch = lanes<std::uint8_t>;
   const auto* in = static_cast<const std::uint8_t*>(items);
   Word* out = static_cast<Word*>(to);
@@ -51,13 +72,7 @@ std::int64_t compress(const void* items, const std::uint8_t* groups, std::int64_
                       reinterpret_cast<std::uint8_t*>(&wanted));
     for (int part = 0; part < batch; part += width) {
       const std::uint64_t bits = wanted >> part & ((1U << width) - 1);
-      const auto values = hn::BitCast(d, hn::LoadU(hn::Repartition<std::uint8_t, decltype(d)>(),
-                                                   in + (i + part) * sizeof(Word)));
-      if constexpr (sizeof(Word) == 1) {
-        hn::StoreU(hn::TableLookupBytes(values, hn::LoadU(d, set_bits[bits].data())), d, out);
-      } else {
-        hn::StoreU(hn::CompressBits(values, reinterpret_cast<const std::uint8_t*>(&bits)), d, out);
-      }
+      Packer<Word>::pack(in + (i + part) * sizeof(Word), bits, out);
       out += hwy::PopCount(bits);
     }
   }
