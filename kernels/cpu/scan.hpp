@@ -1,6 +1,6 @@
-// The scan on the CPU. A block is a whole subtree that fits the second-level cache, and is made
-// of tiles that fit the first. The same two sweeps serve the items of a tile and the tiles of a
-// block, and the carry joins the blocks.
+// The scan on the CPU. A block is a whole subtree that fits the second-level cache. Reading it
+// gives the totals of its eights, which are swept up to the block's total. The carry joins the
+// blocks. Then the eights are swept down, and strips of them are expanded and written.
 #pragma once
 
 #include <algorithm>
@@ -17,18 +17,18 @@ namespace foxgrid::detail::cpu {
 template <class Item, class Value, class Op>
 class ScanPass final : public BlockPass {
  public:
-  static constexpr std::int64_t tile =
-      std::bit_floor(std::max<std::size_t>(8192 / sizeof(Value), 1));
-  static constexpr std::int64_t tiles = 8;
+  static constexpr int strip_width = std::bit_floor(std::max<std::size_t>(32 / sizeof(Value), 1));
+  static constexpr std::int64_t strip = std::int64_t{8} * strip_width;
+  static constexpr std::int64_t block_length = 256 * strip;
 
   struct alignas(64) Scratch {
-    alignas(64) Value nodes[tiles * tile];
-    alignas(64) Value levels[std::max(tile, tiles)];
-    alignas(64) Value prefixes[tile + 1];
-    Value totals[tiles];
-    Value total_nodes[tiles];
-    Value tile_prefixes[tiles + 1];
-    Value total;  // of the block; after the link, the prefix before it
+    alignas(64) Value eights[std::max(block_length / 8, strip)];
+    alignas(64) Value nodes[std::max(block_length / 8, strip)];
+    alignas(64) Value levels[std::max(block_length / 8, strip)];
+    alignas(64) Value before_eights[block_length / 8];
+    alignas(64) Value prefixes[block_length + 1];
+    Value total;
+    Value ends[2];  // the prefixes before and after the block
   };
 
   // What a pass does beyond reading its blocks.
@@ -48,76 +48,97 @@ class ScanPass final : public BlockPass {
         first_(first),
         position_(start + first),
         length_(length),
-        tile_length_(std::min(length, tile)),
         work_(work) {}
 
-  void read(std::int64_t block, std::byte* own) override {
-    Scratch& s = *reinterpret_cast<Scratch*>(own);
-    const std::int64_t count = length_ / tile_length_;
-    for (std::int64_t t = 0; t < count; ++t) {
-      workers_.vectorized([&] {
-        s.totals[t] =
-            sweep_up(items(block, t), tile_length_, &s.nodes[work_.writes ? t * tile : 0], op_);
-      });
-    }
-    s.total = sweep_up(s.totals, count, s.total_nodes, op_);
-  }
+  void read(std::int64_t block, std::byte* own) override { step(-1, block, own); }
 
   void link(std::int64_t block, std::byte* own) override {
     Scratch& s = *reinterpret_cast<Scratch*>(own);
-    Value* ends = work_.block_prefixes != nullptr ? work_.block_prefixes + block : s.prefixes;
-    if (work_.links) {
-      ends[0] = carry_.prefix;
-      carry_.push(s.total, std::countr_zero(static_cast<std::uint64_t>(length_)), op_);
-      ends[1] = carry_.prefix;
+    if (!work_.links) {
+      std::copy_n(work_.block_prefixes + block, 2, s.ends);
+      return;
     }
-    s.total = ends[0];
-    s.tile_prefixes[length_ / tile_length_] = ends[1];
+    s.ends[0] = carry_.prefix;
+    carry_.push(s.total, std::countr_zero(static_cast<std::uint64_t>(length_)), op_);
+    s.ends[1] = carry_.prefix;
+    if (work_.block_prefixes != nullptr) std::copy_n(s.ends, 2, work_.block_prefixes + block);
   }
 
-  void write(std::int64_t block, std::byte* own) override {
-    if (!work_.writes) return;
-    Scratch& s = *reinterpret_cast<Scratch*>(own);
-    const std::int64_t count = length_ / tile_length_;
-    sweep_down(s.totals, count, s.total_nodes, s.total, s.levels, s.tile_prefixes, op_);
-    // In place the target has just been read, so there is nothing to gain by streaming.
-    const std::int64_t whole_bytes =
-        piece_.output == piece_.input ? 0 : piece_.count * std::int64_t{sizeof(Value)};
-    for (std::int64_t t = 0; t < count; ++t) {
-      workers_.vectorized([&] {
-        sweep_down(items(block, t), tile_length_, &s.nodes[t * tile], s.tile_prefixes[t], s.levels,
-                   s.prefixes, op_);
-        if constexpr (Checked<Op, Value>) note_overflow(block, t, s.prefixes);
-      });
-      s.prefixes[tile_length_] = s.tile_prefixes[t + 1];
-      workers_.copy_out(static_cast<Value*>(piece_.output) + first_ + offset(block, t),
-                        s.prefixes + (piece_.exclusive ? 0 : 1),
-                        tile_length_ * std::int64_t{sizeof(Value)}, whole_bytes);
-    }
+  void write(std::int64_t block, std::byte* own) override { write_and_read(block, -1, own); }
+
+  void write_and_read(std::int64_t block, std::int64_t next, std::byte* own) override {
+    step(work_.writes ? block : -1, next, own);
   }
 
  private:
-  [[nodiscard]] std::int64_t offset(std::int64_t block, std::int64_t t) const {
-    return block * length_ + t * tile_length_;
-  }
-  [[nodiscard]] const Item* items(std::int64_t block, std::int64_t t) const {
-    return static_cast<const Item*>(piece_.input) + first_ + offset(block, t);
+  // Writes one block and reads another, strip by strip. Either may be -1.
+  void step(std::int64_t block, std::int64_t next, std::byte* own) {
+    Scratch& s = *reinterpret_cast<Scratch*>(own);
+    std::int64_t flushed = 0;
+    if (length_ < strip) {
+      if (block >= 0) expand_short(block, s);
+      if (next >= 0) s.total = sweep_up(items(next), length_, s.nodes, op_);
+    } else {
+      workers_.vectorized_narrowly([&] {
+        const std::int64_t eights = length_ / 8;
+        if (block >= 0)
+          sweep_down(s.eights, eights, s.nodes, s.ends[0], s.levels, s.before_eights, op_);
+        for (std::int64_t i = 0; i < length_; i += strip) {
+          if (next >= 0) sweep_strip_up<strip_width>(items(next) + i, s.eights + i / 8, op_);
+          if (block < 0) continue;
+          sweep_strip_down<strip_width>(items(block) + i, s.before_eights + i / 8, s.prefixes + i,
+                                        op_);
+          check_overflow(block, {i, i + strip}, s.prefixes);
+          if (i % (2 * strip) == 0 && i > 0) flush(block, s, flushed, i - 1, false);
+        }
+        if (next >= 0) s.total = sweep_up(s.eights, eights, s.nodes, op_);
+      });
+    }
+    if (block < 0) return;
+    s.prefixes[length_] = s.ends[1];
+    flush(block, s, flushed, length_, true);
   }
 
-  void note_overflow(std::int64_t block, std::int64_t t, const Value* prefixes) {
-    const Item* in = items(block, t);
-    const auto overflows = [&](std::int64_t i) {
-      return op_.overflows(prefixes[i], static_cast<Value>(in[i]));
-    };
-    std::uint64_t any = 0;
-    for (std::int64_t i = 0; i < tile_length_; ++i) any |= overflows(i) ? 1U : 0U;
-    if (any == 0) return;
-    std::int64_t i = 0;
-    while (!overflows(i)) ++i;
-    const std::int64_t position = position_ + offset(block, t) + i;
-    const std::atomic_ref first(carry_.first_overflow);
-    std::int64_t seen = first.load();
-    while (position < seen && !first.compare_exchange_weak(seen, position)) {
+  void expand_short(std::int64_t block, Scratch& s) {
+    sweep_down(items(block), length_, s.nodes, s.ends[0], s.levels, s.prefixes, op_);
+    check_overflow(block, {0, length_}, s.prefixes);
+  }
+
+  // Copies out the first `count` values, but for the bytes that have been, and unless it is the
+  // block's end only up to a cache line's border.
+  void flush(std::int64_t block, const Scratch& s, std::int64_t& flushed, std::int64_t count,
+             bool is_end) const {
+    constexpr std::int64_t value_bytes = sizeof(Value);
+    auto* to =
+        reinterpret_cast<std::byte*>(static_cast<Value*>(piece_.output) + first_ + block * length_);
+    const auto* from = reinterpret_cast<const std::byte*>(s.prefixes + (piece_.exclusive ? 0 : 1));
+    std::int64_t end = count * value_bytes;
+    if (!is_end) end -= static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to + end) % 64);
+    // In place the target has just been read, so there is nothing to gain by streaming.
+    const std::int64_t whole_bytes = piece_.output == piece_.input ? 0 : piece_.count * value_bytes;
+    workers_.copy_out(to + flushed, from + flushed, end - flushed, whole_bytes);
+    flushed = end;
+  }
+
+  [[nodiscard]] const Item* items(std::int64_t block) const {
+    return static_cast<const Item*>(piece_.input) + first_ + block * length_;
+  }
+
+  void check_overflow(std::int64_t block, Range range, const Value* prefixes) {
+    if constexpr (Checked<Op, Value>) {
+      const Item* in = items(block);
+      const auto overflows = [&](std::int64_t i) {
+        return op_.overflows(prefixes[i], static_cast<Value>(in[i]));
+      };
+      std::uint64_t any = 0;
+      for (std::int64_t i = range.first; i < range.last; ++i) any |= overflows(i) ? 1U : 0U;
+      if (any == 0) return;
+      while (!overflows(range.first)) ++range.first;
+      const std::int64_t position = position_ + block * length_ + range.first;
+      const std::atomic_ref first(carry_.first_overflow);
+      std::int64_t seen = first.load();
+      while (position < seen && !first.compare_exchange_weak(seen, position)) {
+      }
     }
   }
 
@@ -128,7 +149,6 @@ class ScanPass final : public BlockPass {
   std::int64_t first_;
   std::int64_t position_;  // of item `first_` in the stream
   std::int64_t length_;
-  std::int64_t tile_length_;
   Work work_;
 };
 
@@ -174,7 +194,7 @@ class Scan final : public TypedScanKernel<Item, Value, Op> {
 
  private:
   using Pass = ScanPass<Item, Value, Op>;
-  static constexpr std::int64_t block = Pass::tiles * Pass::tile;
+  static constexpr std::int64_t block = Pass::block_length;
   static constexpr std::int64_t own_bytes = sizeof(typename Pass::Scratch);
 
   const Workers& workers_;

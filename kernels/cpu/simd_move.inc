@@ -52,7 +52,8 @@ struct Packer {
     if constexpr (sizeof(Unit) == 1) {
       hn::StoreU(hn::TableLookupBytes(values, shuffle), d, reinterpret_cast<Unit*>(out));
     } else {
-      hn::StoreU(hn::TableLookupLanes(values, hn::IndicesFromVec(d, shuffle)), d, reinterpret_cast<Unit*>(out));
+      hn::StoreU(hn::TableLookupLanes(values, hn::IndicesFromVec(d, shuffle)), d,
+                 reinterpret_cast<Unit*>(out));
     }
   }
 };

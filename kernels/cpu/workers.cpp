@@ -18,8 +18,8 @@ void Workers::run(BlockPass& pass, std::int64_t blocks, void* scratch,
   team_.run(blocks * Team::bytes_per_thread / 2, [&](int thread, int threads) {
     std::byte* own = static_cast<std::byte*>(scratch) + thread * own_bytes;
     try {
+      if (thread < blocks) pass.read(thread, own);
       for (std::int64_t block = thread; block < blocks; block += threads) {
-        pass.read(block, own);
         for (int spins = 0; turn.load(std::memory_order_acquire) < block; ++spins) {
           if (spins >= spins_before_yielding) std::this_thread::yield();
         }
@@ -27,7 +27,11 @@ void Workers::run(BlockPass& pass, std::int64_t blocks, void* scratch,
         pass.link(block, own);
         std::int64_t mine = block;
         turn.compare_exchange_strong(mine, block + 1, std::memory_order_release);
-        pass.write(block, own);
+        if (block + threads < blocks) {
+          pass.write_and_read(block, block + threads, own);
+        } else {
+          pass.write(block, own);
+        }
       }
     } catch (...) {
       turn = broken;  // a functor threw, and no thread may wait for this one

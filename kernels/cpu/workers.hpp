@@ -32,6 +32,11 @@ class BlockPass {
   virtual void read(std::int64_t block, std::byte* own) = 0;
   virtual void link(std::int64_t block, std::byte* own) = 0;
   virtual void write(std::int64_t block, std::byte* own) = 0;
+  // `next` is the thread's next block. Doing both at once keeps memory busy in both directions.
+  virtual void write_and_read(std::int64_t block, std::int64_t next, std::byte* own) {
+    write(block, own);
+    read(next, own);
+  }
 };
 
 class Team;
@@ -58,7 +63,23 @@ class Workers {
     loops();
   }
 
+  // The same for loops that are mostly shuffles, which are cheap only within 128 bits.
+  template <class Loops>
+  void vectorized_narrowly(const Loops& loops) const {
+    if (has_avx2_) return with_sse4(loops);
+    loops();
+  }
+
  private:
+  template <class Loops>
+#ifdef __x86_64__
+  [[gnu::target("sse4.2"), gnu::flatten]]
+#endif
+  static void
+  with_sse4(const Loops& loops) {
+    loops();
+  }
+
   template <class Loops>
 #ifdef __x86_64__
   [[gnu::target("avx2"), gnu::flatten]]

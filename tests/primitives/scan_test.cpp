@@ -92,9 +92,9 @@ class Scan : public testing::Test {
   template <class Item, class Value, class Op>
   void check_lengths(Value initial, const Op& op, const std::function<void(Item&)>& adjust = {}) {
     using Pass = detail::cpu::ScanPass<Item, Value, Op>;
-    constexpr std::int64_t block = Pass::tile * Pass::tiles;
+    constexpr std::int64_t block = Pass::block_length;
     for (const std::int64_t count :
-         lengths_around({1, 4, Pass::tile, block, 5 * block + Pass::tile})) {
+         lengths_around({1, 4, Pass::strip, block, 5 * block + Pass::strip})) {
       std::vector<Item> items = random_items<Item>(count, count);
       if (adjust) std::for_each(items.begin(), items.end(), adjust);
       std::vector<Value> prefixes{initial};
