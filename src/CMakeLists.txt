@@ -1,4 +1,5 @@
 foxgrid_add_library(foxgrid STATIC
+  api/array_files.cpp
   api/context.cpp
   api/dense_matrix.cpp
   api/gemm.cpp
@@ -12,21 +13,35 @@ foxgrid_add_library(foxgrid STATIC
   dense/fox_plan.cpp
   dense/product_check.cpp
   dense/redistribute.cpp
+  io/array_outputs.cpp
+  io/array_source.cpp
   io/byte_stream.cpp
+  io/decimal.cpp
   io/entry_source.cpp
   io/generators.cpp
   io/hdf5.cpp
+  io/hdf5_array.cpp
   io/hdf5_writer.cpp
+  io/item_types.cpp
   io/market_header.cpp
   io/market_reader.cpp
   io/market_writer.cpp
   io/mesh_matrices.cpp
+  io/npy.cpp
+  io/number_lines.cpp
+  io/spool.cpp
   io/staged_file.cpp
+  io/text_array.cpp
   io/text_rounds.cpp
   io/text_sink.cpp
   io/text_stream.cpp
   io/tokens.cpp
+  primitives/benchmark.cpp
+  primitives/comparison.cpp
+  primitives/file_run.cpp
+  primitives/partition_file.cpp
   primitives/partition_stream.cpp
+  primitives/scan_file.cpp
   primitives/scan_stream.cpp
   solvers/driver.cpp
   solvers/host_vectors.cpp
@@ -48,6 +63,7 @@ target_link_libraries(foxgrid
 
 foxgrid_add_executable(foxgrid_cli
   cli/arguments.cpp
+  cli/array_commands.cpp
   cli/gemm_command.cpp
   cli/main.cpp
   cli/progress.cpp

@@ -20,22 +20,11 @@ namespace {
 
 using Format = OutputState::Format;
 
-bool is_hdf5(std::string_view path) {
-  return has_extension(path, ".h5") || has_extension(path, ".hdf5");
-}
-
 OutputState plan(const SessionPointer& session, const std::string& name, Output::Content content) {
   if (name.empty()) throw refusal("an output needs a name");
   if (content == Output::Content::text) return {session, Format::text, {name, "", false}};
-  for (auto colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
-    if (!is_hdf5(name.substr(0, colon))) continue;
-    const std::string dataset = name.substr(colon + 1);
-    if (dataset.empty() || dataset.ends_with('/')) {
-      throw refusal("{} names no dataset; write it as FILE.h5:/name", name);
-    }
-    return {session, Format::hdf5, {name.substr(0, colon), dataset, true}};
-  }
-  if (is_hdf5(name)) return {session, Format::hdf5, {name, "", false}};
+  if (const auto object = hdf5_object_named(name)) return {session, Format::hdf5, *object};
+  if (is_hdf5_name(name)) return {session, Format::hdf5, {name, "", false}};
   if (name == "-" || has_extension(name, ".mtx") || has_extension(name, ".mtx.gz")) {
     return {session, Format::market, {name, "", false}};
   }

@@ -11,12 +11,21 @@
 namespace foxgrid::cli {
 namespace {
 
-constexpr const char* inputs_help = R"(
+constexpr const char* matrices_help = R"(
 Inputs are Matrix Market files (gzipped too), - for standard input, or generators:
   gen:poisson2d:N   gen:poisson3d:N or NXxNYxNZ   gen:elasticity3d:NXxNYxNZ
   gen:random:MxN[:SEED]   gen:iota:N[:TYPE]
 Outputs end in .h5, .mtx or .mtx.gz; FILE.h5:/path adds a dataset; - is standard output.
-Exit codes: 0 done, 1 not converged or wrong, 2 bad usage or input, 3 the machine.)";
+)";
+
+constexpr const char* arrays_help = R"(
+Inputs are text (gzipped too), .npy, HDF5 (FILE.h5:/path), Matrix Market vectors, - for
+standard input, or the generators gen:iota:N[:TYPE] and gen:random:Nx1[:SEED].
+Outputs end in .txt, .txt.gz, .npy or .h5; FILE.h5:/path adds a dataset; - is standard output.
+)";
+
+constexpr const char* exit_help =
+    "Exit codes: 0 done, 1 not converged or wrong, 2 bad usage or input, 3 the machine.";
 
 constexpr const char* solve_examples = R"(
   mpirun -n 4 foxgrid solve K.mtx --rhs f.mtx -o u.h5
@@ -27,6 +36,21 @@ constexpr const char* gemm_examples = R"(
   mpirun -n 6 foxgrid gemm A.mtx B.mtx -o C.h5 --verify
   foxgrid gemm gen:random:2000x2000:1 gen:random:2000x2000:2 --precision f32
   mpirun -n 4 foxgrid gemm A.mtx B.mtx --transpose-a --beta 1 --c C.mtx --grid 2x2 -o D.mtx)";
+
+constexpr const char* scan_examples = R"(
+  foxgrid scan gen:iota:10
+  mpirun -n 4 foxgrid scan counts.txt --exclusive -o offsets.npy)";
+
+constexpr const char* select_examples = R"(
+  foxgrid select counts.txt --if gt:0 -o positive.txt
+  foxgrid select counts.txt --unique)";
+
+constexpr const char* partition_examples = R"(
+  foxgrid partition counts.txt --flags mask.txt -o sorted.h5
+  foxgrid partition gen:random:1000x1 --if lt:-0.5 --if lt:0.5 -o low.npy -o mid.npy -o high.npy)";
+
+constexpr const char* bench_examples = R"(
+  foxgrid bench select --type u8 --count 1000000)";
 
 template <class Value>
 using Names = std::vector<std::pair<std::string, Value>>;
@@ -64,9 +88,10 @@ std::optional<Number> to_number(std::string_view text) {
 // Adds one subcommand's options.
 class Options {
  public:
-  Options(CLI::App& app, const std::string& name, const std::string& purpose, const char* examples)
+  Options(CLI::App& app, const std::string& name, const std::string& purpose, const char* examples,
+          const char* files_help)
       : app_(*app.add_subcommand(name, purpose)) {
-    app_.footer(fmt::format("Examples:{}\n{}", examples, inputs_help));
+    app_.footer(fmt::format("Examples:{}\n{}{}", examples, files_help, exit_help));
   }
 
   [[nodiscard]] bool chosen() const { return app_.parsed(); }
@@ -79,6 +104,14 @@ class Options {
   CLI::Option* text(const std::string& name, const std::string& type, Target& target,
                     const std::string& help) {
     return add(name, type, help, [&target](const std::string& value) { target = value; });
+  }
+
+  // An option that may be given again and again.
+  void list(const std::string& name, const std::string& type, std::vector<std::string>& target,
+            const std::string& help) {
+    add(name, type, help, [&target](const std::string& value) {
+      target.push_back(value);
+    })->trigger_on_parse();
   }
 
   template <class Number, class Target>
@@ -98,11 +131,11 @@ class Options {
   }
 
   template <class Value>
-  void choice(const std::string& name, Value& target, const Names<Value>& names,
-              const std::string& help) {
+  CLI::Option* choice(const std::string& name, Value& target, const Names<Value>& names,
+                      const std::string& help) {
     std::string list;
     for (const auto& entry : names) list += (list.empty() ? "" : "|") + entry.first;
-    add(name, list, help, [&target, name, names, list](const std::string& value) {
+    return add(name, list, help, [&target, name, names, list](const std::string& value) {
       for (const auto& entry : names) {
         if (entry.first != value) continue;
         target = entry.second;
@@ -123,7 +156,7 @@ class Options {
   CLI::App& app_;
 };
 
-void add_common(Options& options, CommonArguments& common) {
+void add_matrix_files(Options& options, CommonArguments& common) {
   options.text("-o,--output", "FILE", common.output,
                "Where the result goes; without it, a small one is printed");
   options.choice("--precision", common.precision, words({"f64", "f32"}), "Of all values (f64)");
@@ -131,6 +164,9 @@ void add_common(Options& options, CommonArguments& common) {
                "The process grid of dense matrices (the one with the least traffic)");
   options.choice("--format", common.format, words({"auto", "mtx"}),
                  "Of the inputs (found from their content)");
+}
+
+void add_common(Options& options, CommonArguments& common) {
   options.flag("--json", common.json, "Print one JSON object instead of the summary");
   options.flag("--quiet", common.quiet, "Print no summary and no progress");
   ContextOptions& context = common.context;
@@ -177,6 +213,52 @@ void add_gemm(Options& options, GemmArguments& gemm) {
   options.flag("--symmetric", gemm.symmetric, "Mirror a file A that holds one triangle");
 }
 
+Names<std::string> item_types() {
+  return words({"i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"});
+}
+
+void add_array_files(Options& options, ArrayFiles& files, ArrayFileOptions& file, bool has_groups) {
+  options.text("FILE", "FILE", files.input, "The items")->required();
+  options.list("-o,--output", "FILE", files.outputs,
+               has_groups ? "One for each group, or one for the groups in turn"
+                          : "Where the result goes; without it, a small one is printed");
+  options.choice("--format", file.format, words({"auto", "text", "npy", "hdf5", "mtx"}),
+                 "Of FILE (found from its content)");
+  options.choice("--type", file.type, item_types(),
+                 "Of a text's numbers (i64, u64 or f64, as they need)");
+  options.number<std::int64_t>("--batch", file.batch,
+                               "Items that a rank holds at once (2^19 on a CPU)", 1);
+}
+
+void add_scan(Options& options, ScanArguments& scan) {
+  add_array_files(options, scan.files, scan.options.file, false);
+  options.choice("--op", scan.options.op, words({"sum", "prod", "min", "max"}),
+                 "The operator (sum)");
+  options.flag("--exclusive", scan.options.exclusive, "Leave each item out of its own value");
+  options.choice("--algorithm", scan.options.algorithm, words({"auto", "tree"}),
+                 "One pass, or two sweeps of a tree; the bits are the same (auto)");
+}
+
+void add_select(Options& options, SelectArguments& select) {
+  add_array_files(options, select.files, select.options.file, select.keeps_rest);
+  options.list("--if", "TEST", select.options.tests,
+               fmt::format("gt:V, ge:V, lt:V, le:V, eq:V, ne:V or finite{}",
+                           select.keeps_rest ? "; a second splits the rest" : ""));
+  options.text("--flags", "FILE", select.options.flags, "One for each item; any but 0 selects");
+  if (select.keeps_rest) return;
+  options.flag("--unique", select.options.unique, "Drop an item that equals the one before it");
+}
+
+void add_bench(Options& options, ArrayBenchOptions& bench) {
+  options
+      .choice("KERNEL", bench.kernel, words({"scan", "select", "partition", "load"}),
+              "What to time; load is the plain copy that limits the others")
+      ->required();
+  options.number<std::int64_t>("--count", bench.count, "Items, over all ranks (2^26)", 1);
+  options.choice("--type", bench.type, item_types(), "Of the items (i32)");
+  options.number<int>("--repeats", bench.repeats, "Timed runs, after one to warm up (7)", 1);
+}
+
 }  // namespace
 
 void refuse(const std::string& message) { throw Error(Error::Kind::input, message); }
@@ -188,21 +270,44 @@ std::string name_of(Preconditioner preconditioner) {
 }
 
 Arguments parse_arguments(int argc, const char* const* argv) {
-  CLI::App app("Multiplies matrices and solves linear systems over MPI ranks.", "foxgrid");
+  CLI::App app("Multiplies matrices, solves linear systems and scans arrays over MPI ranks.",
+               "foxgrid");
   app.set_version_flag("--version", "foxgrid " + version());
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
-  app.footer(fmt::format("Examples:{}{}\n\nfoxgrid SUBCOMMAND --help lists the options.",
-                         solve_examples, gemm_examples));
+  app.footer(fmt::format("Examples:{}{}{}{}{}{}\n\nfoxgrid SUBCOMMAND --help lists the options.",
+                         solve_examples, gemm_examples, scan_examples, select_examples,
+                         partition_examples, bench_examples));
   CommonArguments common;
   SolveArguments solve;
-  Options solve_options(app, "solve", "Solve A x = b", solve_examples);
+  Options solve_options(app, "solve", "Solve A x = b", solve_examples, matrices_help);
   add_solve(solve_options, solve);
-  add_common(solve_options, common);
+  add_matrix_files(solve_options, common);
   GemmArguments gemm;
-  Options gemm_options(app, "gemm", "Compute alpha A B + beta C by Fox's algorithm", gemm_examples);
+  Options gemm_options(app, "gemm", "Compute alpha A B + beta C by Fox's algorithm", gemm_examples,
+                       matrices_help);
   add_gemm(gemm_options, gemm);
-  add_common(gemm_options, common);
+  add_matrix_files(gemm_options, common);
+  ScanArguments scan;
+  Options scan_options(app, "scan", "Compute running sums, products, minima or maxima",
+                       scan_examples, arrays_help);
+  add_scan(scan_options, scan);
+  SelectArguments select;
+  Options select_options(app, "select", "Keep some items, in their order", select_examples,
+                         arrays_help);
+  add_select(select_options, select);
+  SelectArguments partition{.keeps_rest = true};
+  Options partition_options(app, "partition",
+                            "Split items into two or three groups, each in its order",
+                            partition_examples, arrays_help);
+  add_select(partition_options, partition);
+  ArrayBenchOptions bench;
+  Options bench_options(app, "bench", "Time a kernel on items in memory", bench_examples, "\n");
+  add_bench(bench_options, bench);
+  for (Options* options : {&solve_options, &gemm_options, &scan_options, &select_options,
+                           &partition_options, &bench_options}) {
+    add_common(*options, common);
+  }
 
   try {
     app.parse(argc, argv);
@@ -213,12 +318,20 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     refuse(fmt::format("{}; see foxgrid --help", error.what()));
   }
-  if (common.json && (common.output == "-" || solve.history == "-")) {
+  common.output_is_taken = common.output == "-" || solve.history == "-";
+  for (const ArrayFiles* files : {&scan.files, &select.files, &partition.files}) {
+    common.output_is_taken |= std::count(files->outputs.begin(), files->outputs.end(), "-") > 0;
+  }
+  if (common.json && common.output_is_taken) {
     refuse("--json and a file named - would both go to standard output; name a file");
   }
   if (solve_options.chosen()) return {common, solve};
   if (gemm_options.chosen()) return {common, gemm};
-  refuse("name a command, solve or gemm; see foxgrid --help");
+  if (scan_options.chosen()) return {common, scan};
+  if (select_options.chosen()) return {common, select};
+  if (partition_options.chosen()) return {common, partition};
+  if (bench_options.chosen()) return {common, bench};
+  refuse("name a command: solve, gemm, scan, select, partition or bench; see foxgrid --help");
 }
 
 std::optional<Grid> requested_grid(const CommonArguments& common, int ranks) {

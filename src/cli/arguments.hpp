@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "foxgrid/foxgrid.hpp"
 
@@ -29,9 +30,26 @@ struct GemmArguments {
   GemmOptions options;
 };
 
+struct ArrayFiles {
+  std::string input;
+  std::vector<std::string> outputs;
+};
+
+struct ScanArguments {
+  ArrayFiles files;
+  ScanFileOptions options;
+};
+
+struct SelectArguments {
+  bool keeps_rest = false;  // which makes it a partition
+  ArrayFiles files = {};
+  SelectFileOptions options = {};
+};
+
 struct CommonArguments {
   bool json = false;
   bool quiet = false;
+  bool output_is_taken = false;  // a file named - goes to standard output
   ContextOptions context;
   std::optional<std::string> output;
   std::optional<std::string> grid;
@@ -46,7 +64,9 @@ struct Text {
 
 struct Arguments {
   CommonArguments common;
-  std::variant<Text, SolveArguments, GemmArguments> command;
+  std::variant<Text, SolveArguments, GemmArguments, ScanArguments, SelectArguments,
+               ArrayBenchOptions>
+      command;
 };
 
 // Throws an Error for bad usage.

@@ -17,5 +17,11 @@ Outcome run(const Context& context, const CommonArguments& common, const SolveAr
             Report& report);
 Outcome run(const Context& context, const CommonArguments& common, const GemmArguments& arguments,
             Report& report);
+Outcome run(const Context& context, const CommonArguments& common, const ScanArguments& arguments,
+            Report& report);
+Outcome run(const Context& context, const CommonArguments& common, const SelectArguments& arguments,
+            Report& report);
+Outcome run(const Context& context, const CommonArguments& common, const ArrayBenchOptions& options,
+            Report& report);
 
 }  // namespace foxgrid::cli

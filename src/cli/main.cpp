@@ -14,9 +14,7 @@ Outcome dispatch(int argc, char** argv, Report& report) {
   report.configure(std::count(argv, argv + argc, std::string_view("--json")) > 0, false, false);
   const Arguments arguments = parse_arguments(argc, argv);
   const CommonArguments& common = arguments.common;
-  const auto* solve = std::get_if<SolveArguments>(&arguments.command);
-  report.configure(common.json, common.quiet,
-                   common.output == "-" || (solve != nullptr && solve->history == "-"));
+  report.configure(common.json, common.quiet, common.output_is_taken);
   return std::visit(
       [&]<class Command>(const Command& command) -> Outcome {
         if constexpr (std::is_same_v<Command, Text>) {

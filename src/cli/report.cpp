@@ -60,6 +60,8 @@ void Report::recount(double seconds, Phase from, Phase to) {
   seconds_[static_cast<int>(to)] += seconds;
 }
 
+void Report::set(const std::string& key, const Value& value) { keys_.emplace_back(key, value); }
+
 void Report::line(const std::string& label, const std::string& text) {
   summary_ += fmt::format("{:<9} {}\n", label, text);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,7 +21,8 @@ enum class Exit { done = 0, not_converged = 1, bad_input = 2, machine = 3 };
 // Lives on every rank of MPI_COMM_WORLD, and only rank 0 prints.
 class Report {
  public:
-  using Value = std::variant<std::int64_t, double, bool, std::string>;
+  using Value = std::variant<std::int64_t, std::uint64_t, double, bool, std::string,
+                             std::vector<std::int64_t>, std::nullptr_t>;
 
   Report();
 
@@ -40,7 +42,7 @@ class Report {
   [[nodiscard]] double seconds(Phase phase) const { return seconds_[static_cast<int>(phase)]; }
 
   // A key of the JSON object.
-  void set(const std::string& key, Value value) { keys_.emplace_back(key, std::move(value)); }
+  void set(const std::string& key, const Value& value);
   // A line of the summary.
   void line(const std::string& label, const std::string& text);
   // A line of the summary that goes to standard error beside JSON.

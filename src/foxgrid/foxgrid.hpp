@@ -1,6 +1,7 @@
 // The whole public API.
 #pragma once
 
+#include "foxgrid/array_files.hpp"
 #include "foxgrid/context.hpp"
 #include "foxgrid/dense_matrix.hpp"
 #include "foxgrid/error.hpp"

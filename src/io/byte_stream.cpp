@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
+#include "io/staged_file.hpp"
 #include "kernels/failure.hpp"
 
 namespace foxgrid::detail {
@@ -55,6 +57,24 @@ std::optional<std::int64_t> ByteStream::plain_size() const {
 RangeFile::RangeFile(const std::string& path)
     : name_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
 
+RangeFile::RangeFile(Temporary) {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  name_ = fmt::format("a temporary file in {} (TMPDIR)", folder);
+  std::string path = folder + "/foxgrid-XXXXXX";
+  descriptor_ = mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor_ < 0) throw write_failure(name_);
+  unlink(path.c_str());
+}
+
+RangeFile::RangeFile(const Writable& file)
+    : name_(file.name), descriptor_(open(file.path.c_str(), O_WRONLY | O_CLOEXEC)) {
+  if (descriptor_ >= 0) return;
+  if (errno != ENOENT) throw write_failure(name_);
+  throw machine_failure("cannot write {}: its folder is not on a file system that all ranks share",
+                        name_);
+}
+
 RangeFile::~RangeFile() {
   if (descriptor_ >= 0) close(descriptor_);
 }
@@ -63,14 +83,32 @@ std::optional<std::int64_t> RangeFile::size() const { return regular_size(descri
 
 void RangeFile::read(std::string& to, std::int64_t offset, std::int64_t count) const {
   to.resize(to.size() + count);
-  while (count > 0) {
-    const ssize_t got = pread(descriptor_, to.data() + to.size() - count, count, offset);
+  read(std::as_writable_bytes(std::span(to).last(count)), offset);
+}
+
+void RangeFile::read(std::span<std::byte> to, std::int64_t offset) const {
+  while (!to.empty()) {
+    const ssize_t got = pread(descriptor_, to.data(), to.size(), offset);
     if (got < 0 && errno == EINTR) continue;
     if (got < 0) throw bad_input("cannot read {}: {}", name_, std::strerror(errno));
     if (got == 0) throw bad_input("{} became shorter while it was being read", name_);
     offset += got;
-    count -= got;
+    to = to.subspan(got);
   }
+}
+
+void RangeFile::write(std::span<const std::byte> bytes, std::int64_t offset) const {
+  while (!bytes.empty()) {
+    const ssize_t put = pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    if (put < 0 && errno == EINTR) continue;
+    if (put < 0) throw write_failure(name_);
+    offset += put;
+    bytes = bytes.subspan(put);
+  }
+}
+
+void RangeFile::flush() const {
+  if (fsync(descriptor_) != 0) throw write_failure(name_);
 }
 
 }  // namespace foxgrid::detail

@@ -2,9 +2,11 @@
 
 #include <zlib.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 namespace foxgrid::detail {
@@ -28,10 +30,19 @@ class ByteStream {
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
 };
 
-// A regular file, read at offsets.
+// A regular file, read or written at offsets.
 class RangeFile {
  public:
+  struct Temporary {};
+  struct Writable {
+    std::string path;  // it must exist
+    std::string name;  // for messages
+  };
+
   explicit RangeFile(const std::string& path);
+  // A new file in TMPDIR, which has no name and so cannot be left behind.
+  explicit RangeFile(Temporary);
+  explicit RangeFile(const Writable& file);
   RangeFile(const RangeFile&) = delete;
   RangeFile& operator=(const RangeFile&) = delete;
   ~RangeFile();
@@ -40,10 +51,14 @@ class RangeFile {
   [[nodiscard]] std::optional<std::int64_t> size() const;
   // Appends exactly `count` bytes.
   void read(std::string& to, std::int64_t offset, std::int64_t count) const;
+  void read(std::span<std::byte> to, std::int64_t offset) const;
+  void write(std::span<const std::byte> bytes, std::int64_t offset) const;
+  // Returns when what was written is on the disk.
+  void flush() const;
 
  private:
   std::string name_;
-  int descriptor_;
+  int descriptor_ = -1;
 };
 
 }  // namespace foxgrid::detail

@@ -1,7 +1,9 @@
-// Matrices that are made in place. Each rank makes its own part, from global indices alone.
+// Matrices and arrays that are made in place. Each rank makes its own part, from global indices
+// alone.
 #include <algorithm>
-#include <map>
 
+#include "io/array_source.hpp"
+#include "io/item_types.hpp"
 #include "io/mesh_matrices.hpp"
 #include "io/source.hpp"
 #include "io/tokens.hpp"
@@ -131,22 +133,48 @@ Generator::EntryMaker random_entries(const Recipe& recipe) {
   };
 }
 
-// 1, 2, 3, ... as the type holds them, so a narrow integer wraps around.
-template <class Item>
-double count_as(std::int64_t row, std::int64_t /*col*/) {
-  return static_cast<double>(static_cast<Item>(row + 1));
+Extent random_sizes(Recipe& recipe) { return recipe.sizes(2, 0, "MxN[:SEED]"); }
+
+ArrayShape iota_shape(Recipe& recipe) {
+  const Extent n = recipe.sizes(1, 0, "N[:i8|i16|i32|i64|u8|u16|u32|u64|f32|f64]");
+  const std::optional<ItemType> type = item_type_named(recipe.option("i64"));
+  if (!type) recipe.refuse();
+  return {*type, n[0]};
 }
 
-Generator::EntryMaker counting_entries(const Recipe& recipe) {
-  static const std::map<std::string_view, double (*)(std::int64_t, std::int64_t)> types{
-      {"i8", count_as<std::int8_t>},   {"u8", count_as<std::uint8_t>},
-      {"i16", count_as<std::int16_t>}, {"u16", count_as<std::uint16_t>},
-      {"i32", count_as<std::int32_t>}, {"u32", count_as<std::uint32_t>},
-      {"i64", count_as<std::int64_t>}, {"u64", count_as<std::uint64_t>},
-      {"f32", count_as<float>},        {"f64", count_as<double>}};
-  const auto found = types.find(recipe.option("i64"));
-  if (found == types.end()) recipe.refuse();
-  return found->second;
+// 1, 2, 3, ... as the type holds them, so a narrow integer wraps around.
+template <class Item>
+Item count_as(std::int64_t index) {
+  return static_cast<Item>(index + 1);
+}
+
+Generator::EntryMaker counting_entries(ItemType type) {
+  using Entry = double (*)(std::int64_t, std::int64_t);
+  return visit_type(type, []<class Item>(Item) -> Entry {
+    return [](std::int64_t row, std::int64_t) { return static_cast<double>(count_as<Item>(row)); };
+  });
+}
+
+class ArrayGenerator final : public ArraySource {
+ public:
+  using Filler = std::function<void(Range items, std::byte* to)>;
+
+  ArrayGenerator(int rank, ArrayShape shape, Filler fill)
+      : rank_(rank), shape_(shape), fill_(std::move(fill)) {}
+
+  [[nodiscard]] ArrayShape shape() const override { return shape_; }
+  void read(const Batch& batch, std::byte* to) override { fill_(batch.of(rank_), to); }
+
+ private:
+  int rank_;
+  ArrayShape shape_;
+  Filler fill_;
+};
+
+template <class Item>
+void fill_counting(Range items, std::byte* to) {
+  auto* next = reinterpret_cast<Item*>(to);
+  for (std::int64_t i = items.first; i < items.last; ++i) *next++ = count_as<Item>(i);
 }
 
 }  // namespace
@@ -167,15 +195,37 @@ std::unique_ptr<Source> open_generator(Runtime& runtime, const std::string& name
         [=](std::int64_t row, Csr<double>& to) { add_elasticity_row(n, row, to); });
   }
   if (recipe.kind() == "random") {
-    const Extent n = recipe.sizes(2, 0, "MxN[:SEED]");
+    const Extent n = random_sizes(recipe);
     return std::make_unique<Generator>(runtime, n[0], n[1], random_entries(recipe));
   }
   if (recipe.kind() == "iota") {
-    const Extent n = recipe.sizes(1, 0, "N[:i8|i16|i32|i64|u8|u16|u32|u64|f32|f64]");
-    return std::make_unique<Generator>(runtime, n[0], 1, counting_entries(recipe));
+    const ArrayShape shape = iota_shape(recipe);
+    return std::make_unique<Generator>(runtime, shape.count, 1, counting_entries(shape.type));
   }
   throw refusal(
       "{} is not a generator; there are poisson2d, poisson3d, elasticity3d, random and iota", name);
+}
+
+std::unique_ptr<ArraySource> open_array_generator(const Communicator& comm,
+                                                  const std::string& name) {
+  Recipe recipe(name);
+  if (recipe.kind() == "iota") {
+    const ArrayShape shape = iota_shape(recipe);
+    const auto fill = visit_type(shape.type, []<class Item>(Item) { return &fill_counting<Item>; });
+    return std::make_unique<ArrayGenerator>(comm.rank(), shape, fill);
+  }
+  const Extent n = recipe.kind() == "random" ? random_sizes(recipe) : Extent{};
+  if (n[0] != 1 && n[1] != 1) {
+    throw refusal("{} does not make a vector; use gen:iota:N[:TYPE] or gen:random:Nx1[:SEED]",
+                  name);
+  }
+  const auto fill = [entry = random_entries(recipe), is_row = n[0] == 1](Range items,
+                                                                         std::byte* to) {
+    auto* next = reinterpret_cast<double*>(to);
+    for (auto i = items.first; i < items.last; ++i) *next++ = is_row ? entry(0, i) : entry(i, 0);
+  };
+  return std::make_unique<ArrayGenerator>(comm.rank(), ArrayShape{ItemType::f64, n[0] * n[1]},
+                                          fill);
 }
 
 }  // namespace foxgrid::detail

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
+
 #include "kernels/failure.hpp"
 
 namespace foxgrid::detail::h5 {
@@ -16,6 +18,19 @@ hid_t check(hid_t result) {
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
   throw machine_failure("HDF5 reports: {}", cause);
+}
+
+hid_t native_type(ItemType type) {
+  const std::array types{H5T_NATIVE_INT8,  H5T_NATIVE_UINT8,  H5T_NATIVE_INT16, H5T_NATIVE_UINT16,
+                         H5T_NATIVE_INT32, H5T_NATIVE_UINT32, H5T_NATIVE_INT64, H5T_NATIVE_UINT64,
+                         H5T_NATIVE_FLOAT, H5T_NATIVE_DOUBLE};
+  return types[static_cast<int>(type)];
+}
+
+Handle unlocked_access() {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  check(H5Pset_file_locking(access, false, true));
+  return access;
 }
 
 MpiIoName::MpiIoName(const std::filesystem::path& path) : name_(path) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <utility>
 
+#include "kernels/builtins.hpp"
+
 namespace foxgrid::detail::h5 {
 
 // Returns a call's result, or throws a Failure with the innermost message of HDF5's error stack.
@@ -35,6 +37,11 @@ class Handle {
  private:
   hid_t id_ = H5I_INVALID_HID;
 };
+
+hid_t native_type(ItemType type);
+
+// Some parallel file systems have no locks, and foxgrid changes only staged files.
+Handle unlocked_access();
 
 // Keeps HDF5 from printing its errors while this lives.
 class Silence {

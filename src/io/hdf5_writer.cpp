@@ -9,6 +9,7 @@
 #include "dense/redistribute.hpp"
 #include "io/hdf5.hpp"
 #include "io/staged_file.hpp"
+#include "io/text_sink.hpp"
 #include "io/tokens.hpp"
 
 namespace foxgrid::detail {
@@ -16,6 +17,7 @@ namespace {
 
 using h5::check;
 using h5::Handle;
+using h5::unlocked_access;
 using Pair = std::array<hsize_t, 2>;
 
 Pair pair_of(std::int64_t rows, std::int64_t cols) {
@@ -23,16 +25,7 @@ Pair pair_of(std::int64_t rows, std::int64_t cols) {
 }
 
 template <class T>
-hid_t native_type() {
-  return std::is_same_v<T, float> ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
-}
-
-// The staged file is ours alone, and some parallel file systems have no locks.
-Handle unlocked_access() {
-  Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  check(H5Pset_file_locking(access, false, true));
-  return access;
-}
+constexpr ItemType real_type = std::is_same_v<T, float> ? ItemType::f32 : ItemType::f64;
 
 // Whether the dataset is there already. Throws if anything else is in its way.
 bool has_dataset(hid_t file, const Hdf5Target& target) {
@@ -70,42 +63,6 @@ void set_attribute(hid_t object, const std::string& name, const Attributes::mapp
   } else {
     write(H5T_NATIVE_INT64, &std::get<std::int64_t>(value));
   }
-}
-
-// Everything but the values.
-template <class T>
-void lay_out(StagedFile& staged, const Hdf5Target& target, const BlockCyclic& layout,
-             Attributes attributes) {
-  constexpr std::int64_t metadata_bytes = std::int64_t{16} << 10;
-  const bool adds = target.keeps_other_objects && staged.copy_target();
-  const std::int64_t bytes = layout.rows.size * layout.cols.size * std::int64_t{sizeof(T)};
-  staged.reserve(bytes + metadata_bytes);
-  const std::string path = staged.path();
-  Handle file(adds ? H5Fopen(path.c_str(), H5F_ACC_RDWR, unlocked_access())
-                   : H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, unlocked_access()));
-  if (has_dataset(file, target)) check(H5Ldelete(file, target.dataset.c_str(), H5P_DEFAULT));
-
-  const Handle link(H5Pcreate(H5P_LINK_CREATE));
-  check(H5Pset_create_intermediate_group(link, 1));
-  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
-  const int dimensions = target.flattens_column && layout.cols.size == 1 ? 1 : 2;
-  const Handle space(
-      H5Screate_simple(dimensions, pair_of(layout.rows.size, layout.cols.size).data(), nullptr));
-  Handle dataset(H5Dcreate2(file, target.dataset.c_str(), native_type<T>(), space, link, creation,
-                            H5P_DEFAULT));
-  attributes["foxgrid_format_version"] = format_version;
-  for (const auto& [name, value] : attributes) {
-    set_attribute(dataset, name, value);
-    // A shared file's root is not one result's to describe.
-    if (!target.keeps_other_objects || name == "foxgrid_format_version") {
-      set_attribute(file, name, value);
-    }
-  }
-  dataset.close();
-  file.close();
-  staged.reserve(0);  // H5Fcreate gave up the first reservation
 }
 
 template <class T>
@@ -164,7 +121,8 @@ void write_blocks(Runtime& runtime, GridView<const T> matrix, const std::string&
                       });
     });
     agree(comm, [&] {
-      check(H5Dwrite(dataset, native_type<T>(), in_memory, in_file, transfer, values.data()));
+      check(H5Dwrite(dataset, h5::native_type(real_type<T>), in_memory, in_file, transfer,
+                     values.data()));
     });
   }
   agree(comm, [&] { dataset.close(); });
@@ -173,6 +131,60 @@ void write_blocks(Runtime& runtime, GridView<const T> matrix, const std::string&
 }
 
 }  // namespace
+
+bool is_hdf5_name(std::string_view path) {
+  return has_extension(path, ".h5") || has_extension(path, ".hdf5");
+}
+
+std::optional<Hdf5Target> hdf5_object_named(const std::string& name) {
+  for (auto colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
+    if (!is_hdf5_name(name.substr(0, colon))) continue;
+    const std::string dataset = name.substr(colon + 1);
+    if (dataset.empty() || dataset.ends_with('/')) {
+      throw refusal("{} names no dataset; write it as FILE.h5:/name", name);
+    }
+    return Hdf5Target{name.substr(0, colon), dataset, true};
+  }
+  return std::nullopt;
+}
+
+std::int64_t lay_out_hdf5(StagedFile& staged, const Hdf5Target& target, ItemType type,
+                          std::int64_t rows, std::int64_t cols, Attributes attributes) {
+  constexpr std::int64_t metadata_bytes = std::int64_t{16} << 10;
+  const h5::Silence silence;
+  const bool adds = target.keeps_other_objects &&
+                    (std::filesystem::file_size(staged.path()) > 0 || staged.copy_target());
+  const std::int64_t bytes = rows * cols * bytes_of(type);
+  staged.reserve(bytes + metadata_bytes);
+  const std::string path = staged.path();
+  Handle file(adds ? H5Fopen(path.c_str(), H5F_ACC_RDWR, unlocked_access())
+                   : H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, unlocked_access()));
+  if (has_dataset(file, target)) check(H5Ldelete(file, target.dataset.c_str(), H5P_DEFAULT));
+
+  const Handle link(H5Pcreate(H5P_LINK_CREATE));
+  check(H5Pset_create_intermediate_group(link, 1));
+  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
+  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
+  const int dimensions = target.flattens_column && cols == 1 ? 1 : 2;
+  const Handle space(H5Screate_simple(dimensions, pair_of(rows, cols).data(), nullptr));
+  Handle dataset(H5Dcreate2(file, target.dataset.c_str(), h5::native_type(type), space, link,
+                            creation, H5P_DEFAULT));
+  attributes["foxgrid_format_version"] = format_version;
+  for (const auto& [name, value] : attributes) {
+    set_attribute(dataset, name, value);
+    // A shared file's root is not one result's to describe.
+    if (!target.keeps_other_objects || name == "foxgrid_format_version") {
+      set_attribute(file, name, value);
+    }
+  }
+  const haddr_t offset = bytes > 0 ? H5Dget_offset(dataset) : 0;
+  if (offset == HADDR_UNDEF) throw machine_failure("HDF5 gave the values no place");
+  dataset.close();
+  file.close();
+  staged.reserve(0);  // H5Fcreate gave up the first reservation
+  return static_cast<std::int64_t>(offset);
+}
 
 void check_hdf5_target(const Hdf5Target& target) {
   std::error_code error;
@@ -203,7 +215,7 @@ void write_hdf5(Runtime& runtime, GridView<const T> matrix, const Hdf5Target& ta
     agree(comm, [&] {
       if (comm.rank() != 0) return;
       path = staged.emplace(target.path).path();
-      lay_out<T>(*staged, target, layout, attributes);
+      lay_out_hdf5(*staged, target, real_type<T>, layout.rows.size, layout.cols.size, attributes);
     });
     comm.broadcast(path, 0);
     if (layout.rows.size > 0 && layout.cols.size > 0) {

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "dense/grid_matrix.hpp"
 #include "foxgrid/io.hpp"
+#include "io/staged_file.hpp"
+#include "kernels/builtins.hpp"
 
 namespace foxgrid::detail {
 
@@ -17,6 +21,16 @@ struct Hdf5Target {
   bool keeps_other_objects = false;
   bool flattens_column = false;  // one column is stored with one dimension
 };
+
+// By its extension.
+bool is_hdf5_name(std::string_view path);
+// What a name of the form FILE.h5:/path stands for. All ranks must ask together.
+std::optional<Hdf5Target> hdf5_object_named(const std::string& name);
+
+// Adds a contiguous dataset to the staged file, complete but for its values, and returns the
+// offset in the file at which they belong.
+std::int64_t lay_out_hdf5(StagedFile& staged, const Hdf5Target& target, ItemType type,
+                          std::int64_t rows, std::int64_t cols, Attributes attributes);
 
 // Throws unless the file is new, or is one that the dataset can be added to.
 void check_hdf5_target(const Hdf5Target& target);

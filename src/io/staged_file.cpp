@@ -10,7 +10,6 @@
 #include <random>
 
 namespace foxgrid::detail {
-namespace {
 
 namespace fs = std::filesystem;
 
@@ -21,8 +20,6 @@ fs::path follow_links(fs::path path) {
   }
   return path;
 }
-
-}  // namespace
 
 Failure write_failure(const std::string& name) {
   return machine_failure("cannot write {}: {}", name, std::strerror(errno));

@@ -11,6 +11,9 @@ namespace foxgrid::detail {
 // With errno as the cause.
 Failure write_failure(const std::string& name);
 
+// Where a chain of symbolic links ends, even if nothing is there yet.
+std::filesystem::path follow_links(std::filesystem::path path);
+
 // A new file beside its target, which replaces the target on commit and is removed otherwise.
 // One rank owns it.
 class StagedFile {

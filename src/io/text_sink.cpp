@@ -20,8 +20,14 @@ void TextSink::write(std::string_view text) {
   if (gzfwrite(text.data(), 1, text.size(), file_.get()) != text.size()) throw write_failure(name_);
 }
 
+void TextSink::finish() {
+  if (gzclose(file_.release()) != Z_OK || (staged_ && fsync(staged_->descriptor()) != 0)) {
+    throw write_failure(name_);
+  }
+}
+
 void TextSink::commit() {
-  if (gzclose(file_.release()) != Z_OK) throw write_failure(name_);
+  if (file_) finish();
   if (staged_) staged_->commit();
 }
 

@@ -17,6 +17,8 @@ class TextSink {
   explicit TextSink(const std::string& path);
 
   void write(std::string_view text);
+  // Ends the text, so that a commit has only the renaming left.
+  void finish();
   void commit();
 
  private:

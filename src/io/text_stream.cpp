@@ -55,6 +55,14 @@ std::string TextStream::lines(std::int64_t bytes) {
   return text;
 }
 
+std::string TextStream::bytes(std::int64_t count) {
+  while (std::ssize(peek()) < count && refill()) continue;
+  std::string taken(peek().substr(0, count));
+  start_ += taken.size();
+  offset_ += std::ssize(taken);
+  return taken;
+}
+
 std::optional<std::string> TextStream::line() {
   std::string text = lines(1);
   if (text.empty()) return std::nullopt;

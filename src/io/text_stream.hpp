@@ -24,6 +24,8 @@ class TextStream {
   std::optional<std::string> line();
   // At least `bytes` of whole lines, or what is left.
   std::string lines(std::int64_t bytes);
+  // So many bytes, or what is left, for content that has turned out to be binary.
+  std::string bytes(std::int64_t count);
 
   [[nodiscard]] char newline() const { return newline_; }
   // The bytes taken so far, and the file's size if those are offsets in it.

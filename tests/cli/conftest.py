@@ -6,6 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import scipy.io
@@ -49,6 +50,15 @@ def refusal(*args, code=2, **options):
 def read(path):
     matrix = scipy.io.mmread(str(path))
     return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
+
+
+def load(name):
+    """An array that scan, select or partition wrote."""
+    path, _, dataset = str(name).partition(":")
+    if path.endswith(".h5"):
+        with h5py.File(path) as file:
+            return file[dataset or "values"][()]
+    return np.load(path) if path.endswith(".npy") else np.loadtxt(path, ndmin=1)
 
 
 def write(path, matrix):

@@ -27,6 +27,7 @@ CAUSES = {
     "index_wraps": r"line 3: row index 4294967297 is beyond the 3 rows",
     "gemm_inner_mismatch": r"size mismatch: A has 5 columns, B has 3 rows",
     "gemm_c_wrong_shape": r"size mismatch: C is 7 x 5, the product 7 x 3",
+    "flags_wrong_length": r"size mismatch: 1025 values, 37 flags",
 }
 
 
@@ -58,3 +59,31 @@ def test_case(row, tmp_path):
         if row["name"].startswith("exact_guess"):
             assert result["iterations"] == 0
     assert len(checksums) == 1
+
+
+def is_array_case(row):
+    return re.match("scan|select|partition", row["args"])
+
+
+@pytest.mark.parametrize("row", manifest("cases", "name", is_array_case))
+def test_array_case(row, tmp_path):
+    output = tmp_path / "result.txt"
+    outcomes = set()
+    for ranks in RANKS:
+        args = (*row["args"].split(), "--json", "-o", output)
+        done = launch(*args, ranks=ranks, cwd=SHARED / "cases")
+        assert done.returncode == int(row["exit"]), done.stderr
+        result = json.loads(done.stdout)
+        assert result["status"] == row["status"]
+        if done.returncode != 0:
+            assert re.search(CAUSES[row["name"]], result["message"])
+            assert not output.exists()
+            continue
+        text = output.read_text()
+        output.unlink()
+        outcomes.add((text, result["checksum"]))
+        found = [float(word) for word in text.split()]
+        expected = [float(word) for word in (SHARED / "cases" / row["expect"]).read_text().split()]
+        tolerance = 1e-12 if row["name"] == "scan_order_sensitive" else 0
+        assert found == pytest.approx(expected, rel=tolerance, abs=0)
+    assert len(outcomes) <= 1

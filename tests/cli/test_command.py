@@ -104,6 +104,8 @@ def test_the_examples_in_the_help_run():
     for name in ("K.mtx", "A.mtx", "B.mtx", "C.mtx"):
         write(name, [[2.0, 1], [1, 2]])
     write("f.mtx", [1.0, 2])
+    for name in ("counts.txt", "mask.txt"):
+        np.savetxt(name, [3, 0, 1], "%d")
     examples = re.findall(r"^  (?:mpirun -n (\d) )?foxgrid (.*)$", done.stdout, re.MULTILINE)
     assert len(examples) >= 4
     for ranks, args in examples:
