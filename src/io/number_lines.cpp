@@ -126,6 +126,7 @@ Number NumberLines::parse_number(std::string_view word) {
 
 Number NumberLines::parse_as(ItemType type, std::string_view word) const {
   const std::optional<double> real = to_real(word);
+  if (word == "\"\"") fail("a value is missing");
   if (!real) fail(quoted(word) + " is not a number that can be read; start a comment with #");
   const std::optional<Number> number = visit_type(type, [&]<class T>(T) -> std::optional<Number> {
     if constexpr (std::is_integral_v<T>) {

@@ -106,6 +106,7 @@ class TextArray final : public ArraySource {
   void check_whole(const NumberLines& parser) {
     const bool has_heading = preamble_.heading_line > 0;
     if (has_heading && spool_.count() == 0) throw refusal("{}, but no numbers follow", note_);
+    if (spool_.count() == 0) note_ = name_ + " holds no numbers";
     if (preamble_.declared_count >= 0 && preamble_.declared_count != spool_.count()) {
       throw refusal("{}: {} values are declared, but it holds {}", name_, preamble_.declared_count,
                     spool_.count());

@@ -12,6 +12,12 @@ namespace {
 
 constexpr std::int64_t most_kept_as_text = 100;
 
+// One multiplication, since the checksum must keep up with the kernels.
+std::uint64_t mix(std::uint64_t word) {
+  __extension__ const auto product = static_cast<unsigned __int128>(word) * 0x9e3779b97f4a7c15U;
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
+}
+
 // A sum of hashes of items and their positions, so that its terms may be added in any order.
 std::uint64_t checksum_of(ItemType type, std::span<const std::byte> items, std::int64_t first) {
   return visit_type(type, [&]<class T>(T item) {
@@ -21,11 +27,10 @@ std::uint64_t checksum_of(ItemType type, std::span<const std::byte> items, std::
     for (std::size_t at = 0; at < items.size(); at += sizeof item, key += step) {
       std::memcpy(&item, items.data() + at, sizeof item);
       if constexpr (std::is_integral_v<T>) {
-        sum += scramble(key + static_cast<std::make_unsigned_t<T>>(item));
+        sum += mix(key + static_cast<std::make_unsigned_t<T>>(item));
       } else {
         // Which NaN an operation gives differs between machines.
-        sum +=
-            scramble(key + (std::isnan(item) ? ~0ULL : std::bit_cast<std::uint64_t>(double{item})));
+        sum += mix(key + (std::isnan(item) ? ~0ULL : std::bit_cast<std::uint64_t>(double{item})));
       }
     }
     return sum;

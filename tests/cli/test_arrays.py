@@ -207,6 +207,7 @@ def test_nothing_in_and_nothing_out():
     assert report("partition", "a.h5", "--if", "gt:0", "-o", "b.npy")["counts"] == [0, 0]
     assert report("select", "b.npy", "--unique", "-o", "c.txt")["counts"] == [0]
     assert Path("c.txt").read_text() == ""
+    assert "c.txt holds no numbers" in launch("scan", "c.txt").stdout
 
 
 @pytest.mark.parametrize(
