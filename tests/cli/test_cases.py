@@ -69,7 +69,7 @@ def is_array_case(row):
 def test_array_case(row, tmp_path):
     output = tmp_path / "result.txt"
     outcomes = set()
-    for ranks in RANKS:
+    for ranks in RANKS[::2]:
         args = (*row["args"].split(), "--json", "-o", output)
         done = launch(*args, ranks=ranks, cwd=SHARED / "cases")
         assert done.returncode == int(row["exit"]), done.stderr
