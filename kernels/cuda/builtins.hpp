@@ -1,0 +1,15 @@
+// The precompiled kernels, which nvcc builds apart from the Device.
+#pragma once
+
+#include <memory>
+
+#include "kernels/builtins.hpp"
+#include "kernels/device.hpp"
+
+namespace foxgrid::detail::cuda {
+
+std::unique_ptr<ScanKernel> builtin_scan(Device& device, ItemType type, BuiltinOp op);
+std::unique_ptr<PartitionKernel> builtin_partition(Device& device, ItemType type,
+                                                   const BuiltinRule& rule);
+
+}  // namespace foxgrid::detail::cuda

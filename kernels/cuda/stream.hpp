@@ -1,0 +1,17 @@
+// What kernels need of the CUDA Device. The streams and devices here must be its own.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/device.hpp"
+
+namespace foxgrid::detail::cuda {
+
+cudaStream_t native(Stream& on);
+
+// Throws a Failure unless the call succeeded.
+void check(cudaError_t status);
+
+int multiprocessors(Device& device);
+
+}  // namespace foxgrid::detail::cuda
