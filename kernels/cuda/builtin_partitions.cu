@@ -1,0 +1,12 @@
+#include "kernels/builtin_kernels.hpp"
+#include "kernels/cuda/builtins.hpp"
+#include "kernels/cuda/partition.cuh"
+
+namespace foxgrid::detail::cuda {
+
+std::unique_ptr<PartitionKernel> builtin_partition(Device& device, ItemType type,
+                                                   const BuiltinRule& rule) {
+  return make_builtin_partition<Partition>(device, type, rule);
+}
+
+}  // namespace foxgrid::detail::cuda
