@@ -4,18 +4,22 @@ function(foxgrid_configure target)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON
+    OPTIMIZE_DEPENDENCIES ON
     EXPORT_COMPILE_COMMANDS ON
     COMPILE_WARNING_AS_ERROR ${FOXGRID_WARNINGS_AS_ERRORS}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   # A multiply-add that the compiler fused by itself would make the bits depend on the CPU.
-  target_compile_options(${target} PRIVATE
-    -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor)
+  set(cxx_flags -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor)
+  # CMake 3.25 does not know nvcc's flag for C++20.
+  set(cuda_flags -std=c++20 --fmad=false -Xcompiler=-ffp-contract=off,-Wall,-Wextra)
   if(FOXGRID_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_compile_options(${target} PRIVATE ${sanitizers} -fno-omit-frame-pointer)
+    list(APPEND cxx_flags ${sanitizers} -fno-omit-frame-pointer)
     target_compile_definitions(${target} PRIVATE _GLIBCXX_ASSERTIONS)
     target_link_options(${target} PUBLIC ${sanitizers})
   endif()
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 endfunction()
 
 function(foxgrid_add_library target)

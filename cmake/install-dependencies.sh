@@ -44,6 +44,7 @@ needs=(
   "build zlib1g-dev header zlib.h"
   "tests libgtest-dev header gtest/gtest.h"
   "tests libgmock-dev header gmock/gmock.h"
+  "tests libboost-context-dev header boost/context/fiber.hpp"
   "tests python3-pytest python_with pytest"
   "tests python3-scipy python_with scipy"
   "tests python3-h5py python_with h5py"

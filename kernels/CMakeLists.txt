@@ -12,3 +12,5 @@ target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(foxgrid_kernels
   PUBLIC fmt::fmt
   PRIVATE PkgConfig::HWY OpenMP::OpenMP_CXX foxgrid_cblas)
+
+add_subdirectory(cuda)

@@ -8,4 +8,4 @@ foxgrid_add_library(foxgrid_mpi STATIC
   runtime.cpp
   split.cpp
   transport.cpp)
-target_link_libraries(foxgrid_mpi PUBLIC foxgrid_kernels MPI::MPI_CXX)
+target_link_libraries(foxgrid_mpi PUBLIC foxgrid_kernels MPI::MPI_CXX PRIVATE foxgrid_gpu_back_end)

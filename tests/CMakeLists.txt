@@ -4,20 +4,31 @@ foxgrid_add_library(foxgrid_test_main STATIC support/main.cpp)
 target_include_directories(foxgrid_test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(foxgrid_test_main PUBLIC foxgrid foxgrid_mpi ZLIB::ZLIB HDF5::HDF5 GTest::gmock)
 
-# One test for each number of ranks. The time limit turns a hang into a failure.
+# One test for each number of ranks that follows. The time limit turns a hang into a failure.
+function(foxgrid_run_on_ranks name)
+  foreach(ranks IN LISTS ARGN)
+    add_test(NAME ${name}_on_${ranks}
+      COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
+        ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}>)
+    set_tests_properties(${name}_on_${ranks} PROPERTIES TIMEOUT 300)
+  endforeach()
+endfunction()
+
 function(foxgrid_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;RANKS")
   foxgrid_add_executable(${name} ${test_SOURCES})
   target_link_libraries(${name} PRIVATE foxgrid_test_main)
   # Test code compiles in half the time at this level, and the library under test is optimised.
   target_compile_options(${name} PRIVATE -O1)
-  foreach(ranks IN LISTS test_RANKS)
-    add_test(NAME ${name}_on_${ranks}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/one-host.sh
-        ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}>)
-    set_tests_properties(${name}_on_${ranks} PROPERTIES TIMEOUT 300)
-  endforeach()
+  foxgrid_run_on_ranks(${name} ${test_RANKS})
 endfunction()
+
+if(CUDAToolkit_FOUND)
+  add_subdirectory(gpu)
+else()
+  add_test(NAME gpu_tests_need_the_cuda_toolkit COMMAND sh -c "exit 77")
+  set_tests_properties(gpu_tests_need_the_cuda_toolkit PROPERTIES SKIP_RETURN_CODE 77)
+endif()
 
 foxgrid_add_test(kernels_test RANKS 1 SOURCES
   kernels/exact_sum_test.cpp

@@ -7,6 +7,7 @@
 
 namespace foxgrid::detail::cuda {
 
+// Also makes the stream's GPU the current one of this thread.
 cudaStream_t native(Stream& on);
 
 // Throws a Failure unless the call succeeded.

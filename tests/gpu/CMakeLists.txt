@@ -1,0 +1,28 @@
+add_subdirectory(standin)
+
+if(FOXGRID_HAVE_CUDA)
+  foxgrid_add_library(foxgrid_needs_gpu OBJECT needs_gpu.cpp)
+  target_link_libraries(foxgrid_needs_gpu PUBLIC foxgrid_test_main foxgrid_cuda)
+endif()
+
+# Builds `name` for the stand-in, with FOXGRID_STANDIN defined. With FOXGRID_GPU_TESTS or
+# ALWAYS_REAL it also builds `name`_real with nvcc, whose tests are skipped without a GPU.
+function(foxgrid_add_gpu_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "STANDIN_ONLY;ALWAYS_REAL" "" "SOURCES;RANKS;DEFINITIONS")
+  foxgrid_add_test(${name} RANKS ${test_RANKS})
+  foxgrid_standin_sources(${name} ${test_SOURCES})
+  target_compile_definitions(${name} PRIVATE FOXGRID_STANDIN ${test_DEFINITIONS})
+  set_target_properties(${name} PROPERTIES FOXGRID_BACK_END foxgrid_cuda_on_standin)
+
+  if(FOXGRID_HAVE_CUDA AND NOT test_STANDIN_ONLY AND (FOXGRID_GPU_TESTS OR test_ALWAYS_REAL))
+    foxgrid_add_executable(${name}_real ${test_SOURCES})
+    target_compile_definitions(${name}_real PRIVATE ${test_DEFINITIONS})
+    target_link_libraries(${name}_real PRIVATE foxgrid_needs_gpu)
+    foxgrid_run_on_ranks(${name}_real ${test_RANKS})
+    list(TRANSFORM test_RANKS PREPEND ${name}_real_on_ OUTPUT_VARIABLE runs)
+    set_tests_properties(${runs} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
+  endif()
+endfunction()
+
+foxgrid_add_gpu_test(device_test RANKS 1 ALWAYS_REAL SOURCES device_test.cu)
+foxgrid_add_gpu_test(standin_test RANKS 1 STANDIN_ONLY SOURCES standin_test.cu)

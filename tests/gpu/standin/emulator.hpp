@@ -1,0 +1,44 @@
+// Runs a kernel on the host, with a fiber for each CUDA thread.
+#pragma once
+
+#include <driver_types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace foxgrid::standin {
+
+// The runtime's part of a launch: it queues run_grid().
+cudaError_t queue_kernel(int blocks, int threads, cudaStream_t stream, std::function<void()> body);
+
+// Returns when every thread has run `body`.
+void run_grid(int blocks, int threads, const std::function<void()>& body);
+
+[[nodiscard]] bool in_kernel();
+
+// The rest is for a kernel's threads.
+
+void block_barrier(int line);
+
+enum class Collective { sync, shuffle, ballot };
+
+// Waits for the live lanes of `mask`. Returns the value of the lane `source` from a shuffle, and
+// the lanes whose value is not 0 from a ballot.
+std::uint32_t warp_collective(Collective kind, unsigned mask, std::uint32_t value, int source);
+
+// Lets other threads run.
+void yield();
+
+// Says that the thread changed a word that others may be waiting for.
+void note_progress();
+
+// The block's object for a declaration, which `key` identifies.
+void* shared_object(int key, std::size_t bytes);
+
+void check_aligned(const void* address, std::size_t bytes);
+
+// The bytes must be aligned to their number, and inside one allocation of device memory.
+void check_global(const void* address, std::size_t bytes);
+
+}  // namespace foxgrid::standin
