@@ -10,8 +10,7 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/sliced_layout.cpp
   cpu/sparse.cpp
   cpu/vector.cpp
-  cpu/workers.cpp
-  cuda/no_cuda.cpp)
+  cpu/workers.cpp)
 target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(foxgrid_kernels
   PUBLIC fmt::fmt
