@@ -6,3 +6,8 @@ target_link_libraries(bench_cg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
 
 foxgrid_add_executable(bench_gemm bench_gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE foxgrid foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK)
+
+if(FOXGRID_HAVE_CUDA)
+  foxgrid_add_executable(bench_cub bench_cub.cu)
+  target_link_libraries(bench_cub PRIVATE foxgrid_cuda foxgrid_mpi)
+endif()

@@ -5,6 +5,7 @@ if(FOXGRID_HAVE_CUDA)
   foxgrid_add_library(foxgrid_cuda STATIC ${sources})
   # The static runtime looks for the driver when it is first called, so a program starts without.
   target_link_libraries(foxgrid_cuda PUBLIC CUDA::cudart_static)
+  target_compile_options(foxgrid_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=-warn-spills>)
 else()
   foxgrid_add_library(foxgrid_cuda STATIC no_cuda.cpp)
 endif()

@@ -26,3 +26,4 @@ endfunction()
 
 foxgrid_add_gpu_test(device_test RANKS 1 ALWAYS_REAL SOURCES device_test.cu)
 foxgrid_add_gpu_test(standin_test RANKS 1 STANDIN_ONLY SOURCES standin_test.cu)
+add_subdirectory(kernels)

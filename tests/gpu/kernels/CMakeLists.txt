@@ -1,0 +1,35 @@
+foxgrid_add_library(foxgrid_gpu_rig OBJECT rig.cpp)
+target_link_libraries(foxgrid_gpu_rig PRIVATE foxgrid_test_main)
+target_compile_options(foxgrid_gpu_rig PRIVATE -O1)
+set(rig $<TARGET_OBJECTS:foxgrid_gpu_rig>)
+
+foxgrid_add_gpu_test(loader_test RANKS 1 SOURCES loader_test.cu)
+foxgrid_add_gpu_test(gpu_primitives_test RANKS 1 3 SOURCES
+  builtins_test.cpp
+  partition_test.cu
+  scan_test.cu
+  sizes_test.cu)
+
+# The same tests, on a copy of the kernels in which faults can be switched on.
+include(mutants.cmake)
+foxgrid_add_gpu_test(kernel_mutants STANDIN_ONLY SOURCES partition_test.cu scan_test.cu)
+target_include_directories(kernel_mutants BEFORE PRIVATE ${mutated_root})
+add_test(NAME kernel_mutants_are_caught
+  COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
+    ${CMAKE_CURRENT_SOURCE_DIR}/catch_mutants.sh $<TARGET_FILE:kernel_mutants> ${mutants})
+set_tests_properties(kernel_mutants_are_caught PROPERTIES TIMEOUT 300)
+
+foreach(test loader_test loader_test_real gpu_primitives_test gpu_primitives_test_real kernel_mutants)
+  if(TARGET ${test})
+    target_sources(${test} PRIVATE ${rig})
+  endif()
+endforeach()
+
+if(FOXGRID_HAVE_CUDA AND NOT FOXGRID_SANITIZE)
+  foreach(architecture sm_80 sm_90)
+    add_test(NAME machine_code_for_${architecture}
+      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_machine_code.sh
+        ${CMAKE_CUDA_COMPILER} ${architecture})
+    set_tests_properties(machine_code_for_${architecture} PROPERTIES TIMEOUT 300)
+  endforeach()
+endif()

@@ -1,0 +1,55 @@
+#include "kernels/cuda/partition.cuh"
+
+#include "gpu/kernels/models.hpp"
+#include "kernels/builtin_kernels.hpp"
+
+namespace foxgrid::test {
+namespace {
+
+using Item = std::uint64_t;
+using Shape = detail::cuda::TileShape<sizeof(Item)>;
+
+struct HasBit {
+  Item bit;
+  FOXGRID_HOST_DEVICE bool operator()(Item item) const { return (item & bit) != 0; }
+};
+
+class GpuPartition : public GpuTest {
+ protected:
+  GpuPartition() {
+    for (const Length& length : long_lengths(Shape::items)) lengths.push_back(length);
+    items = generate(lengths.back().count, [](std::int64_t i) -> Item {
+      return bits_at(i, 3) << 1U | (is_chosen(i, Shape::items) ? 1 : 0);
+    });
+  }
+
+  template <class Rule>
+  void check_rule(const Rule& rule, const PartitionModel& model) {
+    detail::cuda::Partition<Item, Rule> kernel(device(), rule);
+    check(kernel, model, lengths);
+  }
+
+  Lengths lengths = border_lengths(Shape::per_thread, Shape::items);
+  std::vector<Item> items;
+};
+
+TEST_F(GpuPartition, SelectKeepsTheOrder) {
+  check_rule(detail::IfRule<1, HasBit>{{}, {1}}, if_model(items, HasBit{1}));
+}
+
+TEST_F(GpuPartition, FlagsSplitInTwo) {
+  check_rule(detail::FlagRule<2>{}, flagged_model(items, Shape::items));
+}
+
+TEST_F(GpuPartition, ThreeGroupsKeepTheirOrder) {
+  check_rule(detail::ThreeWayRule<HasBit, HasBit>{{}, {1}, {4}},
+             three_way_model(items, HasBit{1}, HasBit{4}));
+}
+
+TEST_F(GpuPartition, UniqueSeesAcrossTilesChunksAndRanks) {
+  items = generate_runs(lengths.back().count, Shape::items, random_item<Item>);
+  check_rule(detail::UniqueRule<detail::Equal>{}, unique_model(items, std::equal_to()));
+}
+
+}  // namespace
+}  // namespace foxgrid::test
