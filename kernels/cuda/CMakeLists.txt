@@ -6,6 +6,9 @@ if(FOXGRID_HAVE_CUDA)
   # The static runtime looks for the driver when it is first called, so a program starts without.
   target_link_libraries(foxgrid_cuda PUBLIC CUDA::cudart_static)
   target_compile_options(foxgrid_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=-warn-spills>)
+  # fmt 9 turns constexpr off for nvcc, and then does not compile as C++20.
+  target_compile_definitions(foxgrid_kernels
+    INTERFACE $<$<COMPILE_LANGUAGE:CUDA>:FMT_USE_CONSTEXPR=1>)
 else()
   foxgrid_add_library(foxgrid_cuda STATIC no_cuda.cpp)
 endif()

@@ -21,7 +21,7 @@ TEST_F(CudaDevice, DescribesItself) {
 TEST_F(CudaDevice, CopiesAndZeroesOnlyTheBytesNamed) {
   Words expected(count);
   std::iota(expected.begin(), expected.end(), 1);
-  upload(*device, {expected.data(), count}, words.span(), *on);
+  upload(*device, expected, words.span(), *on);
   device->zero(data + 3, 5 * std::int64_t{sizeof(unsigned)}, *on);
   std::fill_n(expected.begin() + 3, 5, 0);
   EXPECT_EQ(read(*on), expected);
@@ -59,7 +59,7 @@ TEST_F(CudaDevice, FinishesHostWorkBeforeLaterWork) {
     Words host = Words(count);
   } arrival;
   on->wait(arrival, 7);
-  upload(*device, {arrival.host.data(), count}, words.span(), *on);
+  upload(*device, arrival.host, words.span(), *on);
   EXPECT_THAT(read(*on), Each(7U));
 }
 
