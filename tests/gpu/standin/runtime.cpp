@@ -159,7 +159,7 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
 cudaError_t cudaFree(void* memory) {
   if (capture.origin != nullptr) return spoil_capture(cudaErrorStreamCaptureUnsupported);
   if (memory == nullptr) return cudaSuccess;
-  for (auto stream = streams.rbegin(); stream != streams.rend(); ++stream) drain(*(*stream)->queue);
+  for (cudaStream_t stream : streams) drain(*stream->queue);
   if (!release(memory)) fail("cudaFree of what is not an allocation");
   return cudaSuccess;
 }
