@@ -14,7 +14,7 @@
 #include "kernels/integers.hpp"
 #include "kernels/partition_kernel.hpp"
 #include "kernels/scan_kernel.hpp"
-#include "primitives/site.hpp"
+#include "mpi/site.hpp"
 
 namespace foxgrid::test {
 
