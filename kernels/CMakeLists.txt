@@ -11,9 +11,10 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/sparse.cpp
   cpu/vector.cpp
   cpu/workers.cpp
-  cuda/no_cuda.cpp
   host_lists.cpp)
 target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(foxgrid_kernels
   PUBLIC fmt::fmt
   PRIVATE PkgConfig::HWY OpenMP::OpenMP_CXX foxgrid_cblas)
+
+add_subdirectory(cuda)
