@@ -8,7 +8,7 @@ ulimit -c 0
 FOXGRID_MUTANT='' "$program" --gtest_brief=1 || exit 1
 status=0
 for mutant in "$@"; do
-  if output=$(FOXGRID_MUTANT=$mutant "$program" --gtest_fail_fast 2>&1); then
+  if output=$(FOXGRID_MUTANT=$mutant timeout 60 "$program" --gtest_fail_fast 2>&1); then
     echo "$mutant SURVIVED"
     status=1
   elif reason=$(grep -m 1 -E 'FAILED|stand-in GPU:|Segmentation|Sanitizer|runtime error' <<<"$output"); then

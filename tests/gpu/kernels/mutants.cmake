@@ -34,9 +34,8 @@ foreach(file IN LISTS files)
 endforeach()
 
 foxgrid_mutate(tile_from_block_index tiles "return shared" "return MUTANT ? blockIdx.x : shared")
-foxgrid_mutate(scratch_not_cleared tiles "SlotLoader::store" "if (!MUTANT) SlotLoader::store")
 foxgrid_mutate(no_wait_for_a_slot look_back
-  "state != SlotState::empty" "MUTANT || state != SlotState::empty")
+  "spin_pause()" "if (MUTANT) return SlotState::prefix; else spin_pause()")
 foxgrid_mutate(torn_slot look_back "is_whole &= " "is_whole &= MUTANT || ")
 foxgrid_mutate(look_back_out_of_order look_back
   "op(earlier, value)" "(MUTANT ? op(value, earlier) : op(earlier, value))")

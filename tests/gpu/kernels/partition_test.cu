@@ -14,6 +14,16 @@ struct HasBit {
   FOXGRID_HOST_DEVICE bool operator()(Item item) const { return (item & bit) != 0; }
 };
 
+// Notes an item that is not `only`.
+struct Watch {
+  Item only;
+  int* strays;
+  FOXGRID_HOST_DEVICE bool operator()(Item item) const {
+    if (item != only) *strays = 1;
+    return true;
+  }
+};
+
 class GpuPartition : public GpuTest {
  protected:
   GpuPartition() {
@@ -49,6 +59,18 @@ TEST_F(GpuPartition, ThreeGroupsKeepTheirOrder) {
 TEST_F(GpuPartition, UniqueSeesAcrossTilesChunksAndRanks) {
   items = generate_runs(lengths.back().count, Shape::items, random_item<Item>);
   check_rule(detail::UniqueRule<detail::Equal>{}, unique_model(items, std::equal_to()));
+  // Runs of three straddle every power of two.
+  items = generate(lengths.back().count, [](std::int64_t i) { return bits_at(i / 3); });
+  check_rule(detail::UniqueRule<detail::Equal>{}, unique_model(items, std::equal_to()));
+}
+
+// A predicate may divide by its item, or index with it.
+TEST_F(GpuPartition, APartialTileShowsThePredicateOnlyRealItems) {
+  auto strays = detail::zeroed<int>(device(), 1, stream());
+  lengths = {{1, 4}, {37, 64}, {Shape::items + 3, 2 * Shape::items}};
+  check_rule(detail::IfRule<1, Watch>{{}, {42, strays.span().data()}},
+             if_model(std::vector<Item>(lengths.back().count, 42), HasBit{2}));
+  EXPECT_EQ(downloaded(device(), strays.span(), stream())[0], 0);
 }
 
 }  // namespace

@@ -35,6 +35,21 @@ struct Tie {
   }
 };
 
+// As `tile` would, if the nearest tile that knew its prefix were `done`. In a scan that is a matter
+// of timing, and seldom far.
+__global__ void look_back_to(int done, int tile, const Affine* totals, Affine prefix,
+                             detail::cuda::Slot<Affine>* slots, Affine* found) {
+  using detail::cuda::SlotState;
+  if (threadIdx.x == 0) {
+    for (int i = 0; i < tile; ++i) {
+      slots[i].publish(i <= done ? SlotState::prefix : SlotState::total,
+                       i == done ? prefix : totals[i]);
+    }
+  }
+  __syncwarp();
+  found[threadIdx.x] = detail::cuda::look_back(slots, tile, totals[tile], Compose{});
+}
+
 class GpuScan : public GpuTest {
  protected:
   template <class Item, class Value, class Op>
@@ -54,6 +69,23 @@ TEST_F(GpuScan, AffineMapsComposeInOrder) {
   const Lengths lengths = all_lengths<decltype(kernel)::Shape>();
   check(kernel, serial_model(generate(lengths.back().count, affine_at), Affine{3, 5}, Compose{}),
         lengths);
+}
+
+TEST_F(GpuScan, ALookBackGoesAnyDistance) {
+  constexpr int tile = 100;
+  const auto totals = generate(tile + 1, affine_at);
+  auto on_device = uploaded(device(), totals, stream());
+  auto slots = detail::zeroed<detail::cuda::Slot<Affine>>(device(), tile + 1, stream());
+  detail::Buffer<Affine> found(device(), 32);
+  const Affine prefix{3, 5};
+  for (int done = 0; done < tile; ++done) {
+    detail::cuda::launch(look_back_to, 1, 32, stream(), done, tile, on_device.span().data(), prefix,
+                         slots.span().data(), found.span().data());
+    const Affine expected = std::accumulate(&totals[done + 1], &totals[tile], prefix, Compose{});
+    EXPECT_TRUE(same_items(as_bytes(downloaded(device(), found.span(), stream())),
+                           as_bytes(std::vector(32, expected)), sizeof(Affine)))
+        << "back to tile " << done;
+  }
 }
 
 TEST_F(GpuScan, AnInexactOperatorFollowsTheOneTree) {
