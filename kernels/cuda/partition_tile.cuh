@@ -49,6 +49,8 @@ struct PartitionJob {
   using In = Loader<Item, Shape::threads, Shape::per_thread>;
   using Flags = Loader<std::uint8_t, Shape::threads, Shape::per_thread>;
   static constexpr int n = Shape::per_thread;
+  // Allows small items 64 registers a thread. Left to itself, ptxas spills to get down to 40.
+  static constexpr int resident_blocks = sizeof(Item) <= 8 ? 1024 / Shape::threads : 1;
 
   struct Shared {
     // Each group starts at its own output's phase, in a word of its own.
@@ -209,7 +211,8 @@ struct PartitionJob {
 };
 
 template <class Job>
-__global__ void __launch_bounds__(Job::Shape::threads) partition_tiles(const Job job) {
+__global__ void __launch_bounds__(Job::Shape::threads, Job::resident_blocks)
+    partition_tiles(const Job job) {
   using Shared = typename Job::Shared;
   FOXGRID_SHARED(Shared, shared);
   job.run(shared);
