@@ -51,8 +51,8 @@ inline ItemType value_type_of(ItemType item, BuiltinOp op) {
   return static_cast<int>(item) % 2 == 0 ? ItemType::i64 : ItemType::u64;
 }
 
-// Passes an item if (low <= item && item <= high) != outside, with low <= high. The bounds are
-// items, in the first bytes of these words. Every comparison with a constant has this form.
+// Passes an item if (low <= item && item <= high) != outside. Integers need low <= high. The bounds
+// are items, in the first bytes of these words. Every comparison with a constant has this form.
 struct Interval {
   std::uint64_t low = 0;
   std::uint64_t high = 0;

@@ -80,10 +80,10 @@ class Device {
   // The host's memory must stay untouched until the stream has been synchronized.
   virtual void copy_to_device(const void* from, void* to, std::int64_t bytes, Stream& on) = 0;
   virtual void copy_to_host(const void* from, void* to, std::int64_t bytes, Stream& on) = 0;
-  // Between places of its own that do not overlap. A device with separate memory overrides it.
-  virtual void copy_within(const void* from, void* to, std::int64_t bytes, Stream& on) {
-    copy_to_device(from, to, bytes, on);
-  }
+  // Between places of its own that do not overlap.
+  virtual void copy_within(const void* from, void* to, std::int64_t bytes, Stream& on) = 0;
+  // The same by the kernels' own loads and stores, so that those can be timed alone.
+  virtual void load_and_store(const void* from, void* to, std::int64_t bytes, Stream& on) = 0;
 
   virtual std::unique_ptr<Stream> make_stream() = 0;
   virtual std::unique_ptr<Event> make_event() = 0;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -94,6 +95,18 @@ class CpuDevice final : public Device {
 
   void copy_to_host(const void* from, void* to, std::int64_t bytes, Stream& on) override {
     copy_to_device(from, to, bytes, on);
+  }
+
+  void copy_within(const void* from, void* to, std::int64_t bytes, Stream& on) override {
+    copy_to_device(from, to, bytes, on);
+  }
+
+  void load_and_store(const void* from, void* to, std::int64_t bytes, Stream& on) override {
+    in_parallel(bytes, on, [&](Range own) {
+      workers_.copy_out(static_cast<char*>(to) + own.first,
+                        static_cast<const char*>(from) + own.first, own.size(), bytes);
+      std::atomic_thread_fence(std::memory_order_seq_cst);  // orders the streamed stores
+    });
   }
 
   std::unique_ptr<Stream> make_stream() override { return std::make_unique<CpuStream>(team_); }

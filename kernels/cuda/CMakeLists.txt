@@ -1,4 +1,4 @@
-set(sources cuda_device.cpp builtin_partitions.cu builtin_scans.cu)
+set(sources cuda_device.cpp builtin_partitions.cu builtin_scans.cu loader_copy.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 
 if(FOXGRID_HAVE_CUDA)

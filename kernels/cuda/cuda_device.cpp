@@ -115,6 +115,14 @@ class CudaDevice final : public Device {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, native(on)));
   }
 
+  void copy_within(const void* from, void* to, std::int64_t bytes, Stream& on) override {
+    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, native(on)));
+  }
+
+  void load_and_store(const void* from, void* to, std::int64_t bytes, Stream& on) override {
+    cuda::load_and_store(from, to, bytes, on);
+  }
+
   std::unique_ptr<Stream> make_stream() override { return std::make_unique<CudaStream>(gpu_); }
   std::unique_ptr<Event> make_event() override { return std::make_unique<CudaEvent>(gpu_); }
 

@@ -45,7 +45,14 @@ class Bench {
   }
 
   ArrayBenchResult load() {
-    time([&] { copy(); });
+    const auto kernel = [&] {
+      site_.device.load_and_store(input_.span().data(), outputs_[0].span().data(), input_.size(),
+                                  site_.on);
+    };
+    time(kernel);
+    // The plain copy has left the right answer there.
+    site_.device.zero(outputs_[0].span().data(), input_.size(), site_.on);
+    kernel();
     return verdict(holds(0, own_.size(), [&, i = own_.first]() mutable { return item(i++); }));
   }
 

@@ -26,4 +26,5 @@ endfunction()
 
 foxgrid_add_gpu_test(device_test RANKS 1 ALWAYS_REAL SOURCES device_test.cu)
 foxgrid_add_gpu_test(standin_test RANKS 1 STANDIN_ONLY SOURCES standin_test.cu)
+foxgrid_add_gpu_test(gpu_api_test RANKS 1 3 ALWAYS_REAL SOURCES api_test.cu)
 add_subdirectory(kernels)
