@@ -15,16 +15,16 @@ struct IsOdd {
 class GpuApi : public testing::Test {
  protected:
   template <class T>
-  detail::Buffer<T> on_gpu(const std::vector<T>& items) {
-    return detail::uploaded(site.device, items, site.on);
+  detail::Buffer<T> on_gpu(const std::vector<T>& values) {
+    return detail::uploaded(site.device, values, site.on);
   }
   template <class T>
-  std::vector<T> on_host(const detail::Buffer<T>& items) {
-    return detail::downloaded(site.device, items.span(), site.on);
+  std::vector<T> on_host(const detail::Buffer<T>& values) {
+    return detail::downloaded(site.device, values.span(), site.on);
   }
   template <class T>
-  static GpuSpan<T> span_of(detail::Buffer<T>& items) {
-    return GpuSpan<T>(items.span().data(), items.size());
+  static GpuSpan<T> span_of(detail::Buffer<T>& values) {
+    return GpuSpan<T>(values.span().data(), values.size());
   }
 
   Context context{MPI_COMM_WORLD, {.device = "cuda", .threads = 1}};
