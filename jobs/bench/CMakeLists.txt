@@ -1,3 +1,12 @@
+if(FOXGRID_HAVE_CUDA)
+  foxgrid_add_executable(bench_cub bench_cub.cu)
+  target_link_libraries(bench_cub PRIVATE foxgrid_cuda foxgrid_mpi)
+endif()
+# FOXGRID_GPU_TESTS alone builds only that one, so that a GPU host needs none of the other peers.
+if(NOT FOXGRID_BENCHMARKS)
+  return()
+endif()
+
 pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET PETSc)
 pkg_search_module(SCALAPACK REQUIRED IMPORTED_TARGET scalapack-openmpi scalapack)
 
@@ -7,7 +16,6 @@ target_link_libraries(bench_cg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
 foxgrid_add_executable(bench_gemm bench_gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE foxgrid foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK)
 
-if(FOXGRID_HAVE_CUDA)
-  foxgrid_add_executable(bench_cub bench_cub.cu)
-  target_link_libraries(bench_cub PRIVATE foxgrid_cuda foxgrid_mpi)
-endif()
+find_package(TBB REQUIRED)
+foxgrid_add_executable(bench_primitives bench_primitives.cpp)
+target_link_libraries(bench_primitives PRIVATE foxgrid foxgrid_mpi OpenMP::OpenMP_CXX TBB::tbb)
