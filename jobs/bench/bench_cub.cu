@@ -46,7 +46,7 @@ class Bench {
     for (int i = 0; i < count; ++i) items_[i] = static_cast<T>(detail::scramble(i));
     std::copy_if(items_.begin(), items_.end(), std::back_inserter(passed_), IsOdd{});
     std::remove_copy_if(items_.begin(), items_.end(), std::back_inserter(failed_), IsOdd{});
-    input_ = uploaded(device, items_, on);
+    input_ = write(items_);
     ours_ = Buffer<T>(device, count);
     theirs_ = Buffer<T>(device, count);
   }
@@ -55,7 +55,7 @@ class Bench {
     gpu::Scan<T, T, Plus> kernel(device_, 0, {});
     std::vector<std::byte> start(kernel.sizes().carry);
     kernel.start(start.data(), 0);
-    const Buffer<std::byte> fresh = uploaded(device_, start, on_);
+    const Buffer<std::byte> fresh = write(start);
     Buffer<std::byte> carry(device_, fresh.size());
     Buffer<std::byte> scratch(device_, kernel.scratch_bytes(count_));
     compare(
@@ -125,7 +125,18 @@ class Bench {
   const T* in() { return data(input_); }
   template <class U>
   std::vector<U> read(Buffer<U>& buffer) {
-    return downloaded(device_, buffer.span(), on_);
+    std::vector<U> values(buffer.size());
+    device_.copy_to_host(data(buffer), values.data(), buffer.span().bytes(), on_);
+    on_.synchronize();
+    return values;
+  }
+  // With CUB's headers, nvcc makes no std::span of a vector, as uploaded() needs.
+  template <class U>
+  Buffer<U> write(const std::vector<U>& values) {
+    Buffer<U> buffer(device_, std::ssize(values));
+    device_.copy_to_device(values.data(), data(buffer), buffer.span().bytes(), on_);
+    on_.synchronize();
+    return buffer;
   }
   template <class U>
   void copy(const Buffer<U>& from, Buffer<U>& to) {

@@ -94,7 +94,7 @@ template <class Value>
 class TileTree {
  public:
   __device__ __forceinline__ TileTree(Slot<Value>* slots, int tile)
-      : slots_(slots), tile_(tile), height_(__ffs(~tile) - 1) {}
+      : slots_(slots), tile_(tile), height_(trailing_ones(tile)) {}
 
   // Returns the tile's node.
   template <class Op>
@@ -121,6 +121,8 @@ class TileTree {
   }
 
  private:
+  __device__ __forceinline__ static int trailing_ones(int bits) { return __ffs(~bits) - 1; }
+
   __device__ __forceinline__ void await_subtree() {
     slots_[(tile_ >> lane() << lane()) - 1].await(subtree_);
   }

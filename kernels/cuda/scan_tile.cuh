@@ -38,6 +38,8 @@ struct ScanJob {
   using In = Loader<Item, Shape::threads, Shape::per_thread>;
   using Out = Loader<Value, Shape::threads, Shape::per_thread>;
   static constexpr int n = Shape::per_thread;
+  // Allows small values 64 or 80 registers a thread. Left to itself, ptxas spills to use fewer.
+  static constexpr int resident_blocks = widest == 1 ? 2 : widest <= 8 ? 3 : 1;
 
   struct Shared {
     Stage<Shape::threads, Shape::items * widest> stage;
@@ -162,7 +164,8 @@ struct ScanJob {
 };
 
 template <class Job>
-__global__ void __launch_bounds__(Job::Shape::threads) scan_tiles(const Job job) {
+__global__ void __launch_bounds__(Job::Shape::threads, Job::resident_blocks)
+    scan_tiles(const Job job) {
   using Shared = typename Job::Shared;
   FOXGRID_SHARED(Shared, shared);
   job.run(shared);
