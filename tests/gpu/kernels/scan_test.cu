@@ -13,11 +13,13 @@ struct Affine {
 };
 
 struct Compose {
-  static constexpr bool exact = true;
+  [[maybe_unused]] static constexpr bool exact = true;
   FOXGRID_HOST_DEVICE Affine operator()(Affine f, Affine g) const {
     return {g.a * f.a, g.a * f.b + g.b};
   }
 };
+
+static_assert(detail::is_exact<Affine, Compose>);
 
 Affine affine_at(std::int64_t i) {
   return {static_cast<std::uint32_t>(bits_at(i) | 1U), static_cast<std::uint32_t>(bits_at(i, 1))};
