@@ -4,7 +4,8 @@
 #include "kernels/builtin_kernels.hpp"
 
 namespace foxgrid::test {
-namespace {
+
+// Outside the unnamed namespace, where nvcc would warn that `exact` is unused.
 
 // x -> a x + b, modulo 2^32. An odd `a` loses nothing, so every item shows in every later prefix.
 struct Affine {
@@ -13,13 +14,15 @@ struct Affine {
 };
 
 struct Compose {
-  [[maybe_unused]] static constexpr bool exact = true;
+  static constexpr bool exact = true;
   FOXGRID_HOST_DEVICE Affine operator()(Affine f, Affine g) const {
     return {g.a * f.a, g.a * f.b + g.b};
   }
 };
 
 static_assert(detail::is_exact<Affine, Compose>);
+
+namespace {
 
 Affine affine_at(std::int64_t i) {
   return {static_cast<std::uint32_t>(bits_at(i) | 1U), static_cast<std::uint32_t>(bits_at(i, 1))};

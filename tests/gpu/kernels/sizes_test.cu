@@ -4,10 +4,11 @@
 #include "kernels/cuda/scan.cuh"
 
 namespace foxgrid::test {
-namespace {
+
+// Outside the unnamed namespace, where nvcc would warn that `exact` is unused.
 
 struct AddBytes {
-  [[maybe_unused]] static constexpr bool exact = true;
+  static constexpr bool exact = true;
   template <int Size>
   FOXGRID_HOST_DEVICE Blob<Size> operator()(Blob<Size> a, const Blob<Size>& b) const {
     for (int i = 0; i < Size; ++i) a.bytes[i] += b.bytes[i];
@@ -37,12 +38,14 @@ struct alignas(16) Matrix {
 
 template <class T>
 struct Product {
-  [[maybe_unused]] static constexpr bool exact = std::is_integral_v<T>;
+  static constexpr bool exact = std::is_integral_v<T>;
   FOXGRID_HOST_DEVICE Matrix<T> operator()(const Matrix<T>& x, const Matrix<T>& y) const {
     return {x.a * y.a + x.b * y.c, x.a * y.b + x.b * y.d, x.c * y.a + x.d * y.c,
             x.c * y.b + x.d * y.d};
   }
 };
+
+namespace {
 
 template <class T>
 Lengths lengths_for() {
