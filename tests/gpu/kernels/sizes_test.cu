@@ -4,7 +4,8 @@
 #include "kernels/cuda/scan.cuh"
 
 namespace foxgrid::test {
-namespace {
+
+// Outside the unnamed namespace, where nvcc would warn that `exact` is unused.
 
 struct AddBytes {
   static constexpr bool exact = true;
@@ -43,6 +44,8 @@ struct Product {
             x.c * y.b + x.d * y.d};
   }
 };
+
+namespace {
 
 template <class T>
 Lengths lengths_for() {
