@@ -57,8 +57,7 @@ foxgrid_add_library(foxgrid STATIC
   sparse/sparse_system.cpp)
 add_library(foxgrid::foxgrid ALIAS foxgrid)
 target_include_directories(foxgrid PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
-set_source_files_properties(api/context.cpp PROPERTIES
-  COMPILE_DEFINITIONS FOXGRID_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(foxgrid PRIVATE FOXGRID_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foxgrid
   PUBLIC MPI::MPI_CXX
   PRIVATE foxgrid_mpi HDF5::HDF5 ZLIB::ZLIB FastFloat::fast_float)

@@ -124,14 +124,17 @@ class PetscCg {
   void solve() { check(KSPSolve(ksp_, b_, x_)); }
 
   // How far another x is from PETSc's, relative to it.
-  [[nodiscard]] double distance_to(std::vector<double> x) const {
-    Vec other = wrap(x);
+  [[nodiscard]] double distance_to(const std::vector<double>& x) const {
+    Vec given = wrap(x);
+    Vec other = nullptr;
+    check(VecDuplicate(given, &other));
     double difference = 0;
     double size = 0;
-    check(VecAXPY(other, -1, x_));
+    check(VecWAXPY(other, -1, x_, given));
     check(VecNorm(other, NORM_2, &difference));
     check(VecNorm(x_, NORM_2, &size));
     check(VecDestroy(&other));
+    check(VecDestroy(&given));
     return difference / size;
   }
 

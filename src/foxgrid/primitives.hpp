@@ -2,7 +2,7 @@
 //
 // Rank 0 has the array's first items, rank 1 the next, and any may have none. All calls are
 // collective, and their results are complete on return. Items may be of any trivially copyable
-// type, and any number.
+// type with a default constructor, and any number.
 //
 // An array is any contiguous range in host memory, which the rank's CPU threads work on, or a
 // GpuSpan from <foxgrid/primitives.cuh>. Functors are copied, and are called from many threads,

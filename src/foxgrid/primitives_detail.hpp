@@ -22,7 +22,12 @@ using ItemOf = std::remove_cvref_t<decltype(*std::data(std::declval<Array&>()))>
 struct Plus {
   template <class T>
   FOXGRID_HOST_DEVICE T operator()(const T& a, const T& b) const {
-    return static_cast<T>(a + b);
+    if constexpr (std::is_integral_v<T>) {
+      // A subtree's total can overflow where no prefix does.
+      return static_cast<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
+    } else {
+      return a + b;
+    }
   }
 };
 

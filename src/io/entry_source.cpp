@@ -34,8 +34,12 @@ Csr<double> EntrySource::read_rows(const Split& rows) {
   const auto owner = [&](const Entry& entry) { return rows.owner(entry.row); };
   std::vector<std::vector<Entry>> rounds;
   while (auto entries = next_round()) {
-    if (!shape().sparse)
-      std::erase_if(*entries, [](const Entry& entry) { return entry.value == 0; });
+    if (!shape().sparse) {
+      agree(comm(), [&] {
+        *entries = runtime_.host_lists().selected(
+            *entries, [](const Entry& entry) { return entry.value != 0; });
+      });
+    }
     rounds.push_back(deliver(comm(), *entries, owner).items);
   }
   Csr<double> csr;

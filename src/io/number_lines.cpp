@@ -81,6 +81,8 @@ void NumberLines::parse(std::string_view text, std::int64_t line, std::vector<Nu
   if (std::any_of(text.begin(), text.end(), [](char c) { return c == ',' || c == ';'; })) {
     parse_fields(text, to);
   } else {
+    if (text.find("\t\t") != std::string_view::npos) fail("a value is missing between tabs");
+    if (text.find('\t') != std::string_view::npos) see(seen_.tabbed);
     for (auto word = take_word(text); !word.empty(); word = take_word(text)) {
       to.push_back(parse_number(word));
     }
@@ -90,8 +92,7 @@ void NumberLines::parse(std::string_view text, std::int64_t line, std::vector<Nu
 }
 
 void NumberLines::parse_fields(std::string_view text, std::vector<Number>& to) {
-  text = text.substr(0, text.find_last_not_of(",; \t\r") + 1);
-  if (text.empty()) return;
+  if (text.back() == ',' || text.back() == ';') text = trimmed(text.substr(0, text.size() - 1));
   const char separator = text.find(';') != std::string_view::npos ? ';' : ',';
   if (may_be_one_number(text) && std::none_of(text.begin(), text.end(), is_blank)) {
     fail(quoted(text) +

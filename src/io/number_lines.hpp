@@ -44,6 +44,7 @@ struct Sightings {
   std::int64_t past_i64 = never;  // a whole number that only u64 holds
   std::int64_t past_64_bits = never;
   std::int64_t several = never;    // more than one number
+  std::int64_t tabbed = never;     // with a tab between them
   std::int64_t separated = never;  // by commas or semicolons
 };
 

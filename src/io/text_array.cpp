@@ -15,6 +15,7 @@ struct Preamble {
   std::int64_t heading_line = 0;
   std::int64_t declared_count = -1;
   bool declared_real = false;
+  bool has_comment = false;  // which is how NumPy writes a header
 };
 
 class TextArray final : public ArraySource {
@@ -82,6 +83,7 @@ class TextArray final : public ArraySource {
       const std::optional<std::string> line = text.line();
       if (!line) return;
       ++preamble_.lines;
+      if (line->starts_with('#')) preamble_.has_comment = true;
       if (preamble_.heading_line == 0 && is_heading(content_of(*line))) {
         preamble_.heading_line = preamble_.lines;
         note_ = fmt::format("{}, line {}: {} is taken as a header", name_, preamble_.lines,
@@ -114,7 +116,12 @@ class TextArray final : public ArraySource {
     const std::int64_t lines = comm_.reduced(parser.lines_with_numbers(), MPI_SUM);
     if (lines <= 1 || lines == spool_.count()) return;
     // Read row by row, a table would mix its columns.
-    if (const auto wide = first(has_heading ? parser.seen().several : parser.seen().separated)) {
+    const Sightings& seen = parser.seen();
+    std::int64_t sign_of_table = has_heading ? seen.several : seen.separated;
+    if (spool_.count() % lines == 0) {
+      sign_of_table = std::min(sign_of_table, preamble_.has_comment ? seen.several : seen.tabbed);
+    }
+    if (const auto wide = first(sign_of_table)) {
       throw refusal("{}, line {}: this is a table of several columns; cut out one", name_, *wide);
     }
     note_ = fmt::format("{} has {} numbers on {} lines, and is read line after line", name_,

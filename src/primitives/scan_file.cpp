@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
+#include <limits>
 
 #include "io/item_types.hpp"
 #include "primitives/batch_buffer.hpp"
@@ -15,6 +17,17 @@ BuiltinOp op_named(const std::string& name) {
   const auto* found = std::find(names.begin(), names.end(), name);
   if (found != names.end()) return static_cast<BuiltinOp>(found - names.begin());
   throw refusal("there is no operator '{}'; the choices are sum, prod, min and max", name);
+}
+
+// Which of two NaNs a sum keeps is up to the compiler and the processor.
+void unify_nans(ItemType type, std::span<std::byte> values) {
+  visit_type(type, [&]<class T>(T) {
+    if constexpr (std::is_floating_point_v<T>) {
+      for (T& value : std::span(reinterpret_cast<T*>(values.data()), values.size() / sizeof(T))) {
+        value = std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value;
+      }
+    }
+  });
 }
 
 // Collective. From this rank's values of the last batch.
@@ -62,6 +75,7 @@ ArrayFileResult run_scan_file(const Runtime& runtime, const std::string& input,
       const DeviceSpan<std::byte> output = values.device().subspan(0, own * bytes_of(value_type));
       stream.scan(items.to_device(own * bytes_of(shape.type)), output, is_last);
       scanned = values.to_host(output.size());
+      unify_nans(value_type, {values.host(), scanned.size()});
     }
     if (const std::optional<std::int64_t> position = stream.first_overflow()) {
       throw refusal(

@@ -245,3 +245,12 @@ def test_a_benchmark_checks_its_answer(kernel, dtype, ranks):
     assert 0 < result["min_seconds"] <= result["median_seconds"] <= result["max_seconds"]
     assert result["items_per_second"] == pytest.approx(200001 / result["median_seconds"])
     assert result["share_of_copy"] > 0
+
+
+def test_nans_have_the_same_bits_too():
+    name = save([np.inf, -np.inf, np.nan] + [1.0] * 300)
+    files = set()
+    for ranks, batch in ((1, 512), (2, 64), (1, 1)):
+        report("scan", name, "-o", "out.npy", "--batch", batch, ranks=ranks)
+        files.add(Path("out.npy").read_bytes())
+    assert len(files) == 1

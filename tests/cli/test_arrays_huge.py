@@ -12,9 +12,10 @@ ROUNDS = COUNT // 256  # in each, every value of a byte comes once
     [
         ("scan", "last", ROUNDS * sum(range(256))),
         ("select --unique", "counts", [COUNT]),
+        ("select --if ne:0", "counts", [255 * ROUNDS]),
         ("partition --if lt:3 --if gt:99", "counts", [3 * ROUNDS, 156 * ROUNDS, 97 * ROUNDS]),
     ],
-    ids=["scan", "select", "partition"],
+    ids=["scan", "unique", "select", "partition"],
 )
 def test_past_32_bits_in_little_memory(args, key, expected):
     results = [report(*args.split(), f"gen:iota:{COUNT}:u8", ranks=ranks) for ranks in (1, 3)]

@@ -165,6 +165,33 @@ TEST_F(Partition, UniqueRemembersAcrossChunksRanksAndBatches) {
   }
 }
 
+// The outputs are as far before the real ones as the carry's counts put the items after them.
+TEST_F(Partition, PiecesGoOnFromCountsPast32Bits) {
+  constexpr std::int64_t before = std::int64_t{5} << 30;
+  const detail::Site site = detail::Access::session(context)->site();
+  using Rule = detail::ThreeWayRule<Below, Below>;
+  detail::cpu::Partition<Blob<1>, Rule> kernel(site.device, Rule{{}, {50}, {200}});
+  detail::Buffer<std::byte> scratch(site.device, kernel.scratch_bytes(1000));
+  const auto items = random_items<Blob<1>>(3000, 1);
+  std::array<std::vector<Blob<1>>, 3> groups;
+  detail::PartitionCarry carry{{before, before, before}};
+  detail::PartitionPiece piece{.count = 1000, .carry = &carry, .scratch = scratch.span().data()};
+  for (int g = 0; g < 3; ++g) {
+    groups[g].resize(items.size());
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    piece.outputs[g] =
+        reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(groups[g].data()) - before);
+  }
+  for (const int first : {0, 1000, 2000}) {
+    piece.input = &items[first];
+    kernel.partition(piece, site.on);
+  }
+  for (int g = 0; g < 3; ++g) groups[g].resize(carry.counts[g] - before);
+  EXPECT_TRUE(groups[0] == those(items, Below{50}));
+  EXPECT_TRUE(groups[1] == those(those(items, Below{200}), std::not_fn(Below{50})));
+  EXPECT_TRUE(groups[2] == those(items, std::not_fn(Below{200})));
+}
+
 TEST_F(Partition, LargeOutputsAreStreamedToAnyAlignment) {
   const Context alone(MPI_COMM_SELF, {.threads = 2});
   const auto items = random_items<Blob<3>>(3'000'000, 1);
