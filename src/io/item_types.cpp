@@ -11,8 +11,8 @@
 namespace foxgrid::detail {
 namespace {
 
-constexpr std::array<std::string_view, 10> names{"i8",  "u8",  "i16", "u16", "i32",
-                                                 "u32", "i64", "u64", "f32", "f64"};
+constexpr std::array<std::string_view, 10> type_names{"i8",  "u8",  "i16", "u16", "i32",
+                                                      "u32", "i64", "u64", "f32", "f64"};
 
 // A float goes out as the double that it equals, and with a point, since that is how the file
 // will be read.
@@ -24,12 +24,12 @@ char* put(char* to, double value) {
 
 }  // namespace
 
-std::string name_of(ItemType type) { return std::string(names[static_cast<int>(type)]); }
+std::string name_of(ItemType type) { return std::string(type_names[static_cast<int>(type)]); }
 
 std::optional<ItemType> item_type_named(std::string_view name) {
-  const auto* found = std::find(names.begin(), names.end(), name);
-  if (found == names.end()) return std::nullopt;
-  return static_cast<ItemType>(found - names.begin());
+  const auto* found = std::find(type_names.begin(), type_names.end(), name);
+  if (found == type_names.end()) return std::nullopt;
+  return static_cast<ItemType>(found - type_names.begin());
 }
 
 ItemType chosen_type(std::string_view name) {

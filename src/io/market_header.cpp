@@ -42,7 +42,7 @@ MarketHeader parse_banner(const Words& words, const std::string& where) {
     for (const std::string_view choice : choices)
       list.append(list.empty() ? "" : ", ").append(choice);
     throw bad_input("{}: the banner has {} where it needs one of: {}", where,
-                    quoted(words[position]), list);
+                    in_quotes(words[position]), list);
   };
   if (words[3] == "complex") throw bad_input("{}: complex values are not supported", where);
   choose(1, {"matrix"});
@@ -68,7 +68,7 @@ void parse_sizes(const Words& words, const std::string& where, MarketHeader& hea
     constexpr std::int64_t most = std::int64_t{1} << 56;
     const std::optional<std::int64_t> value = to_integer(words[position]);
     if (value && *value >= 0 && *value <= most) return *value;
-    throw bad_input("{}: {} is not a possible size", where, quoted(words[position]));
+    throw bad_input("{}: {} is not a possible size", where, in_quotes(words[position]));
   };
   shape.rows = count(0);
   shape.cols = count(1);

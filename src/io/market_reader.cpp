@@ -94,11 +94,12 @@ class MarketReader final : public EntrySource {
     if (!header_.pattern) {
       const std::string_view number = next();
       const std::optional<double> value = to_real(number);
-      if (!value) fail(line, quoted(number) + " is not a number that double precision can hold");
+      if (!value) fail(line, in_quotes(number) + " is not a number that double precision can hold");
       entry.value = *value;
     }
     if (!word.empty() && word[0] != '%') {
-      fail(line, fmt::format("{} is one value too many; a line holds {}", quoted(word), layout()));
+      fail(line,
+           fmt::format("{} is one value too many; a line holds {}", in_quotes(word), layout()));
     }
     return entry;
   }
@@ -111,7 +112,7 @@ class MarketReader final : public EntrySource {
   [[nodiscard]] std::int64_t parse_index(std::string_view word, std::string_view axis,
                                          std::int64_t count, std::int64_t line) const {
     const std::optional<std::int64_t> index = to_integer(word);
-    if (!index) fail(line, fmt::format("{} is not a {} index", quoted(word), axis));
+    if (!index) fail(line, fmt::format("{} is not a {} index", in_quotes(word), axis));
     if (*index < 1) fail(line, fmt::format("{} index {}, but indices start at 1", axis, *index));
     if (*index > count) {
       fail(line, fmt::format("{0} index {1} is beyond the {2} {0}s", axis, *index, count));

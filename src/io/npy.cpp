@@ -43,7 +43,7 @@ void parse_type(std::string_view value, const std::string& name, NpyLayout& layo
   if (code == "b1") type = ItemType::u8;
   if (!type) {
     throw bad_input("{} has the dtype {}; save it as bool, an integer, float32 or float64", name,
-                    quoted(descr));
+                    in_quotes(descr));
   }
   layout.shape.type = *type;
   layout.swapped = (descr[0] == '<' || descr[0] == '>') && descr[0] != own_order;

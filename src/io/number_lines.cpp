@@ -95,7 +95,7 @@ void NumberLines::parse_fields(std::string_view text, std::vector<Number>& to) {
   if (text.back() == ',' || text.back() == ';') text = trimmed(text.substr(0, text.size() - 1));
   const char separator = text.find(';') != std::string_view::npos ? ';' : ',';
   if (may_be_one_number(text) && std::none_of(text.begin(), text.end(), is_blank)) {
-    fail(quoted(text) +
+    fail(in_quotes(text) +
          " may be one number or several; write a decimal point, no thousands separators, and "
          "blanks between numbers");
   }
@@ -128,7 +128,7 @@ Number NumberLines::parse_number(std::string_view word) {
 Number NumberLines::parse_as(ItemType type, std::string_view word) const {
   const std::optional<double> real = to_real(word);
   if (word == "\"\"") fail("a value is missing");
-  if (!real) fail(quoted(word) + " is not a number that can be read; start a comment with #");
+  if (!real) fail(in_quotes(word) + " is not a number that can be read; start a comment with #");
   const std::optional<Number> number = visit_type(type, [&]<class T>(T) -> std::optional<Number> {
     if constexpr (std::is_integral_v<T>) {
       const std::optional<WholeBounds> whole = whole_bounds(word);
@@ -142,7 +142,7 @@ Number NumberLines::parse_as(ItemType type, std::string_view word) const {
       return Number{std::bit_cast<std::uint64_t>(*real), Kind::real};
     }
   });
-  if (!number) fail(fmt::format("{} cannot hold {}", name_of(type), quoted(word)));
+  if (!number) fail(fmt::format("{} cannot hold {}", name_of(type), in_quotes(word)));
   return *number;
 }
 

@@ -87,7 +87,7 @@ class TextArray final : public ArraySource {
       if (preamble_.heading_line == 0 && is_heading(content_of(*line))) {
         preamble_.heading_line = preamble_.lines;
         note_ = fmt::format("{}, line {}: {} is taken as a header", name_, preamble_.lines,
-                            quoted(content_of(*line)));
+                            in_quotes(content_of(*line)));
       } else {
         parser.parse(*line, preamble_.lines, numbers_);
       }

@@ -56,7 +56,7 @@ std::optional<std::int64_t> to_integer(std::string_view word) {
   return static_cast<std::int64_t>(*real);
 }
 
-std::string quoted(std::string_view word) {
+std::string in_quotes(std::string_view word) {
   constexpr std::size_t longest = 40;
   std::string text(word.substr(0, longest));
   for (char& c : text) {

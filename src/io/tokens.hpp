@@ -34,6 +34,6 @@ std::optional<double> to_real(std::string_view word);
 std::optional<std::int64_t> to_integer(std::string_view word);
 
 // A word in quotes, cut short and made printable, for a message.
-std::string quoted(std::string_view word);
+std::string in_quotes(std::string_view word);
 
 }  // namespace foxgrid::detail

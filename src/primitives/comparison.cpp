@@ -78,13 +78,13 @@ Interval interval_for(const std::string& test, ItemType type) {
       std::find(names.begin(), names.end(), test.substr(0, 3)) - names.begin());
   if (relation == Relation::finite && test != "finite") {
     throw refusal("{} is not a test; write gt:V, ge:V, lt:V, le:V, eq:V, ne:V or finite",
-                  quoted(test));
+                  in_quotes(test));
   }
   const std::string constant = relation == Relation::finite ? "0" : test.substr(3);
   const std::optional<WholeBounds> whole = whole_bounds(constant);
   if (!whole) {
     throw refusal("the test {} needs a number to compare with; to drop NaN and Inf, use finite",
-                  quoted(test));
+                  in_quotes(test));
   }
   return visit_type(type, [&]<class T>(T) {
     if constexpr (std::is_integral_v<T>) {

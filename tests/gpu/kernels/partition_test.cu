@@ -7,7 +7,7 @@ namespace foxgrid::test {
 namespace {
 
 using Item = std::uint64_t;
-using Shape = detail::cuda::TileShape<sizeof(Item)>;
+using ItemShape = detail::cuda::TileShape<sizeof(Item)>;
 
 struct HasBit {
   Item bit;
@@ -27,9 +27,9 @@ struct Watch {
 class GpuPartition : public GpuTest {
  protected:
   GpuPartition() {
-    for (const Length& length : long_lengths(Shape::items)) lengths.push_back(length);
+    for (const Length& length : long_lengths(ItemShape::items)) lengths.push_back(length);
     items = generate(lengths.back().count, [](std::int64_t i) -> Item {
-      return bits_at(i, 3) << 1U | (is_chosen(i, Shape::items) ? 1 : 0);
+      return bits_at(i, 3) << 1U | (is_chosen(i, ItemShape::items) ? 1 : 0);
     });
   }
 
@@ -39,7 +39,7 @@ class GpuPartition : public GpuTest {
     check(kernel, model, lengths);
   }
 
-  Lengths lengths = border_lengths(Shape::per_thread, Shape::items);
+  Lengths lengths = border_lengths(ItemShape::per_thread, ItemShape::items);
   std::vector<Item> items;
 };
 
@@ -48,7 +48,7 @@ TEST_F(GpuPartition, SelectKeepsTheOrder) {
 }
 
 TEST_F(GpuPartition, FlagsSplitInTwo) {
-  check_rule(detail::FlagRule<2>{}, flagged_model(items, Shape::items));
+  check_rule(detail::FlagRule<2>{}, flagged_model(items, ItemShape::items));
 }
 
 TEST_F(GpuPartition, ThreeGroupsKeepTheirOrder) {
@@ -57,7 +57,7 @@ TEST_F(GpuPartition, ThreeGroupsKeepTheirOrder) {
 }
 
 TEST_F(GpuPartition, UniqueSeesAcrossTilesChunksAndRanks) {
-  items = generate_runs(lengths.back().count, Shape::items, random_item<Item>);
+  items = generate_runs(lengths.back().count, ItemShape::items, random_item<Item>);
   check_rule(detail::UniqueRule<detail::Equal>{}, unique_model(items, std::equal_to()));
   // Runs of three straddle every power of two.
   items = generate(lengths.back().count, [](std::int64_t i) { return bits_at(i / 3); });
@@ -67,7 +67,7 @@ TEST_F(GpuPartition, UniqueSeesAcrossTilesChunksAndRanks) {
 // A predicate may divide by its item, or index with it.
 TEST_F(GpuPartition, APartialTileShowsThePredicateOnlyRealItems) {
   auto strays = detail::zeroed<int>(device(), 1, stream());
-  lengths = {{1, 4}, {37, 64}, {Shape::items + 3, 2 * Shape::items}};
+  lengths = {{1, 4}, {37, 64}, {ItemShape::items + 3, 2 * ItemShape::items}};
   check_rule(detail::IfRule<1, Watch>{{}, {42, strays.span().data()}},
              if_model(std::vector<Item>(lengths.back().count, 42), HasBit{2}));
   EXPECT_EQ(downloaded(device(), strays.span(), stream())[0], 0);
