@@ -9,7 +9,9 @@ namespace foxgrid::detail::cpu {
 // GCC would unroll a short loop before it vectorizes, and then fail to.
 template <class Item, class Value, class Op>
 void add_pairs(const Item* __restrict below, std::int64_t pairs, Value* __restrict sums, Op op) {
+#ifndef __CUDACC__
 #pragma GCC unroll 1
+#endif
   for (std::int64_t i = 0; i < pairs; ++i) {
     sums[i] = op(static_cast<Value>(below[2 * i]), static_cast<Value>(below[2 * i + 1]));
   }
@@ -18,7 +20,9 @@ void add_pairs(const Item* __restrict below, std::int64_t pairs, Value* __restri
 template <class Item, class Value, class Op>
 void split_pairs(const Value* __restrict above, const Item* __restrict below, std::int64_t pairs,
                  Value* __restrict prefixes, Op op) {
+#ifndef __CUDACC__
 #pragma GCC unroll 1
+#endif
   for (std::int64_t i = 0; i < pairs; ++i) {
     prefixes[2 * i] = above[i];
     prefixes[2 * i + 1] = op(above[i], static_cast<Value>(below[2 * i]));
