@@ -71,6 +71,32 @@ class ScanPass final : public BlockPass {
   }
 
  private:
+  // Any association will do for integers, and from four bytes on plain loops beat the shuffles.
+  static constexpr bool in_order = std::is_integral_v<Value> && sizeof(Value) >= 4;
+
+  Value fold_strip(const Item* in, bool is_first, Value total) const {
+    if (is_first) {
+      total = static_cast<Value>(in[0]);
+      for (std::int64_t i = 1; i < strip; ++i) total = op_(total, static_cast<Value>(in[i]));
+    } else {
+#ifndef __CUDACC__
+#pragma GCC unroll 1
+#endif
+      for (std::int64_t i = 0; i < strip; ++i) total = op_(total, static_cast<Value>(in[i]));
+    }
+    return total;
+  }
+
+  Value scan_strip(const Item* __restrict in, Value running, Value* __restrict prefixes) const {
+    for (std::int64_t i = 0; i < strip; i += 8) {
+      for (std::int64_t j = i; j < i + 8; ++j) {
+        prefixes[j] = running;
+        running = op_(running, static_cast<Value>(in[j]));
+      }
+    }
+    return running;
+  }
+
   // Writes one block and reads another, strip by strip. Either may be -1.
   void step(std::int64_t block, std::int64_t next, std::byte* own) {
     Scratch& s = *reinterpret_cast<Scratch*>(own);
@@ -78,6 +104,19 @@ class ScanPass final : public BlockPass {
     if (length_ < strip) {
       if (block >= 0) expand_short(block, s);
       if (next >= 0) s.total = sweep_up(items(next), length_, s.nodes, op_);
+    } else if constexpr (in_order) {
+      workers_.vectorized([&] {
+        Value running = s.ends[0];
+        Value total{};
+        for (std::int64_t i = 0; i < length_; i += strip) {
+          if (next >= 0) total = fold_strip(items(next) + i, i == 0, total);
+          if (block < 0) continue;
+          running = scan_strip(items(block) + i, running, s.prefixes + i);
+          check_overflow(block, {i, i + strip}, s.prefixes);
+          if (i % (2 * strip) == 0 && i > 0) flush(block, s, flushed, i - 1, false);
+        }
+        s.total = total;
+      });
     } else {
       workers_.vectorized_narrowly([&] {
         const std::int64_t eights = length_ / 8;

@@ -68,7 +68,9 @@ struct ScanJob {
         shared.stage, input + first, valid);
     Items<Value, n> nodes;
     FOXGRID_UNROLL
-    for (int i = 0; i < n; ++i) nodes.at[i] = static_cast<Value>(items.at[i]);
+    for (int i = 0; i < n; ++i) {
+      nodes.at[i] = static_cast<Value>(items.at[i]);  // NOLINT(bugprone-signed-char-misuse)
+    }
     thread_sweep_up(nodes, op);
     Block block(shared.block);
     block.sweep_up(thread_total(nodes), op);
@@ -158,7 +160,7 @@ struct ScanJob {
     const int at = first + own_first() + lowest;
     if (lowest < n && at < count) {
       atomicMin(reinterpret_cast<long long*>(&carry->first_overflow),
-                static_cast<long long>(board->start.position + at));
+                static_cast<long long>(board->start.position) + at);
     }
   }
 };

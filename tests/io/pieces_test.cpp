@@ -89,8 +89,8 @@ TEST_F(Pieces, TextReadsBackExactlyInAnotherLayout) {
 }
 
 TEST_F(Pieces, Hdf5IsRowMajorFromAnyLayout) {
-  std::vector<double> expected;
-  for (int e = 0; e < 77; ++e) expected.push_back(entry(e / 7, e % 7));
+  std::vector<double> expected(77);
+  for (int e = 0; e < 77; ++e) expected[e] = entry(e / 7, e % 7);
   const std::string path = folder + "/a.h5";
   for (const Grid grid : test::all_grids(comm.size())) {
     for (const std::int64_t block : {0, 2}) {

@@ -178,9 +178,8 @@ TEST_F(Partition, PiecesGoOnFromCountsPast32Bits) {
   detail::PartitionPiece piece{.count = 1000, .carry = &carry, .scratch = scratch.span().data()};
   for (int g = 0; g < 3; ++g) {
     groups[g].resize(items.size());
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    piece.outputs[g] =
-        reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(groups[g].data()) - before);
+    const auto address = reinterpret_cast<std::uintptr_t>(groups[g].data()) - before;
+    piece.outputs[g] = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   }
   for (const int first : {0, 1000, 2000}) {
     piece.input = &items[first];

@@ -128,6 +128,8 @@ TEST_F(Scan, EverySizeOfItemMatchesTheStandardLibrary) {
 
 // The items are invertible, so that long products do not collapse to zero.
 TEST_F(Scan, OperatorsNeedNotCommute) {
+  check_lengths<std::uint32_t>(
+      std::uint32_t{1}, [](std::uint32_t a, std::uint32_t b) { return b % 64 == 0 ? b : a; });
   check_lengths<Matrix>(Matrix{1, 2, 3, 7}, MatrixProduct{}, [](Matrix& m) {
     m = {m[0] | 1U, m[1] * 2, m[2], m[3] | 1U};
   });

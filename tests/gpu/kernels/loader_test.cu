@@ -96,12 +96,12 @@ class GpuLoader : public GpuTest {
  private:
   // Every length, and every phase of the source and of the target.
   void check_copy(const Copy& copy) {
-    const int size = copy.size;
+    const std::int64_t size = copy.size;
     const int tile = threads * copy.per_thread;
-    const int stride = (tile + gap) * size;
+    const std::int64_t stride = (tile + gap) * size;
     const Bytes input = generate(tile * size, random_item<std::byte>);
     Bytes copies(tile * stride, Guarded::guard);
-    Bytes held(tile * tile * size);
+    Bytes held(size * tile * tile);
     for (int block = 0; block < tile; ++block) {
       std::memcpy(&copies[block * stride], input.data(), (block + 1) * size);
       for (int i = 0; i < tile; ++i) {

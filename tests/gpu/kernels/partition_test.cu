@@ -67,7 +67,7 @@ TEST_F(GpuPartition, UniqueSeesAcrossTilesChunksAndRanks) {
 // A predicate may divide by its item, or index with it.
 TEST_F(GpuPartition, APartialTileShowsThePredicateOnlyRealItems) {
   auto strays = detail::zeroed<int>(device(), 1, stream());
-  lengths = {{1, 4}, {37, 64}, {ItemShape::items + 3, 2 * ItemShape::items}};
+  lengths = {{1, 4}, {37, 64}, {ItemShape::items + 3, std::int64_t{2} * ItemShape::items}};
   check_rule(detail::IfRule<1, Watch>{{}, {42, strays.span().data()}},
              if_model(std::vector<Item>(lengths.back().count, 42), HasBit{2}));
   EXPECT_EQ(downloaded(device(), strays.span(), stream())[0], 0);
