@@ -88,6 +88,7 @@ void NumberLines::parse(std::string_view text, std::int64_t line, std::vector<Nu
     }
   }
   if (to.size() > before) ++lines_with_numbers_;
+  most_on_a_line_ = std::max(most_on_a_line_, static_cast<std::int64_t>(to.size() - before));
   if (to.size() > before + 1) see(seen_.several);
 }
 

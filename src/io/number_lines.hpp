@@ -59,6 +59,7 @@ class NumberLines {
 
   [[nodiscard]] const Sightings& seen() const { return seen_; }
   [[nodiscard]] std::int64_t lines_with_numbers() const { return lines_with_numbers_; }
+  [[nodiscard]] std::int64_t most_on_a_line() const { return most_on_a_line_; }
 
  private:
   void parse_fields(std::string_view text, std::vector<Number>& to);
@@ -72,6 +73,7 @@ class NumberLines {
   Sightings seen_;
   std::int64_t line_ = 0;
   std::int64_t lines_with_numbers_ = 0;
+  std::int64_t most_on_a_line_ = 0;
 };
 
 // A line without its comment, and the blanks around it.

@@ -118,7 +118,7 @@ class TextArray final : public ArraySource {
     // Read row by row, a table would mix its columns.
     const Sightings& seen = parser.seen();
     std::int64_t sign_of_table = has_heading ? seen.several : seen.separated;
-    if (spool_.count() % lines == 0) {
+    if (spool_.count() == lines * comm_.reduced(parser.most_on_a_line(), MPI_MAX)) {
       sign_of_table = std::min(sign_of_table, preamble_.has_comment ? seen.several : seen.tabbed);
     }
     if (const auto wide = first(sign_of_table)) {
