@@ -128,7 +128,7 @@ class GpuLoader : public GpuTest {
       ASSERT_TRUE(same_items(to.read(), copies, size));
 #ifdef FOXGRID_STANDIN
       for (int block = 0; block < tile; ++block) {
-        const int bytes = (block + 1) * size;
+        const int bytes = (block + 1) * copy.size;
         ASSERT_TRUE(cuda::loads_of_block[block].covers(from.as<char>(), bytes)) << block;
         ASSERT_TRUE(cuda::stores_of_block[block].covers(to.as<char>() + block * stride, bytes))
             << block;
