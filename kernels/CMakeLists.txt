@@ -6,6 +6,7 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/dense.cpp
   cpu/host.cpp
   cpu/leaf_kernels.cpp
+  cpu/library.cpp
   cpu/mirroring.cpp
   cpu/sliced_layout.cpp
   cpu/sparse.cpp

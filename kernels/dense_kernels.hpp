@@ -15,15 +15,15 @@ std::int64_t partial_planes(const Product<T>& product) {
   return product.y.cols() * (product.fusion == Fusion::compensated ? 2 : 1);
 }
 
+// How a GPU shares out a product: a thread for each row, the same with x staged through shared
+// memory, or a warp for each row. The CPU has one kernel, with the bits of the first two.
+enum class DenseKernel { row, shared, warp };
+
 // No output may overlap an input.
 template <class T>
 class DenseKernels {
  public:
   virtual ~DenseKernels() = default;
-
-  // c = alpha a b + beta c. With beta = 0, c is not read. Any size may be zero.
-  virtual void gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c,
-                    Stream& on) = 0;
 
   // to(i, j) = from(rows[i], cols[j])
   virtual void gather(MatrixView<const T> from, const Indices& rows, const Indices& cols,
@@ -33,7 +33,8 @@ class DenseKernels {
                        const Indices& cols, MatrixView<T> to, Stream& on) = 0;
 
   // Lays out factor * block for partial_products, with zero rows up to a multiple of leaf_unit.
-  virtual std::unique_ptr<DeviceMatrix> build(MatrixView<const T> block, T factor, Stream& on) = 0;
+  virtual std::unique_ptr<DeviceMatrix> build(MatrixView<const T> block, T factor,
+                                              DenseKernel kernel, Stream& on) = 0;
 
   // Multiplies some padded rows by x, keeping each leaf of `leaf_columns` columns apart. Column
   // leaf * partial_planes + plane of `partials` gets its sums; the errors are the later planes.

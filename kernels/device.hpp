@@ -18,6 +18,8 @@ template <class T>
 class SparseKernels;
 template <class T>
 class DenseKernels;
+template <class T>
+class LibraryKernels;
 class ScanKernel;
 class PartitionKernel;
 
@@ -62,6 +64,7 @@ struct Kernels {
   std::unique_ptr<VectorKernels<T>> vector;
   std::unique_ptr<SparseKernels<T>> sparse;
   std::unique_ptr<DenseKernels<T>> dense;
+  std::unique_ptr<LibraryKernels<T>> library;
 };
 
 class Device {

@@ -7,6 +7,7 @@
 #include "kernels/cpu/leaf_kernels.hpp"
 #include "kernels/cpu/team.hpp"
 #include "kernels/dense_kernels.hpp"
+#include "kernels/library_kernels.hpp"
 #include "kernels/sparse_kernels.hpp"
 #include "kernels/vector_kernels.hpp"
 
@@ -21,6 +22,9 @@ std::unique_ptr<SparseKernels<T>> make_sparse_kernels(Device& device, const Team
 template <class T>
 std::unique_ptr<DenseKernels<T>> make_dense_kernels(Device& device, const Team& team,
                                                     const LeafKernels<T>& leaf);
+
+template <class T>
+std::unique_ptr<LibraryKernels<T>> make_library_kernels(Device& device, const Team& team);
 
 std::unique_ptr<ScanKernel> builtin_scan(Device& device, ItemType type, BuiltinOp op);
 std::unique_ptr<PartitionKernel> builtin_partition(Device& device, ItemType type,

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "kernels/buffer.hpp"
-#include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
 #include "kernels/cpu/leaf_loop.hpp"
 
@@ -26,25 +25,6 @@ class CpuDenseKernels final : public DenseKernels<T> {
  public:
   CpuDenseKernels(Device& device, const Team& team, const LeafKernels<T>& leaf)
       : device_(device), team_(team), leaf_(leaf) {}
-
-  void gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c,
-            Stream& on) override {
-    on.synchronize();
-    if (c.empty()) return;
-    if (a.cols() == 0 || alpha == 0) return scale(beta, c);
-    // Transfers move on between pieces. A BLAS works through k in such pieces anyway, whereas
-    // cutting m or n would make it pack the other operand again.
-    constexpr std::int64_t least_depth = 256;
-    constexpr std::int64_t least_multiplies = std::int64_t{1} << 26;
-    const std::int64_t depth =
-        round_up(ceil_div(least_multiplies, c.rows() * c.cols()), least_depth);
-    const BlasThreads threads(team_.threads());
-    for (std::int64_t k = 0; k < a.cols(); k += depth) {
-      const std::int64_t count = std::min(depth, a.cols() - k);
-      team_.poll();
-      blas_gemm(alpha, a.columns(k, count), b.row_range(k, count), k == 0 ? beta : T{1}, c);
-    }
-  }
 
   void gather(MatrixView<const T> from, const Indices& rows, const Indices& cols, MatrixView<T> to,
               Stream& on) override {
@@ -82,7 +62,8 @@ class CpuDenseKernels final : public DenseKernels<T> {
     });
   }
 
-  std::unique_ptr<DeviceMatrix> build(MatrixView<const T> block, T factor, Stream& on) override {
+  std::unique_ptr<DeviceMatrix> build(MatrixView<const T> block, T factor, DenseKernel /*kernel*/,
+                                      Stream& on) override {
     on.synchronize();
     const std::int64_t rows = round_up(block.rows(), leaf_unit);
     auto a = std::make_unique<PanelMatrix<T>>();
@@ -155,13 +136,6 @@ class CpuDenseKernels final : public DenseKernels<T> {
     if (matrix.empty()) return;
     team_.share(matrix.cols(), bytes_of(matrix), [&](Range own) {
       for (std::int64_t j = own.first; j < own.last; ++j) body(j);
-    });
-  }
-
-  void scale(T beta, MatrixView<T> c) {
-    each_column(c, [&](std::int64_t j) {
-      T* column = c.column(j).data();
-      for (std::int64_t i = 0; i < c.rows(); ++i) column[i] = beta == 0 ? T{0} : beta * column[i];
     });
   }
 

@@ -76,7 +76,7 @@ class ScanPass final : public BlockPass {
 
   Value fold_strip(const Item* in, bool is_first, Value total) const {
     if (is_first) {
-      total = static_cast<Value>(in[0]);
+      total = static_cast<Value>(in[0]);  // NOLINT(bugprone-signed-char-misuse): a number
       for (std::int64_t i = 1; i < strip; ++i) total = op_(total, static_cast<Value>(in[i]));
     } else {
 #ifndef __CUDACC__

@@ -12,10 +12,12 @@ namespace foxgrid::cli {
 namespace {
 
 constexpr const char* matrices_help = R"(
-Inputs are Matrix Market files (gzipped too), - for standard input, or generators:
+Inputs are Matrix Market, Harwell-Boeing, PETSc, HDF5 (FILE.h5:/path), .mat, .npy, .npz, CSV and
+other tables, gzipped or in a .tar.gz too; - for standard input; or generators:
   gen:poisson2d:N   gen:poisson3d:N or NXxNYxNZ   gen:elasticity3d:NXxNYxNZ
   gen:random:MxN[:SEED]   gen:iota:N[:TYPE]
-Outputs end in .h5, .mtx or .mtx.gz; FILE.h5:/path adds a dataset; - is standard output.
+Outputs end in .h5, .mtx, .mtx.gz, .npy, .npz, .petsc or .csv; FILE.h5:/path adds a dataset;
+- is standard output.
 )";
 
 constexpr const char* arrays_help = R"(
@@ -49,13 +51,34 @@ constexpr const char* partition_examples = R"(
   foxgrid partition counts.txt --flags mask.txt -o sorted.h5
   foxgrid partition gen:random:1000x1 --if lt:-0.5 --if lt:0.5 -o low.npy -o mid.npy -o high.npy)";
 
+constexpr const char* convert_examples = R"(
+  mpirun -n 4 foxgrid convert K.mtx K.h5
+  foxgrid convert A.npy A.npz --layout csr)";
+
+constexpr const char* info_examples = R"(
+  foxgrid info K.mtx --plot K.png)";
+
+constexpr const char* devices_examples = R"(
+  mpirun -n 4 foxgrid devices)";
+
 constexpr const char* bench_examples = R"(
+  foxgrid bench solve gen:poisson3d:100
   foxgrid bench select --type u8 --count 1000000)";
 
 template <class Value>
 using Names = std::vector<std::pair<std::string, Value>>;
 
-Names<Method> methods() { return {{"cg", Method::cg}, {"jacobi", Method::jacobi}}; }
+Names<Method> methods() {
+  return {{"cg", Method::cg}, {"jacobi", Method::jacobi}, {"cholesky", Method::cholesky}};
+}
+
+Names<Kernel> kernels() {
+  return {{"auto", Kernel::automatic},
+          {"row", Kernel::row},
+          {"shared", Kernel::shared},
+          {"warp", Kernel::warp},
+          {"vendor", Kernel::vendor}};
+}
 
 Names<Preconditioner> preconditioners() {
   return {{"auto", Preconditioner::automatic},
@@ -156,14 +179,17 @@ class Options {
   CLI::App& app_;
 };
 
+void add_format(Options& options, CommonArguments& common) {
+  options.text("--format", "NAME", common.format, "Of the matrix (found from its content)");
+}
+
 void add_matrix_files(Options& options, CommonArguments& common) {
   options.text("-o,--output", "FILE", common.output,
                "Where the result goes; without it, a small one is printed");
   options.choice("--precision", common.precision, words({"f64", "f32"}), "Of all values (f64)");
   options.text("--grid", "PxQ", common.grid,
                "The process grid of dense matrices (the one with the least traffic)");
-  options.choice("--format", common.format, words({"auto", "mtx"}),
-                 "Of the inputs (found from their content)");
+  add_format(options, common);
 }
 
 void add_common(Options& options, CommonArguments& common) {
@@ -185,7 +211,8 @@ void add_solve(Options& options, SolveArguments& solve) {
   options.text("--rhs", "FILE", solve.rhs, "b; each column is a load case (A times ones)");
   options.text("--guess", "FILE", solve.guess, "Where x starts (zero)");
   options.choice("--method", solver.method, methods(),
-                 "CG needs a symmetric positive definite matrix (cg)");
+                 "CG and Cholesky need a symmetric positive definite matrix (cg)");
+  options.choice("--kernel", solver.kernel, kernels(), "A GPU's kernel for the product (auto)");
   options.choice("--precond", solver.preconditioner, preconditioners(),
                  "CG's preconditioner (auto)");
   options.number<double>("--rtol", solver.rtol, "Stop at |b - Ax| <= rtol |b| (1e-8; 1e-5 in f32)",
@@ -203,7 +230,7 @@ void add_solve(Options& options, SolveArguments& solve) {
 
 void add_gemm(Options& options, GemmArguments& gemm) {
   options.text("A", "FILE", gemm.a, "The left factor")->required();
-  options.text("B", "FILE", gemm.b, "The right factor");
+  options.text("B", "FILE", gemm.b, "The right factor (what follows A in its file)");
   options.number<double>("--alpha", gemm.alpha, "The factor of AB (1)");
   options.number<double>("--beta", gemm.beta, "The factor of C; 0 ignores its values");
   options.text("--c", "FILE", gemm.c, "The matrix C to add");
@@ -222,8 +249,7 @@ void add_array_files(Options& options, ArrayFiles& files, ArrayFileOptions& file
   options.list("-o,--output", "FILE", files.outputs,
                has_groups ? "One for each group, or one for the groups in turn"
                           : "Where the result goes; without it, a small one is printed");
-  options.choice("--format", file.format, words({"auto", "text", "npy", "hdf5", "mtx"}),
-                 "Of FILE (found from its content)");
+  options.text("--format", "NAME", file.format, "Of FILE (found from its content)");
   options.choice("--type", file.type, item_types(),
                  "Of a text's numbers (i64, u64 or f64, as they need)");
   options.number<std::int64_t>("--batch", file.batch,
@@ -249,13 +275,36 @@ void add_select(Options& options, SelectArguments& select) {
   options.flag("--unique", select.options.unique, "Drop an item that equals the one before it");
 }
 
-void add_bench(Options& options, ArrayBenchOptions& bench) {
+void add_convert(Options& options, ConvertArguments& convert, CommonArguments& common) {
+  options.text("IN", "FILE", convert.input, "The matrix")->required();
+  options.text("OUT", "FILE", common.output, "Its extension names the format")->required();
+  options.choice("--layout", convert.layout, words({"auto", "dense", "coo", "csr"}),
+                 "Of OUT (dense or sparse as IN is, if the format allows)");
+  options.flag("--symmetric", convert.symmetric, "Mirror a file that holds one triangle");
+  add_format(options, common);
+}
+
+void add_info(Options& options, InfoArguments& info, CommonArguments& common) {
+  options.text("FILE", "FILE", info.input, "The matrix")->required();
+  options.text("--plot", "FILE", info.plot, "Draw the sparsity pattern, as a .png");
+  options.flag("--symmetric", info.symmetric, "Mirror a file that holds one triangle");
+  add_format(options, common);
+}
+
+void add_bench(Options& options, BenchArguments& bench, CommonArguments& common) {
   options
-      .choice("KERNEL", bench.kernel, words({"scan", "select", "partition", "load"}),
-              "What to time; load is the plain copy that limits the others")
+      .choice("KERNEL", bench.kernel,
+              words({"solve", "gemm", "scan", "select", "partition", "load", "network"}),
+              "What to time; load is the plain copy that limits scan, select and partition")
       ->required();
-  options.number<std::int64_t>("--count", bench.count, "Items, over all ranks (2^26)", 1);
+  options.text("MATRIX", "FILE", bench.input, "For solve (gen:poisson3d:100)");
+  options.number<std::int64_t>(
+      "--count", bench.count,
+      "Items over all ranks (2^26); gemm's n (4096); the network's longest message (2^24 bytes)",
+      1);
+  options.number<std::int64_t>("--iterations", bench.iterations, "In each run of solve (128)", 1);
   options.choice("--type", bench.type, item_types(), "Of the items (i32)");
+  options.choice("--precision", common.precision, words({"f64", "f32"}), "Of solve and gemm (f64)");
   options.number<int>("--repeats", bench.repeats, "Timed runs, after one to warm up (7)", 1);
 }
 
@@ -264,6 +313,8 @@ void add_bench(Options& options, ArrayBenchOptions& bench) {
 void refuse(const std::string& message) { throw Error(Error::Kind::input, message); }
 
 std::string name_of(Method method) { return name_in(methods(), method); }
+
+std::string name_of(Kernel kernel) { return name_in(kernels(), kernel); }
 
 std::string name_of(Preconditioner preconditioner) {
   return name_in(preconditioners(), preconditioner);
@@ -275,9 +326,10 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   app.set_version_flag("--version", "foxgrid " + version());
   app.require_subcommand(0, 1);
   app.get_formatter()->column_width(34);
-  app.footer(fmt::format("Examples:{}{}{}{}{}{}\n\nfoxgrid SUBCOMMAND --help lists the options.",
-                         solve_examples, gemm_examples, scan_examples, select_examples,
-                         partition_examples, bench_examples));
+  app.footer(
+      fmt::format("Examples:{}{}{}{}{}{}{}{}{}\n\nfoxgrid SUBCOMMAND --help lists the options.",
+                  solve_examples, gemm_examples, scan_examples, select_examples, partition_examples,
+                  convert_examples, info_examples, devices_examples, bench_examples));
   CommonArguments common;
   SolveArguments solve;
   Options solve_options(app, "solve", "Solve A x = b", solve_examples, matrices_help);
@@ -301,11 +353,22 @@ Arguments parse_arguments(int argc, const char* const* argv) {
                             "Split items into two or three groups, each in its order",
                             partition_examples, arrays_help);
   add_select(partition_options, partition);
-  ArrayBenchOptions bench;
-  Options bench_options(app, "bench", "Time a kernel on items in memory", bench_examples, "\n");
-  add_bench(bench_options, bench);
-  for (Options* options : {&solve_options, &gemm_options, &scan_options, &select_options,
-                           &partition_options, &bench_options}) {
+  ConvertArguments convert;
+  Options convert_options(app, "convert", "Write a matrix in another format or layout",
+                          convert_examples, matrices_help);
+  add_convert(convert_options, convert, common);
+  InfoArguments info;
+  Options info_options(app, "info", "Describe a matrix, and recommend a method", info_examples,
+                       matrices_help);
+  add_info(info_options, info, common);
+  Options devices_options(app, "devices", "List and test what each rank runs on", devices_examples,
+                          "\n");
+  BenchArguments bench;
+  Options bench_options(app, "bench", "Time a kernel, or the network", bench_examples, "\n");
+  add_bench(bench_options, bench, common);
+  for (Options* options :
+       {&solve_options, &gemm_options, &scan_options, &select_options, &partition_options,
+        &convert_options, &info_options, &devices_options, &bench_options}) {
     add_common(*options, common);
   }
 
@@ -330,8 +393,13 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   if (scan_options.chosen()) return {common, scan};
   if (select_options.chosen()) return {common, select};
   if (partition_options.chosen()) return {common, partition};
+  if (convert_options.chosen()) return {common, convert};
+  if (info_options.chosen()) return {common, info};
+  if (devices_options.chosen()) return {common, DevicesArguments{}};
   if (bench_options.chosen()) return {common, bench};
-  refuse("name a command: solve, gemm, scan, select, partition or bench; see foxgrid --help");
+  refuse(
+      "name a command: solve, gemm, scan, select, partition, convert, info, devices or bench; see "
+      "foxgrid --help");
 }
 
 std::optional<Grid> requested_grid(const CommonArguments& common, int ranks) {

@@ -30,6 +30,30 @@ struct GemmArguments {
   GemmOptions options;
 };
 
+struct ConvertArguments {
+  std::string input;
+  std::string layout = "auto";
+  bool symmetric = false;
+};
+
+struct InfoArguments {
+  std::string input;
+  std::optional<std::string> plot;
+  bool symmetric = false;
+};
+
+struct DevicesArguments {};
+
+// An input that is absent is the benchmark's own.
+struct BenchArguments {
+  std::string kernel;
+  std::optional<std::string> input;
+  std::optional<std::int64_t> count;
+  std::int64_t iterations = 128;
+  std::string type = "i32";
+  int repeats = 7;
+};
+
 struct ArrayFiles {
   std::string input;
   std::vector<std::string> outputs;
@@ -65,7 +89,7 @@ struct Text {
 struct Arguments {
   CommonArguments common;
   std::variant<Text, SolveArguments, GemmArguments, ScanArguments, SelectArguments,
-               ArrayBenchOptions>
+               ConvertArguments, InfoArguments, DevicesArguments, BenchArguments>
       command;
 };
 
@@ -78,6 +102,7 @@ std::optional<Grid> requested_grid(const CommonArguments& common, int ranks);
 [[noreturn]] void refuse(const std::string& message);
 
 std::string name_of(Method method);
+std::string name_of(Kernel kernel);
 std::string name_of(Preconditioner preconditioner);
 
 }  // namespace foxgrid::cli

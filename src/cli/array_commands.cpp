@@ -98,8 +98,10 @@ Outcome run(const Context& context, const CommonArguments& /*common*/,
   return {};
 }
 
-Outcome run(const Context& context, const CommonArguments& /*common*/,
-            const ArrayBenchOptions& options, Report& report) {
+Outcome bench_arrays(const Context& context, const BenchArguments& arguments, Report& report) {
+  ArrayBenchOptions options{
+      .kernel = arguments.kernel, .type = arguments.type, .repeats = arguments.repeats};
+  options.count = arguments.count.value_or(options.count);
   const ArrayBenchResult result =
       report.timed(Phase::setup, [&] { return bench_array(context, options); });
   for (const double round : result.seconds) report.recount(round, Phase::setup, Phase::compute);

@@ -21,7 +21,17 @@ Outcome run(const Context& context, const CommonArguments& common, const ScanArg
             Report& report);
 Outcome run(const Context& context, const CommonArguments& common, const SelectArguments& arguments,
             Report& report);
-Outcome run(const Context& context, const CommonArguments& common, const ArrayBenchOptions& options,
+Outcome run(const Context& context, const CommonArguments& common,
+            const ConvertArguments& arguments, Report& report);
+Outcome run(const Context& context, const CommonArguments& common, const InfoArguments& arguments,
             Report& report);
+Outcome run(const Context& context, const CommonArguments& common,
+            const DevicesArguments& arguments, Report& report);
+Outcome run(const Context& context, const CommonArguments& common, const BenchArguments& arguments,
+            Report& report);
+
+// The parts of `bench`.
+Outcome bench_arrays(const Context& context, const BenchArguments& arguments, Report& report);
+Outcome bench_network(const Context& context, const BenchArguments& arguments, Report& report);
 
 }  // namespace foxgrid::cli

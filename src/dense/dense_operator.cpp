@@ -14,7 +14,7 @@ std::int64_t leaf_columns_for(std::int64_t n) {
 template <class T>
 class DenseOperator final : public Operator<T> {
  public:
-  DenseOperator(Runtime& runtime, GridView<const T> a, T factor)
+  DenseOperator(Runtime& runtime, GridView<const T> a, T factor, DenseKernel kernel)
       : runtime_(runtime),
         grid_(runtime.grid(a.layout.rows.parts)),
         kernels_(*runtime.device().kernels<T>().dense),
@@ -22,7 +22,7 @@ class DenseOperator final : public Operator<T> {
         split_(vector_split(a.layout)),
         leaf_columns_(leaf_columns_for(a.layout.cols.size)) {
     agree(runtime.comm(), [&] {
-      matrix_ = kernels_.build(a.local, factor, runtime.compute());
+      matrix_ = kernels_.build(a.local, factor, kernel, runtime.compute());
       runtime.compute().synchronize();
     });
   }
@@ -161,13 +161,14 @@ Split vector_split(const BlockCyclic& layout) {
 }
 
 template <class T>
-std::unique_ptr<Operator<T>> make_dense_operator(Runtime& runtime, GridView<const T> a, T factor) {
-  return std::make_unique<DenseOperator<T>>(runtime, a, factor);
+std::unique_ptr<Operator<T>> make_dense_operator(Runtime& runtime, GridView<const T> a, T factor,
+                                                 DenseKernel kernel) {
+  return std::make_unique<DenseOperator<T>>(runtime, a, factor, kernel);
 }
 
 template std::unique_ptr<Operator<float>> make_dense_operator(Runtime&, GridView<const float>,
-                                                              float);
+                                                              float, DenseKernel);
 template std::unique_ptr<Operator<double>> make_dense_operator(Runtime&, GridView<const double>,
-                                                               double);
+                                                               double, DenseKernel);
 
 }  // namespace foxgrid::detail

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "dense/grid_matrix.hpp"
+#include "kernels/dense_kernels.hpp"
 #include "solvers/operator.hpp"
 
 namespace foxgrid::detail {
@@ -20,6 +21,7 @@ Split vector_split(const BlockCyclic& layout);
 
 // Collective. `factor` times a matrix in that layout.
 template <class T>
-std::unique_ptr<Operator<T>> make_dense_operator(Runtime& runtime, GridView<const T> a, T factor);
+std::unique_ptr<Operator<T>> make_dense_operator(Runtime& runtime, GridView<const T> a, T factor,
+                                                 DenseKernel kernel);
 
 }  // namespace foxgrid::detail

@@ -94,7 +94,7 @@ SymmetryCheck DenseSystem<T>::check_symmetry(std::span<const T> /*diagonal*/) co
 template <class T>
 std::unique_ptr<Operator<T>> DenseSystem<T>::make_operator(
     T factor, const SymmetryCheck& /*symmetry*/) const {
-  return make_dense_operator(runtime_, a_, factor);
+  return make_dense_operator(runtime_, a_, factor, DenseKernel::shared);
 }
 
 template class DenseSystem<float>;

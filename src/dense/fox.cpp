@@ -11,6 +11,7 @@
 #include "dense/fox_plan.hpp"
 #include "dense/redistribute.hpp"
 #include "kernels/dense_kernels.hpp"
+#include "kernels/library_kernels.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -39,6 +40,7 @@ class Fox {
       : runtime_(runtime),
         grid_(runtime.grid(c.layout.rows.parts)),
         dense_(*runtime.device().kernels<T>().dense),
+        library_(*runtime.device().kernels<T>().library),
         a_(a.local),
         b_(b.local),
         c_(c.local) {
@@ -71,7 +73,7 @@ class Fox {
       if (t + 1 < steps) post(t + 1);
       Slot<T>& now = slots_[t % 2];
       compute.wait(*now.ready);
-      dense_.gemm(alpha, now.a, now.b, t == 0 ? beta : T{1}, c_, compute);
+      library_.gemm(alpha, now.a, now.b, t == 0 ? beta : T{1}, c_, compute);
       compute.record(*now.consumed);
       if (monitor) monitor(static_cast<double>(t + 1) / static_cast<double>(steps));
     }
@@ -136,6 +138,7 @@ class Fox {
   Runtime& runtime_;
   const ProcessGrid& grid_;
   DenseKernels<T>& dense_;
+  LibraryKernels<T>& library_;
   MatrixView<const T> a_;
   MatrixView<const T> b_;
   MatrixView<T> c_;
@@ -153,7 +156,7 @@ void fox_multiply(Runtime& runtime, T alpha, GridView<const T> a, GridView<const
   const std::int64_t k = options.transpose_a ? a.layout.rows.size : a.layout.cols.size;
   if (rows.size == 0 || cols.size == 0) return;
   if (k == 0 || alpha == 0) {
-    runtime.device().kernels<T>().dense->gemm(0, {}, {}, beta, c.local, runtime.compute());
+    runtime.device().kernels<T>().library->gemm(0, {}, {}, beta, c.local, runtime.compute());
     return runtime.compute().synchronize();
   }
 

@@ -20,11 +20,15 @@ struct InputOptions {
   std::string format = "auto";  // or "mtx"
   bool symmetric = false;       // mirror a file that holds one triangle without saying so
   bool finite = false;          // refuse NaN and Inf, naming the line
+  bool system = false;          // a table of n + 1 rows and n columns is A, and then b
 };
 
 // A matrix that has been opened, and can be read once. All calls that read are collective.
 class Input {
  public:
+  // What a file may hold besides its first matrix. `second` is the B that follows A.
+  enum class Part { rhs, guess, coordinates, second };
+
   // Collective. `name` is a file, "-" for rank 0's standard input, or a generator ("gen:...").
   Input(const Context& context, const std::string& name, const InputOptions& options = {});
   Input(Input&& other) noexcept;

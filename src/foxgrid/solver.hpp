@@ -16,7 +16,11 @@ template <class T>
 struct SolverState;
 }
 
-enum class Method { cg, jacobi };
+enum class Method { cg, jacobi, cholesky };
+
+// What multiplies by the matrix. `row`, `shared` and `warp` are a GPU's kernels for a dense one;
+// `vendor` is CG on cuSPARSE and cuBLAS.
+enum class Kernel { automatic, row, shared, warp, vendor };
 
 enum class Preconditioner { automatic, none, jacobi };
 
@@ -28,6 +32,7 @@ struct SolverOptions {
   double atol = 0;
   std::optional<std::int64_t> max_iterations = {};  // 10 for each row, and at least 10,000
   std::optional<std::int64_t> iterations = {};      // exactly so many, for timing
+  Kernel kernel = Kernel::automatic;
 };
 
 enum class Status {

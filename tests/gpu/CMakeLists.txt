@@ -28,3 +28,8 @@ foxgrid_add_gpu_test(device_test RANKS 1 ALWAYS_REAL SOURCES device_test.cu)
 foxgrid_add_gpu_test(standin_test RANKS 1 STANDIN_ONLY SOURCES standin_test.cu)
 foxgrid_add_gpu_test(gpu_api_test RANKS 1 3 ALWAYS_REAL SOURCES api_test.cu)
 add_subdirectory(kernels)
+
+# The command, on the stand-in.
+foxgrid_add_executable(foxgrid_on_standin)
+target_link_libraries(foxgrid_on_standin PRIVATE foxgrid_commands)
+set_target_properties(foxgrid_on_standin PROPERTIES FOXGRID_BACK_END foxgrid_cuda_on_standin)

@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "kernels/cpu/blas.hpp"
+#include "kernels/cpu/cpu_kernels.hpp"
+
+namespace foxgrid::detail::cpu {
+namespace {
+
+template <class T>
+class CpuLibraryKernels final : public LibraryKernels<T> {
+ public:
+  explicit CpuLibraryKernels(const Team& team) : team_(team) {}
+
+  void gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c,
+            Stream& on) override {
+    on.synchronize();
+    if (c.empty()) return;
+    if (a.cols() == 0 || alpha == 0) return scale(beta, c);
+    // Transfers move on between pieces. A BLAS works through k in such pieces anyway, whereas
+    // cutting m or n would make it pack the other operand again.
+    constexpr std::int64_t least_depth = 256;
+    constexpr std::int64_t least_multiplies = std::int64_t{1} << 26;
+    const std::int64_t depth =
+        round_up(ceil_div(least_multiplies, c.rows() * c.cols()), least_depth);
+    const BlasThreads threads(team_.threads());
+    for (std::int64_t k = 0; k < a.cols(); k += depth) {
+      const std::int64_t count = std::min(depth, a.cols() - k);
+      team_.poll();
+      blas_gemm(alpha, a.columns(k, count), b.row_range(k, count), k == 0 ? beta : T{1}, c);
+    }
+  }
+
+ private:
+  void scale(T beta, MatrixView<T> c) {
+    team_.share(c.cols(), c.rows() * c.cols() * std::int64_t{sizeof(T)}, [&](Range own) {
+      for (std::int64_t j = own.first; j < own.last; ++j) {
+        T* column = c.column(j).data();
+        for (std::int64_t i = 0; i < c.rows(); ++i) column[i] = beta == 0 ? T{0} : beta * column[i];
+      }
+    });
+  }
+
+  const Team& team_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<LibraryKernels<T>> make_library_kernels(Device& /*device*/, const Team& team) {
+  return std::make_unique<CpuLibraryKernels<T>>(team);
+}
+
+template std::unique_ptr<LibraryKernels<float>> make_library_kernels(Device&, const Team&);
+template std::unique_ptr<LibraryKernels<double>> make_library_kernels(Device&, const Team&);
+
+}  // namespace foxgrid::detail::cpu

@@ -1,0 +1,10 @@
+target_sources(foxgrid PRIVATE
+  array_files.cpp
+  context.cpp
+  dense_matrix.cpp
+  gemm.cpp
+  input.cpp
+  output.cpp
+  primitives.cpp
+  solver.cpp
+  sparse_matrix.cpp)

@@ -1,0 +1,20 @@
+# The tests link the same objects with their stand-in GPU.
+foxgrid_add_library(foxgrid_commands OBJECT
+  arguments.cpp
+  array_commands.cpp
+  bench_command.cpp
+  convert_command.cpp
+  devices_command.cpp
+  gemm_command.cpp
+  info_command.cpp
+  main.cpp
+  progress.cpp
+  report.cpp
+  result.cpp
+  solve_command.cpp)
+target_link_libraries(foxgrid_commands
+  PUBLIC foxgrid CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)
+
+foxgrid_add_executable(foxgrid_cli)
+set_target_properties(foxgrid_cli PROPERTIES OUTPUT_NAME foxgrid)
+target_link_libraries(foxgrid_cli PRIVATE foxgrid_commands)
