@@ -32,3 +32,14 @@ foxgrid_add_library(foxgrid_cuda_on_standin STATIC)
 get_target_property(sources foxgrid_cuda FOXGRID_BACK_END_SOURCES)
 foxgrid_standin_sources(foxgrid_cuda_on_standin ${sources})
 target_compile_options(foxgrid_cuda_on_standin PRIVATE -O1)
+
+# The stand-ins of NVIDIA's libraries. Only the run-time loader refers to their functions, so each
+# program takes all of them, and exports them.
+foxgrid_add_library(foxgrid_standin_libraries STATIC nccl.cpp)
+target_link_libraries(foxgrid_standin_libraries PRIVATE foxgrid_standin MPI::MPI_CXX)
+target_compile_options(foxgrid_standin_libraries PRIVATE -O1)
+target_link_libraries(foxgrid_cuda_on_standin
+  PRIVATE foxgrid_shared_library "$<LINK_LIBRARY:WHOLE_ARCHIVE,foxgrid_standin_libraries>")
+target_link_options(foxgrid_cuda_on_standin
+  INTERFACE LINKER:--dynamic-list=${CMAKE_CURRENT_SOURCE_DIR}/exports.list)
+add_subdirectory(vendor)

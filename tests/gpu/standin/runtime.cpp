@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "gpu/standin/emulator.hpp"
-#include "gpu/standin/memory.hpp"
+#include "gpu/standin/library.hpp"
 #include "gpu/standin/queue.hpp"
 #include "gpu/standin/standin.hpp"
 
@@ -103,9 +103,15 @@ Machine& machine() {
 
 cudaError_t queue_kernel(int blocks, int threads, cudaStream_t stream, std::function<void()> body) {
   if (blocks < 1 || threads < 1 || threads > 1024) return refuse(cudaErrorInvalidConfiguration);
-  if (checked(stream).gpu != current_gpu) return refuse(cudaErrorInvalidResourceHandle);
-  return push(stream, [=, body = std::move(body)] { run_grid(blocks, threads, body); });
+  return queue_work(stream, [=, body = std::move(body)] { run_grid(blocks, threads, body); });
 }
+
+cudaError_t queue_work(cudaStream_t stream, std::function<void()> work) {
+  if (checked(stream).gpu != current_gpu) return refuse(cudaErrorInvalidResourceHandle);
+  return push(stream, std::move(work));
+}
+
+bool is_capturing(cudaStream_t stream) { return checked(stream).captured != nullptr; }
 
 }  // namespace foxgrid::standin
 
