@@ -42,6 +42,8 @@ needs=(
   "build nlohmann-json3-dev header nlohmann/json.hpp"
   "build libfast-float-dev header fast_float/fast_float.h"
   "build zlib1g-dev header zlib.h"
+  "build libarchive-dev header archive.h"
+  "build libmatio-dev header matio.h"
   "tests libgtest-dev header gtest/gtest.h"
   "tests libgmock-dev header gmock/gmock.h"
   "tests libboost-context-dev header boost/context/fiber.hpp"

@@ -4,7 +4,7 @@ target_include_directories(foxgrid PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_
 target_compile_definitions(foxgrid PRIVATE FOXGRID_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foxgrid
   PUBLIC MPI::MPI_CXX
-  PRIVATE foxgrid_mpi HDF5::HDF5 ZLIB::ZLIB FastFloat::fast_float)
+  PRIVATE foxgrid_mpi HDF5::HDF5 ZLIB::ZLIB LibArchive::LibArchive FastFloat::fast_float)
 
 add_subdirectory(api)
 add_subdirectory(cli)

@@ -2,24 +2,12 @@
 #include <cmath>
 #include <limits>
 
-#include "api/session.hpp"
+#include "api/input_state.hpp"
 #include "foxgrid/io.hpp"
 #include "io/byte_stream.hpp"
 #include "io/source.hpp"
 
 namespace foxgrid {
-
-struct detail::InputState {
-  Context context;
-  std::string name;
-  Shape shape;
-  std::unique_ptr<Source> source;  // null once it has been read
-
-  std::unique_ptr<Source> take_source() {
-    if (!source) throw refusal("{} has been read already", name);
-    return std::move(source);
-  }
-};
 
 using namespace detail;
 
@@ -59,30 +47,37 @@ class Rounding {
 Input::Input(const Context& context, const std::string& name, const InputOptions& options) {
   Session& session = *Access::session(context);
   state_ = session.guard([&] {
-    require_same(
-        session.comm(), "an input's name and options",
-        fmt::format("{} {} {} {}", name, options.format, options.symmetric, options.finite));
-    if (options.format != "auto" && options.format != "mtx") {
-      throw refusal("there is no format '{}'; the choices are auto and mtx", options.format);
-    }
-    if (options.symmetric && name.starts_with("gen:"))
-      throw refusal("{} is made whole, so it cannot be mirrored", name);
-    auto source = name.starts_with("gen:") ? open_generator(session, name)
-                                           : open_matrix_market(session, name, options);
+    require_same(session.comm(), "an input's name and options",
+                 fmt::format("{} {} {} {} {}", name, options.format, options.symmetric,
+                             options.finite, options.system));
     return std::make_unique<InputState>(
-        InputState{context, display_name(name), source->shape(), std::move(source)});
+        InputState{context, display_name(name), open_source(session, name, options)});
   });
 }
 
+Input::Input(std::unique_ptr<InputState> state) : state_(std::move(state)) {}
 Input::Input(Input&&) noexcept = default;
 Input& Input::operator=(Input&&) noexcept = default;
 Input::~Input() = default;
 
-std::int64_t Input::rows() const { return state_->shape.rows; }
+std::int64_t Input::rows() const { return state_->source->shape().rows; }
 
-std::int64_t Input::cols() const { return state_->shape.cols; }
+std::int64_t Input::cols() const { return state_->source->shape().cols; }
 
-bool Input::is_sparse() const { return state_->shape.sparse; }
+bool Input::is_sparse() const { return state_->source->shape().sparse; }
+
+std::string Input::format() const { return state_->source->format(); }
+
+std::vector<std::string> Input::notes() const { return state_->source->notes(); }
+
+std::optional<Input> Input::companion(Part part) {
+  return Access::session(state_->context)->guard([&]() -> std::optional<Input> {
+    std::unique_ptr<Source> source = state_->source->companion(part);
+    if (!source) return std::nullopt;
+    return Input(
+        std::make_unique<InputState>(InputState{state_->context, state_->name, std::move(source)}));
+  });
+}
 
 template <class T>
 SparseMatrix<T> Input::read_sparse() {
@@ -96,7 +91,7 @@ SparseMatrix<T> Input::read_sparse() {
     const Split split = even_leaves(rows(), comm.size());
     session->require_memory(static_cast<double>(split.of(comm.rank()).size()) * 4 * sizeof(double),
                             fmt::format("a sparse matrix with {} rows", rows()));
-    Csr<double> read = state_->take_source()->read_rows(split);
+    Csr<double> read = state_->take_source().read_rows(split);
     Csr<T> csr{std::move(read.starts), std::move(read.columns), {}};
     if constexpr (std::is_same_v<T, double>) {
       csr.values = std::move(read.values);
@@ -116,7 +111,7 @@ DenseMatrix<T> Input::read_dense(const Layout& layout) {
   const GridView<T> view = Access::state(matrix).matrix.view();
   session.guard([&] {
     Rounding<T> round(state_->name);
-    state_->take_source()->read_block(
+    state_->take_source().read_block(
         view.layout, [&](std::int64_t j, std::span<const double> column) {
           upload(session.device(), round(column), view.local.column(j), session.compute());
         });

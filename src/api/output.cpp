@@ -1,5 +1,5 @@
+#include "foxgrid/output.hpp"
 #include "api/session.hpp"
-#include "foxgrid/io.hpp"
 #include "io/hdf5_writer.hpp"
 #include "io/market_writer.hpp"
 #include "io/text_sink.hpp"

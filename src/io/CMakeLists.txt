@@ -4,13 +4,13 @@ target_sources(foxgrid PRIVATE
   byte_stream.cpp
   decimal.cpp
   entry_source.cpp
+  formats.cpp
   generators.cpp
   hdf5.cpp
   hdf5_array.cpp
   hdf5_writer.cpp
+  input_file.cpp
   item_types.cpp
-  market_header.cpp
-  market_reader.cpp
   market_writer.cpp
   mesh_matrices.cpp
   npy.cpp
@@ -22,3 +22,7 @@ target_sources(foxgrid PRIVATE
   text_sink.cpp
   text_stream.cpp
   tokens.cpp)
+
+add_subdirectory(binary)
+add_subdirectory(text)
+add_subdirectory(write)

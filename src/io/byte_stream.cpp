@@ -24,6 +24,11 @@ std::optional<std::int64_t> regular_size(int descriptor) {
 
 std::string display_name(const std::string& path) { return path == "-" ? "standard input" : path; }
 
+std::string temporary_folder() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
 ByteStream::ByteStream(const std::string& path) : name_(display_name(path)) {
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) throw bad_input("cannot open {}: {}", name_, std::strerror(errno));
@@ -58,8 +63,7 @@ RangeFile::RangeFile(const std::string& path)
     : name_(path), descriptor_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {}
 
 RangeFile::RangeFile(Temporary) {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+  const std::string folder = temporary_folder();
   name_ = fmt::format("a temporary file in {} (TMPDIR)", folder);
   std::string path = folder + "/foxgrid-XXXXXX";
   descriptor_ = mkostemp(path.data(), O_CLOEXEC);

@@ -14,6 +14,9 @@ namespace foxgrid::detail {
 // What messages call a file, or "-".
 std::string display_name(const std::string& path);
 
+// TMPDIR, or /tmp.
+std::string temporary_folder();
+
 // The bytes of a file or of standard input ("-"), from the start, with any gzip undone.
 class ByteStream {
  public:

@@ -30,6 +30,7 @@ class Generator final : public Source {
   }
 
   [[nodiscard]] Shape shape() const override { return shape_; }
+  [[nodiscard]] std::string format() const override { return "generator"; }
 
   Csr<double> read_rows(const Split& rows) override {
     const Range own = rows.of(runtime_.comm().rank());

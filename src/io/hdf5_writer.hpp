@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "dense/grid_matrix.hpp"
-#include "foxgrid/io.hpp"
+#include "foxgrid/output.hpp"
 #include "io/staged_file.hpp"
 #include "kernels/builtins.hpp"
 

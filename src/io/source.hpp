@@ -6,8 +6,10 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "foxgrid/io.hpp"
+#include "io/input_file.hpp"
 #include "mpi/block_cyclic.hpp"
 #include "mpi/runtime.hpp"
 #include "mpi/split.hpp"
@@ -30,17 +32,27 @@ class Source {
   virtual ~Source() = default;
 
   [[nodiscard]] virtual Shape shape() const = 0;
+  // These two are as in Input, and the same on all ranks.
+  [[nodiscard]] virtual std::string format() const = 0;
+  [[nodiscard]] virtual std::vector<std::string> notes() const { return {}; }
   // This rank's rows, sorted and with no repeats.
   virtual Csr<double> read_rows(const Split& rows) = 0;
   // This rank's part of a dense layout.
   virtual void read_block(const BlockCyclic& layout, const ColumnSink& sink) = 0;
+  // Collective. Null if the file has no such part. It is asked for after the read, and may outlive
+  // this source.
+  virtual std::unique_ptr<Source> companion(Input::Part /*part*/) { return nullptr; }
 };
+
+// Collective. `name` is as for Input.
+std::unique_ptr<Source> open_source(Runtime& runtime, const std::string& name,
+                                    const InputOptions& options);
 
 // Collective. `name` starts with "gen:".
 std::unique_ptr<Source> open_generator(Runtime& runtime, const std::string& name);
 
 // Collective.
-std::unique_ptr<Source> open_matrix_market(Runtime& runtime, const std::string& name,
+std::unique_ptr<Source> open_matrix_market(Runtime& runtime, InputFile file,
                                            const InputOptions& options);
 
 }  // namespace foxgrid::detail

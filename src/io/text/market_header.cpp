@@ -1,4 +1,4 @@
-#include "io/market_header.hpp"
+#include "io/text/market_header.hpp"
 
 #include <algorithm>
 #include <array>

@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "io/entry_source.hpp"
-#include "io/market_header.hpp"
+#include "io/text/market_header.hpp"
 #include "io/text_rounds.hpp"
 #include "io/tokens.hpp"
 
@@ -15,12 +15,12 @@ constexpr std::int64_t no_line = std::numeric_limits<std::int64_t>::max();
 
 class MarketReader final : public EntrySource {
  public:
-  MarketReader(Runtime& runtime, const std::string& path, const InputOptions& options)
-      : EntrySource(runtime), name_(display_name(path)), finite_(options.finite) {
-    std::unique_ptr<TextStream> text;
+  MarketReader(Runtime& runtime, InputFile file, const InputOptions& options)
+      : EntrySource(runtime), name_(file.name), finite_(options.finite) {
+    std::unique_ptr<TextStream> text = std::move(file.stream);
     agree(comm(), [&] {
       if (comm().rank() != 0) return;
-      text = std::make_unique<TextStream>(path);
+
       header_ = read_market_header(*text, name_);
       // A line of data takes at least two bytes.
       const std::optional<std::int64_t> size = text->plain_size();
@@ -35,10 +35,11 @@ class MarketReader final : public EntrySource {
     if (mirror_ != Symmetry::general && shape().rows != shape().cols) {
       throw refusal("{} is {} x {}, so it cannot be mirrored", name_, shape().rows, shape().cols);
     }
-    rounds_.emplace(comm(), path, std::move(text), header_.lines);
+    rounds_.emplace(comm(), name_, std::move(text), header_.lines);
   }
 
   [[nodiscard]] Shape shape() const override { return header_.shape; }
+  [[nodiscard]] std::string format() const override { return "mtx"; }
 
  private:
   std::optional<std::vector<Entry>> next_round() override {
@@ -195,9 +196,9 @@ class MarketReader final : public EntrySource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_matrix_market(Runtime& runtime, const std::string& name,
+std::unique_ptr<Source> open_matrix_market(Runtime& runtime, InputFile file,
                                            const InputOptions& options) {
-  return std::make_unique<MarketReader>(runtime, name, options);
+  return std::make_unique<MarketReader>(runtime, std::move(file), options);
 }
 
 }  // namespace foxgrid::detail

@@ -1,0 +1,3 @@
+target_sources(foxgrid PRIVATE
+  market_header.cpp
+  market_reader.cpp)
