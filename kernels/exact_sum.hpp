@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
-#include <bit>
 #include <cmath>
 #include <cstdint>
-#include <limits>
+#include <cstring>
+
+#include "kernels/portable.hpp"
 
 namespace foxgrid::detail {
 
@@ -18,81 +18,96 @@ struct ExactSum {
   static constexpr int digits = 67;
   static constexpr int word_count = digits + 1;  // the last counts terms that were Inf or NaN
 
-  std::array<std::int64_t, word_count> words;
+  std::int64_t words[word_count];
 
-  void add(double term) {
-    const auto bits = std::bit_cast<std::uint64_t>(term);
+  // Calls add(word, amount) for each word that the term changes.
+  template <class Add>
+  FOXGRID_HOST_DEVICE static void split(double term, const Add& add) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &term, sizeof bits);
     const auto exponent = static_cast<unsigned>(bits >> 52U) & 0x7ffU;
-    if (exponent == 0x7ffU) {
-      ++words[digits];
-      return;
-    }
+    if (exponent == 0x7ffU) return add(digits, 1);
     const std::uint64_t hidden_bit = std::uint64_t{1} << 52U;
     const std::uint64_t mantissa = (bits & (hidden_bit - 1)) | (exponent > 0 ? hidden_bit : 0);
     const unsigned position = exponent > 0 ? exponent - 1 : 0;
-    const unsigned word = position / 32;
+    const auto word = static_cast<int>(position / 32);
     const unsigned shift = position % 32;
     const std::uint64_t upper = mantissa >> (32 - shift);
-    const std::int64_t sign = std::signbit(term) ? -1 : 1;
-    words[word] += sign * static_cast<std::int64_t>((mantissa << shift) & digit_mask);
-    words[word + 1] += sign * static_cast<std::int64_t>(upper & digit_mask);
-    words[word + 2] += sign * static_cast<std::int64_t>(upper >> 32U);
+    const std::int64_t sign = bits >> 63U != 0 ? -1 : 1;
+    add(word, sign * static_cast<std::int64_t>((mantissa << shift) & digit_mask));
+    add(word + 1, sign * static_cast<std::int64_t>(upper & digit_mask));
+    add(word + 2, sign * static_cast<std::int64_t>(upper >> 32U));
+  }
+
+  void add(double term) {
+    split(term, [this](int word, std::int64_t amount) { words[word] += amount; });
   }
 
   void add(const ExactSum& other) {
     for (int w = 0; w < word_count; ++w) words[w] += other.words[w];
   }
 
-  // The nearest double, Inf on overflow, or NaN if a term was not finite.
-  [[nodiscard]] double value() const {
-    if (words[digits] != 0) return std::numeric_limits<double>::quiet_NaN();
-    int low = 0;
-    while (low < digits && words[low] == 0) ++low;
-    if (low == digits) return 0;
-    int high = digits - 1;
-    while (words[high] == 0) --high;
-    ++high;  // room for the carry
+  // The nearest double, Inf on overflow, or NaN if a term was not finite. It keeps no array of
+  // digits, which a GPU would have to hold in memory.
+  [[nodiscard]] FOXGRID_HOST_DEVICE double value() const {
+    if (words[digits] != 0) return NAN;
+    int low = digits;
+    int high = -1;
+    for (int w = 0; w < digits; ++w) {
+      if (words[w] == 0) continue;
+      low = low < w ? low : w;
+      high = w;
+    }
+    std::int64_t carry = 0;
+    for (int w = low; w <= high; ++w) carry = (carry + words[w]) >> 32;
+    const std::int64_t sign = carry < 0 ? -1 : 1;
 
-    // Three zero digits below the lowest let the rounding read past it.
-    std::array<std::uint64_t, digits + 4> digit;
-    digit[low] = digit[low + 1] = digit[low + 2] = 0;
-    const auto carry_out = [&](std::int64_t sign) {
-      std::int64_t carry = 0;
-      for (int w = low; w <= high; ++w) {
-        carry += w < high ? sign * words[w] : 0;
-        digit[w + 3] = static_cast<std::uint64_t>(carry) & digit_mask;
-        carry >>= 32;
-      }
-      return carry;
-    };
-    const bool negative = carry_out(1) < 0;
-    if (negative) carry_out(-1);
+    // The magnitude's digits, from the lowest up to one for the last carry.
+    Window latest{};
+    Window top{};
+    carry = 0;
+    for (int w = low; w <= high + 1; ++w) {
+      carry += w <= high ? sign * words[w] : 0;
+      latest = {w, static_cast<std::uint64_t>(carry) & digit_mask, latest.first, latest.second,
+                latest.third | latest.rest};
+      if (latest.first != 0) top = latest;
+      carry >>= 32;
+    }
+    return top.first == 0 ? 0 : static_cast<double>(sign) * top.rounded();
+  }
 
-    int top = high + 3;
-    while (top >= low + 3 && digit[top] == 0) --top;
-    if (top < low + 3) return 0;
-
-    // The leading 64 bits. Setting the last when any later bit is set makes one rounding right.
-    const int zeros = std::countl_zero(digit[top]) - 32;
-    const std::uint64_t tail = digit[top - 2] << zeros;
-    std::uint64_t leading = (((digit[top] << 32U) | digit[top - 1]) << zeros) | (tail >> 32U);
-    std::uint64_t rest = tail & digit_mask;
-    for (int w = low; w < top - 2; ++w) rest |= digit[w];
-    leading |= rest != 0 ? 1U : 0U;
-    const double magnitude =
-        std::ldexp(static_cast<double>(leading), 32 * (top - 4) - zeros - 1074);
-    return negative ? -magnitude : magnitude;
+  FOXGRID_HOST_DEVICE void clear() {
+    for (std::int64_t& word : words) word = 0;
   }
 
   // The value, leaving the sum empty for its next use.
-  double take() {
+  FOXGRID_HOST_DEVICE double take() {
     const double result = value();
-    words.fill(0);
+    clear();
     return result;
   }
 
  private:
   static constexpr std::uint64_t digit_mask = 0xffffffffU;
+
+  // A digit, the two below it, and whether any further one is set.
+  struct Window {
+    int word;
+    std::uint64_t first;
+    std::uint64_t second;
+    std::uint64_t third;
+    std::uint64_t rest;
+
+    // Takes the leading 64 bits. Setting the last when any later bit is set makes one rounding
+    // right.
+    [[nodiscard]] FOXGRID_HOST_DEVICE double rounded() const {
+      const int zeros = 31 - std::ilogb(static_cast<double>(first));
+      const std::uint64_t tail = third << zeros;
+      const std::uint64_t leading = (((first << 32U) | second) << zeros) | (tail >> 32U);
+      const std::uint64_t inexact = ((tail & digit_mask) | rest) != 0 ? 1U : 0U;
+      return std::ldexp(static_cast<double>(leading | inexact), 32 * (word - 1) - zeros - 1074);
+    }
+  };
 };
 
 }  // namespace foxgrid::detail

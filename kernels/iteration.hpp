@@ -2,9 +2,10 @@
 // and every back end calls these functions, so that all of them stop at the same iteration.
 #pragma once
 
-#include <array>
 #include <cmath>
 #include <cstdint>
+
+#include "kernels/portable.hpp"
 
 namespace foxgrid::detail {
 
@@ -36,12 +37,13 @@ struct Iteration {
   double rz_ceiling = 0;  // above it the method has diverged
   double rz_settled = 0;  // below it a lack of progress is put down to rounding
 
-  std::array<double, batch_length> recent_rr{};  // of iteration i at i % batch_length
+  double recent_rr[batch_length] = {};  // of iteration i at i % batch_length
+  unsigned readers = 0;  // blocks of a GPU's kernel that are done with this; 0 between kernels
 
-  [[nodiscard]] bool running() const { return phase == Phase::running; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE bool running() const { return phase == Phase::running; }
 };
 
-inline void finish_iteration(Iteration& it, double rr, double rz) {
+FOXGRID_HOST_DEVICE inline void finish_iteration(Iteration& it, double rr, double rz) {
   ++it.count;
   it.recent_rr[it.count % batch_length] = rr;
   it.rz = rz;
@@ -52,27 +54,38 @@ inline void finish_iteration(Iteration& it, double rr, double rz) {
   }
 }
 
+struct CgStep {
+  Phase phase;
+  double alpha;
+};
+
 // A zero residual gives steps of length zero, for runs of a fixed number of iterations.
-inline void choose_cg_step(Iteration& it, double pq) {
-  if (!std::isfinite(pq)) {
-    it.phase = Phase::diverged;
-  } else if (it.rz > 0 && pq <= 0) {
-    it.phase = Phase::indefinite;
-  } else {
-    it.alpha = it.rz > 0 ? it.rz / pq : 0;
-  }
+FOXGRID_HOST_DEVICE inline CgStep cg_step(const Iteration& it, double pq) {
+  if (!std::isfinite(pq)) return {Phase::diverged, it.alpha};
+  if (it.rz > 0 && pq <= 0) return {Phase::indefinite, it.alpha};
+  return {Phase::running, it.rz > 0 ? it.rz / pq : 0};
+}
+
+FOXGRID_HOST_DEVICE inline void choose_cg_step(Iteration& it, double pq) {
+  const CgStep step = cg_step(it, pq);
+  it.phase = step.phase;
+  it.alpha = step.alpha;
+}
+
+FOXGRID_HOST_DEVICE inline double cg_beta(const Iteration& it, double rz) {
+  return it.rz > 0 ? rz / it.rz : 0;
 }
 
 // Returns beta.
-inline double finish_cg_iteration(Iteration& it, double rr, double rz) {
-  const double beta = it.rz > 0 ? rz / it.rz : 0;
+FOXGRID_HOST_DEVICE inline double finish_cg_iteration(Iteration& it, double rr, double rz) {
+  const double beta = cg_beta(it, rz);
   finish_iteration(it, rr, rz);
   return beta;
 }
 
 // A stationary method has no recurrence that runs on below the rounding level: its residual
 // hovers there. That is seen as a long wait for a new low, without the growth of a divergence.
-inline void finish_sweep(Iteration& it, double rr, double rz) {
+FOXGRID_HOST_DEVICE inline void finish_sweep(Iteration& it, double rr, double rz) {
   constexpr std::int64_t patience = 100;
   constexpr double hover = 100;
   finish_iteration(it, rr, rz);

@@ -17,11 +17,14 @@ inline constexpr int sum_lanes = 32;
 // Holds whole lanes, slices and 3x3 blocks. Local vectors are padded to it with zeros.
 inline constexpr int leaf_unit = 96;
 
+inline constexpr int longest_leaf = 8 * leaf_unit;
+
 // Rows. Depends on the problem alone. Long leaves make the exact sums cheap; a small problem
 // gets shorter ones, so that there are some for every rank.
 constexpr std::int64_t leaf_length_for(std::int64_t global_rows) {
   constexpr std::int64_t wanted_leaves = 32;
-  return leaf_unit * std::clamp<std::int64_t>(global_rows / (leaf_unit * wanted_leaves), 1, 8);
+  return leaf_unit * std::clamp<std::int64_t>(global_rows / (leaf_unit * wanted_leaves), 1,
+                                              longest_leaf / leaf_unit);
 }
 
 // One rank's leaves. Only the last can be short.

@@ -5,6 +5,8 @@
 #include <concepts>
 #include <cstdint>
 
+#include "kernels/portable.hpp"
+
 namespace foxgrid::detail {
 
 template <class T>
@@ -16,10 +18,10 @@ class DeviceSpan {
   requires std::same_as<const Mutable, T> DeviceSpan(DeviceSpan<Mutable> other)
       : data_(other.data()), size_(other.size()) {}
 
-  [[nodiscard]] T* data() const { return data_; }
-  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE T* data() const { return data_; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE std::int64_t size() const { return size_; }
   [[nodiscard]] std::int64_t bytes() const { return size_ * std::int64_t{sizeof(T)}; }
-  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE bool empty() const { return size_ == 0; }
   [[nodiscard]] DeviceSpan subspan(std::int64_t first, std::int64_t count) const {
     assert(first >= 0 && count >= 0 && first + count <= size_);
     return {data_ + first, count};
@@ -44,11 +46,11 @@ class MatrixView {
   requires std::same_as<const Mutable, T> MatrixView(MatrixView<Mutable> other)
       : MatrixView(other.data(), other.rows(), other.cols(), other.stride()) {}
 
-  [[nodiscard]] T* data() const { return data_; }
-  [[nodiscard]] std::int64_t rows() const { return rows_; }
-  [[nodiscard]] std::int64_t cols() const { return cols_; }
-  [[nodiscard]] std::int64_t stride() const { return stride_; }
-  [[nodiscard]] bool empty() const { return rows_ == 0 || cols_ == 0; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE T* data() const { return data_; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE std::int64_t rows() const { return rows_; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE std::int64_t cols() const { return cols_; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE std::int64_t stride() const { return stride_; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE bool empty() const { return rows_ == 0 || cols_ == 0; }
 
   [[nodiscard]] DeviceSpan<T> column(std::int64_t col) const {
     assert(col >= 0 && col < cols_);
@@ -80,7 +82,7 @@ struct Indices {
   std::int64_t count = 0;
   DeviceSpan<const std::int32_t> list = {};
 
-  [[nodiscard]] bool is_run() const { return list.empty(); }
+  [[nodiscard]] FOXGRID_HOST_DEVICE bool is_run() const { return list.empty(); }
 };
 
 }  // namespace foxgrid::detail

@@ -40,7 +40,9 @@ foxgrid_add_test(dense_test RANKS 1 2 3 4 5 6 7 9 SOURCES dense/gemm_test.cpp)
 foxgrid_add_test(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   solvers/outcomes_test.cpp
   solvers/same_bits_test.cpp)
-foxgrid_add_test(io_test RANKS 1 2 3 4 6 9 SOURCES io/pieces_test.cpp)
+add_subdirectory(binary)
+add_subdirectory(io)
+add_subdirectory(tools)
 foxgrid_add_test(primitives_test RANKS 1 2 3 4 6 9 SOURCES
   primitives/partition_test.cpp
   primitives/scan_test.cpp)
