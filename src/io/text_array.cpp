@@ -1,8 +1,8 @@
 // An array in plain text or Matrix Market. All ranks parse it once, into a spool.
 #include "io/array_source.hpp"
-#include "io/market_header.hpp"
 #include "io/number_lines.hpp"
 #include "io/spool.hpp"
+#include "io/text/market_header.hpp"
 #include "io/text_rounds.hpp"
 #include "io/tokens.hpp"
 
