@@ -13,33 +13,66 @@ using namespace detail;
 
 namespace {
 
-// Rounds values to T, and refuses data that T's range would destroy.
-template <class T>
-class Rounding {
+// Refuses data that the range of f32 would destroy. Each group of values must fit by itself.
+class Narrowing {
  public:
-  explicit Rounding(const std::string& name) : name_(name) {}
+  explicit Narrowing(std::int64_t groups) : largest_(groups) {}
 
-  std::vector<T> operator()(std::span<const double> values) {
+  void append(std::span<const double> values, std::int64_t group, std::vector<float>& to) {
+    double& largest = largest_[group];
     for (const double value : values) {
-      if (std::isfinite(value)) largest_ = std::max(largest_, std::abs(value));
+      if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
     }
-    if (largest_ > std::numeric_limits<T>::max()) return std::vector<T>(values.size());
-    return {values.begin(), values.end()};
+    if (largest > std::numeric_limits<float>::max()) return to.resize(to.size() + values.size());
+    to.insert(to.end(), values.begin(), values.end());
   }
 
   // Collective.
-  void check(const Communicator& comm) const {
-    const double largest = comm.reduced(largest_, MPI_MAX);
-    const bool too_large = largest > std::numeric_limits<T>::max();
-    const bool too_small = largest > 0 && largest < std::numeric_limits<T>::min();
-    if (std::is_same_v<T, double> || !(too_large || too_small)) return;
-    throw refusal("the values of {} reach {:.3g}, which is too {} for f32; use f64", name_, largest,
-                  too_large ? "large" : "small");
+  void check(const Communicator& comm, const std::string& name) {
+    comm.reduce(std::span(largest_), MPI_MAX);
+    for (std::size_t group = 0; group < largest_.size(); ++group) {
+      const double largest = largest_[group];
+      const bool too_large = largest > std::numeric_limits<float>::max();
+      if (!too_large && (largest == 0 || largest >= std::numeric_limits<float>::min())) continue;
+      throw refusal("the values of {}{} reach {:.3g}, which is too {} for f32; use f64",
+                    largest_.size() > 1 ? fmt::format("column {} of ", group + 1) : "", name,
+                    largest, too_large ? "large" : "small");
+    }
   }
 
  private:
-  const std::string& name_;
-  double largest_ = 0;
+  std::vector<double> largest_;
+};
+
+// Gathers consecutive columns, since a copy to a GPU has a high fixed cost.
+template <class T>
+class ColumnBatch {
+ public:
+  ColumnBatch(Runtime& runtime, MatrixView<T> to) : runtime_(runtime), to_(to) {}
+
+  // Where to append column j.
+  std::vector<T>& at(std::int64_t j) {
+    constexpr std::size_t batch_items = std::size_t{1} << 20;
+    if (j != first_ + count_ || values_.size() >= batch_items) {
+      flush();
+      first_ = j;
+    }
+    ++count_;
+    return values_;
+  }
+
+  void flush() {
+    const DeviceSpan<T> place = to_.columns(first_, std::exchange(count_, 0)).flat();
+    if (!place.empty()) upload(runtime_.device(), values_, place, runtime_.compute());
+    values_.clear();
+  }
+
+ private:
+  Runtime& runtime_;
+  MatrixView<T> to_;
+  std::vector<T> values_;
+  std::int64_t first_ = 0;
+  std::int64_t count_ = 0;
 };
 
 }  // namespace
@@ -47,11 +80,12 @@ class Rounding {
 Input::Input(const Context& context, const std::string& name, const InputOptions& options) {
   Session& session = *Access::session(context);
   state_ = session.guard([&] {
-    require_same(session.comm(), "an input's name and options",
-                 fmt::format("{} {} {} {} {}", name, options.format, options.symmetric,
-                             options.finite, options.system));
-    return std::make_unique<InputState>(
-        InputState{context, display_name(name), open_source(session, name, options)});
+    require_same(
+        session.comm(), "an input's name and options",
+        fmt::format("{} {} {} {} {} {} {}", name, options.format, options.symmetric, options.finite,
+                    options.system, options.if_in_doubt, options.vector_length));
+    return std::make_unique<InputState>(InputState{
+        context, display_name(name), open_source(session, name, options), options.vector_length});
   });
 }
 
@@ -74,8 +108,9 @@ std::optional<Input> Input::companion(Part part) {
   return Access::session(state_->context)->guard([&]() -> std::optional<Input> {
     std::unique_ptr<Source> source = state_->source->companion(part);
     if (!source) return std::nullopt;
-    return Input(
-        std::make_unique<InputState>(InputState{state_->context, state_->name, std::move(source)}));
+    const bool is_vectors = part == Part::rhs || part == Part::guess;
+    return Input(std::make_unique<InputState>(
+        InputState{state_->context, state_->name, std::move(source), is_vectors ? rows() : 0}));
   });
 }
 
@@ -96,9 +131,9 @@ SparseMatrix<T> Input::read_sparse() {
     if constexpr (std::is_same_v<T, double>) {
       csr.values = std::move(read.values);
     } else {
-      Rounding<T> round(state_->name);
-      agree(comm, [&] { csr.values = round(std::exchange(read.values, {})); });
-      round.check(comm);
+      Narrowing narrowing(1);
+      agree(comm, [&] { narrowing.append(std::exchange(read.values, {}), 0, csr.values); });
+      narrowing.check(comm, state_->name);
     }
     return Access::sparse_matrix(session, std::move(csr));
   });
@@ -110,12 +145,22 @@ DenseMatrix<T> Input::read_dense(const Layout& layout) {
   DenseMatrix<T> matrix(state_->context, rows(), cols(), layout);
   const GridView<T> view = Access::state(matrix).matrix.view();
   session.guard([&] {
-    Rounding<T> round(state_->name);
+    const bool by_column = state_->vector_length == rows() && rows() > 0;
+    Narrowing narrowing(by_column ? cols() : 1);
+    ColumnBatch<T> batch(session, view.local);
     state_->take_source().read_block(
         view.layout, [&](std::int64_t j, std::span<const double> column) {
-          upload(session.device(), round(column), view.local.column(j), session.compute());
+          if constexpr (std::is_same_v<T, float>) {
+            narrowing.append(column, by_column ? view.layout.cols.global(j) : 0, batch.at(j));
+          } else if (session.device_is_host()) {
+            upload(session.device(), column, view.local.column(j), session.compute());
+          } else {
+            std::vector<T>& values = batch.at(j);
+            values.insert(values.end(), column.begin(), column.end());
+          }
         });
-    round.check(session.comm());
+    agree(session.comm(), [&] { batch.flush(); });
+    if constexpr (std::is_same_v<T, float>) narrowing.check(session.comm(), state_->name);
   });
   return matrix;
 }

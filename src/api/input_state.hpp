@@ -13,6 +13,7 @@ struct InputState {
   Context context;
   std::string name;  // for messages
   std::unique_ptr<Source> source;
+  std::int64_t vector_length = 0;
   bool is_read = false;
 
   // The source, for its one read.

@@ -11,7 +11,8 @@ foxgrid_add_library(foxgrid_commands OBJECT
   progress.cpp
   report.cpp
   result.cpp
-  solve_command.cpp)
+  solve_command.cpp
+  system_input.cpp)
 target_link_libraries(foxgrid_commands
   PUBLIC foxgrid CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)
 

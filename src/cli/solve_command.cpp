@@ -1,13 +1,11 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
 #include <filesystem>
-#include <limits>
 
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/result.hpp"
+#include "cli/system_input.hpp"
 
 namespace foxgrid::cli {
 namespace {
@@ -48,7 +46,6 @@ bool is_same_file(const std::string& a, const std::string& b) {
   return resolved(a) == resolved(b) && !error;
 }
 
-// Vectors are matrices on a grid of one column, so each rank has consecutive rows.
 template <class T>
 class SolveCommand {
  public:
@@ -64,23 +61,16 @@ class SolveCommand {
     std::optional<Output> history;
     if (arguments_.history) history.emplace(context_, *arguments_.history, Output::Content::text);
 
-    Input matrix = open("the matrix", arguments_.matrix, arguments_.symmetric);
-    rows_ = matrix.rows();
-    if (rows_ != matrix.cols()) {
-      refuse(fmt::format("the matrix must be square, but {} is {} x {}", arguments_.matrix, rows_,
-                         matrix.cols()));
-    }
-    std::vector<T> b = read_loads();
-    std::vector<T> x = read_guess();
-    Solver<T> solver = set_up(matrix, grid.value_or(Grid{}));
-    if (!arguments_.rhs) {
-      b.assign(x.size(), 1);
-      report_.timed(Phase::setup, [&] { solver.multiply(b, b); });
-    }
+    input_.emplace(context_, common_, arguments_, report_);
+    Solver<T> solver = set_up(grid.value_or(Grid{}));
+    std::vector<T>& b = input_->b();
+    std::vector<T>& x = input_->x();
+    if (!input_->rhs()) report_.timed(Phase::setup, [&] { solver.multiply(b, b); });
     describe(solver.setup());
 
     const SolveResult result = report_.timed(Phase::compute, [&] { return iterate(solver, b, x); });
-    DenseMatrix<T> solution(context_, rows_, columns_, {.grid = {context_.ranks(), 1}});
+    DenseMatrix<T> solution(context_, input_->rows(), input_->load_cases(),
+                            {.grid = {context_.ranks(), 1}});
     solution.set_local_values(x);
     describe(result, solution.checksum());
     if (result.status == Status::diverged || result.status == Status::not_positive_definite) {
@@ -111,78 +101,12 @@ class SolveCommand {
     }
   }
 
-  // Each load case is a system of its own, so each must fit the precision.
-  static std::vector<T> rounded(const std::vector<double>& values, std::int64_t columns,
-                                const std::string& role) {
-    std::vector<double> largest(columns);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      double& most = largest[i / (values.size() / columns)];
-      most = std::max(most, std::abs(values[i]));
-    }
-    MPI_Allreduce(MPI_IN_PLACE, largest.data(), static_cast<int>(columns), MPI_DOUBLE, MPI_MAX,
-                  MPI_COMM_WORLD);
-    for (std::int64_t c = 0; c < columns && std::is_same_v<T, float>; ++c) {
-      const bool too_large = largest[c] > std::numeric_limits<T>::max();
-      if (too_large || (largest[c] > 0 && largest[c] < std::numeric_limits<T>::min())) {
-        refuse(fmt::format("column {} of {} reaches {:.3g}, which is too {} for f32; use f64",
-                           c + 1, role, largest[c], too_large ? "large" : "small"));
-      }
-    }
-    return {values.begin(), values.end()};
-  }
-
-  Input open(const std::string& role, const std::string& name, bool symmetric = false) {
-    return reading(role, report_, [&] {
-      return Input(context_, name,
-                   {.format = common_.format, .symmetric = symmetric, .finite = true});
-    });
-  }
-
-  // This rank's rows, and the number of columns. One row of the right length is a column.
-  std::pair<std::vector<T>, std::int64_t> read_vectors(const std::string& role,
-                                                       const std::string& name) {
-    Input input = open(role, name);
-    const bool is_row = input.rows() == 1 && rows_ != 1;
-    const std::int64_t length = is_row ? input.cols() : input.rows();
-    if (length != rows_) {
-      refuse(fmt::format("size mismatch: the matrix has {} rows, but {} {} has {} values{}", rows_,
-                         role, name, length, is_row || input.cols() == 1 ? "" : " in a column"));
-    }
-    if (input.cols() == 0 && !is_row) refuse(fmt::format("{} {} has no columns", role, name));
-    const Grid grid = is_row ? Grid{1, context_.ranks()} : Grid{context_.ranks(), 1};
-    const std::int64_t columns = is_row ? 1 : input.cols();
-    const auto read = [&] { return input.read_dense<double>({.grid = grid}).local_values(); };
-    return {rounded(reading(role, report_, read), columns, role), columns};
-  }
-
-  std::vector<T> read_loads() {
-    if (!arguments_.rhs) return {};
-    auto [values, columns] = read_vectors("the right-hand side", *arguments_.rhs);
-    columns_ = columns;
-    return std::move(values);
-  }
-
-  std::vector<T> read_guess() {
-    if (!arguments_.guess) {
-      return DenseMatrix<T>(context_, rows_, columns_, {.grid = {context_.ranks(), 1}})
-          .local_values();
-    }
-    auto [values, columns] = read_vectors("the guess", *arguments_.guess);
-    if (columns != columns_) {
-      refuse(fmt::format("size mismatch: the guess has {}, the right-hand side {}",
-                         counted(columns, "column"), columns_));
-    }
-    return std::move(values);
-  }
-
-  Solver<T> set_up(Input& input, Grid grid) {
-    const auto make_solver = [&](const auto& read) {
-      const auto matrix = reading("the matrix", report_, read);
+  Solver<T> set_up(Grid grid) {
+    const auto make_solver = [&](const auto& matrix) {
       return report_.timed(Phase::setup, [&] { return Solver<T>(matrix, arguments_.solver); });
     };
-    is_sparse_ = arguments_.layout == "auto" ? input.is_sparse() : arguments_.layout == "sparse";
-    if (is_sparse_) return make_solver([&] { return input.read_sparse<T>(); });
-    return make_solver([&] { return input.read_dense<T>({.grid = grid}); });
+    if (input_->is_sparse()) return make_solver(input_->read_sparse());
+    return make_solver(input_->read_dense(grid));
   }
 
   SolveResult iterate(Solver<T>& solver, const std::vector<T>& b, std::vector<T>& x) {
@@ -200,7 +124,7 @@ class SolveCommand {
       }
       return true;
     };
-    return solver.solve(b, x, columns_, context_.rank() == 0 ? monitor : Monitor{});
+    return solver.solve(b, x, input_->load_cases(), context_.rank() == 0 ? monitor : Monitor{});
   }
 
   void describe(const SolverSetup& setup) {
@@ -208,20 +132,17 @@ class SolveCommand {
     const std::string preconditioner = name_of(setup.options.preconditioner);
     report_.set("rows", setup.rows);
     report_.set("nonzeros", setup.nonzeros);
-    report_.set("load_cases", columns_);
-    report_.set("rhs", arguments_.rhs.value_or("A*1"));
+    report_.set("load_cases", input_->load_cases());
+    report_.set("rhs", input_->rhs().value_or("A*1"));
     report_.set("penalty_rows", setup.penalty_rows);
     report_.set("method", method);
     report_.set("precond", preconditioner);
     report_.set("precision", common_.precision);
-    report_.line("matrix",
-                 fmt::format("{}: {}, {}, {}", arguments_.matrix, counted(setup.rows, "row"),
-                             counted(setup.nonzeros, "nonzero"), is_sparse_ ? "sparse" : "dense"));
-    if (arguments_.rhs) {
-      report_.line("b", fmt::format("{}: {}", *arguments_.rhs, counted(columns_, "load case")));
-    } else {
-      report_.note("b", "no --rhs was given, so b = A*1, and all ones is a solution");
-    }
+    report_.line(
+        "matrix",
+        fmt::format("{}: {}, {}, {}", arguments_.matrix, counted(setup.rows, "row"),
+                    counted(setup.nonzeros, "nonzero"), input_->is_sparse() ? "sparse" : "dense"));
+    input_->describe();
     if (setup.penalty_rows > 0) {
       report_.note("supports",
                    fmt::format("{} found; they are weighed down in the residual and in b",
@@ -246,7 +167,7 @@ class SolveCommand {
   [[nodiscard]] Attributes attributes(const SolverOptions& options,
                                       const SolveResult& result) const {
     return {{"matrix", arguments_.matrix},
-            {"rhs", arguments_.rhs.value_or("A*1")},
+            {"rhs", input_->rhs().value_or("A*1")},
             {"method", name_of(options.method)},
             {"precond", name_of(options.preconditioner)},
             {"rtol", options.rtol.value_or(0)},
@@ -260,9 +181,7 @@ class SolveCommand {
   const CommonArguments& common_;
   const SolveArguments& arguments_;
   Report& report_;
-  std::int64_t rows_ = 0;
-  std::int64_t columns_ = 1;
-  bool is_sparse_ = true;
+  std::optional<SystemInput<T>> input_;
   std::string history_ = "iteration,relative_residual,load_case\n";
 };
 

@@ -22,6 +22,10 @@ struct InputOptions {
   bool symmetric = false;       // mirror a file that holds one triangle without saying so
   bool finite = false;          // refuse NaN and Inf, naming the line
   bool system = false;          // a table of n + 1 rows and n columns is A, and then b
+  // The format to take for a plain text that could be two things, which is otherwise refused.
+  std::string if_in_doubt = {};
+  // Says that the file holds vectors of this length. Each must then fit the precision by itself.
+  std::int64_t vector_length = 0;
 };
 
 // A matrix that has been opened, and can be read once. All calls that read are collective.

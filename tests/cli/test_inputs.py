@@ -102,7 +102,9 @@ def test_values_beyond_f32_are_refused():
 
 def test_each_load_case_must_fit_f32():
     args = ("solve", "gen:poisson2d:2", "--rhs", write("b.mtx", [[1, 1e-50]] * 4))
-    assert "column 2 of the right-hand side" in refusal(*args, "--precision", "f32", ranks=3)
+    assert "right-hand side: the values of column 2 of b.mtx" in refusal(
+        *args, "--precision", "f32", ranks=3
+    )
 
 
 def test_repeats_are_summed_in_file_order_across_many_rounds():

@@ -1,0 +1,59 @@
+// The files of a linear system: A, the loads and the guess.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/result.hpp"
+
+namespace foxgrid::cli {
+
+// Vectors are matrices on a grid of one column, so each rank has consecutive rows. All is
+// collective.
+template <class T>
+class SystemInput {
+ public:
+  // Opens the matrix and reads --rhs and --guess, so that a mismatch shows before the long read.
+  SystemInput(const Context& context, const CommonArguments& common,
+              const SolveArguments& arguments, Report& report);
+
+  [[nodiscard]] std::int64_t rows() const { return matrix_.rows(); }
+  // As --layout asks, or else as the file has it.
+  [[nodiscard]] bool is_sparse() const;
+
+  // One of these two is called, once. The members below hold after it.
+  SparseMatrix<T> read_sparse();
+  DenseMatrix<T> read_dense(Grid grid);
+
+  // Where b is from. Empty if no file has one, and then b holds ones, to be multiplied by A.
+  [[nodiscard]] const std::optional<std::string>& rhs() const { return rhs_; }
+  [[nodiscard]] std::int64_t load_cases() const { return loads_.columns; }
+  std::vector<T>& b() { return loads_.values; }
+  std::vector<T>& x() { return guess_.values; }
+
+  // Says where b is from, and what was assumed.
+  void describe() const;
+
+ private:
+  struct Vectors {
+    std::vector<T> values;
+    std::int64_t columns = 1;
+  };
+
+  Vectors read_vectors(const std::string& role, const std::string& name);
+  Vectors read_vectors(const std::string& role, const std::string& name, Input& input);
+  void complete();
+  void check_guess() const;
+
+  const Context& context_;
+  const SolveArguments& arguments_;
+  Report& report_;
+  Input matrix_;
+  std::optional<std::string> rhs_;
+  Vectors loads_;
+  Vectors guess_;
+  std::vector<std::string> notes_;
+};
+
+}  // namespace foxgrid::cli
