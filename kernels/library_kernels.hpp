@@ -1,20 +1,52 @@
 // The work that a back end hands to a vendor's library. It is outside the promise of equal bits.
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <optional>
+
 #include "kernels/device.hpp"
 #include "kernels/views.hpp"
 
 namespace foxgrid::detail {
 
-// No output may overlap an input.
+template <class T>
+class Conversions;
+template <class T>
+class VendorKernels;
+
+// L of A = L L'.
+template <class T>
+class CholeskyFactor {
+ public:
+  virtual ~CholeskyFactor() = default;
+
+  // The order of the first leading minor that is not positive. If there is one, there is no L.
+  [[nodiscard]] virtual std::optional<std::int64_t> failing_minor() const = 0;
+  // Replaces b by A^-1 b, and waits for it.
+  virtual void solve(MatrixView<T> b, Stream& on) = 0;
+};
+
+// A library is loaded by the first call that needs it, which may allocate, wait and fail. Calls
+// share a workspace, so those on two streams must not overlap. No output may overlap an input.
 template <class T>
 class LibraryKernels {
  public:
   virtual ~LibraryKernels() = default;
 
+  // After this, gemm neither loads nor allocates.
+  virtual void prepare_gemm(Stream& on) = 0;
   // c = alpha a b + beta c. With beta = 0, c is not read. Any size may be zero.
   virtual void gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c,
                     Stream& on) = 0;
+
+  // Factors the lower triangle of `a` in place, and waits for it. The result borrows `a`, which
+  // must not be empty.
+  virtual std::unique_ptr<CholeskyFactor<T>> cholesky(MatrixView<T> a, Stream& on) = 0;
+
+  virtual Conversions<T>& conversions(Stream& on) = 0;
+  // Only a GPU has them.
+  virtual VendorKernels<T>& vendor(Stream& on) = 0;
 };
 
 }  // namespace foxgrid::detail

@@ -2,11 +2,33 @@
 
 #include <cblas.h>
 
-#include <type_traits>
+#include <cstddef>
 
+#include "kernels/by_precision.hpp"
 #include "kernels/failure.hpp"
 
+// Not every LAPACK has a C header. Fortran passes the length of `uplo` last.
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+void spotrf_(const char* uplo, const int* n, float* a, const int* lda, int* info, std::size_t);
+void dpotrf_(const char* uplo, const int* n, double* a, const int* lda, int* info, std::size_t);
+void spotrs_(const char* uplo, const int* n, const int* nrhs, const float* a, const int* lda,
+             float* b, const int* ldb, int* info, std::size_t);
+void dpotrs_(const char* uplo, const int* n, const int* nrhs, const double* a, const int* lda,
+             double* b, const int* ldb, int* info, std::size_t);
+}
+// NOLINTEND(readability-identifier-naming)
+
 namespace foxgrid::detail::cpu {
+namespace {
+
+int blas_size(std::int64_t count) { return narrow<int>(count, "rows or columns on one rank"); }
+
+void check_lapack(int info) {
+  if (info < 0) throw machine_failure("LAPACK refused its argument {}", -info);
+}
+
+}  // namespace
 
 #ifdef FOXGRID_HAVE_OPENBLAS
 std::string blas_name() { return std::string("OpenBLAS ") + openblas_get_corename(); }
@@ -26,21 +48,38 @@ BlasThreads::~BlasThreads() = default;
 
 template <class T>
 void blas_gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c) {
-  const auto size = [](std::int64_t count) {
-    return narrow<int>(count, "rows or columns on one rank");
-  };
-  const auto call = [&](auto gemm) {
-    gemm(CblasColMajor, CblasNoTrans, CblasNoTrans, size(c.rows()), size(c.cols()), size(a.cols()),
-         alpha, a.data(), size(a.stride()), b.data(), size(b.stride()), beta, c.data(),
-         size(c.stride()));
-  };
-  if constexpr (std::is_same_v<T, float>) {
-    call(cblas_sgemm);
-  } else {
-    call(cblas_dgemm);
-  }
+  by_precision<T>(cblas_sgemm, cblas_dgemm)(
+      CblasColMajor, CblasNoTrans, CblasNoTrans, blas_size(c.rows()), blas_size(c.cols()),
+      blas_size(a.cols()), alpha, a.data(), blas_size(a.stride()), b.data(), blas_size(b.stride()),
+      beta, c.data(), blas_size(c.stride()));
 }
 
+template <class T>
+int lapack_potrf(MatrixView<T> a) {
+  const int n = blas_size(a.rows());
+  const int lda = blas_size(a.stride());
+  int info = 0;
+  by_precision<T>(spotrf_, dpotrf_)("L", &n, a.data(), &lda, &info, 1);
+  check_lapack(info);
+  return info;
+}
+
+template <class T>
+void lapack_potrs(MatrixView<const T> factor, MatrixView<T> b) {
+  const int n = blas_size(factor.rows());
+  const int lda = blas_size(factor.stride());
+  const int columns = blas_size(b.cols());
+  const int ldb = blas_size(b.stride());
+  int info = 0;
+  by_precision<T>(spotrs_, dpotrs_)("L", &n, &columns, factor.data(), &lda, b.data(), &ldb, &info,
+                                    1);
+  check_lapack(info);
+}
+
+template int lapack_potrf(MatrixView<float>);
+template int lapack_potrf(MatrixView<double>);
+template void lapack_potrs(MatrixView<const float>, MatrixView<float>);
+template void lapack_potrs(MatrixView<const double>, MatrixView<double>);
 template void blas_gemm(float, MatrixView<const float>, MatrixView<const float>, float,
                         MatrixView<float>);
 template void blas_gemm(double, MatrixView<const double>, MatrixView<const double>, double,

@@ -1,4 +1,4 @@
-// The calls into the CPU's BLAS.
+// The calls into the CPU's BLAS and LAPACK.
 #pragma once
 
 #include <string>
@@ -25,5 +25,14 @@ class BlasThreads {
 // c = alpha a b + beta c, with no size zero.
 template <class T>
 void blas_gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c);
+
+// Replaces the lower triangle by its Cholesky factor. Returns 0, or the order of the first leading
+// minor that is not positive.
+template <class T>
+int lapack_potrf(MatrixView<T> a);
+
+// Replaces b by A^-1 b, given A's factor.
+template <class T>
+void lapack_potrs(MatrixView<const T> factor, MatrixView<T> b);
 
 }  // namespace foxgrid::detail::cpu

@@ -25,6 +25,8 @@ std::unique_ptr<DenseKernels<T>> make_dense_kernels(Device& device, const Team& 
 
 template <class T>
 std::unique_ptr<LibraryKernels<T>> make_library_kernels(Device& device, const Team& team);
+template <class T>
+std::unique_ptr<Conversions<T>> make_conversions(Device& device, const Team& team);
 
 std::unique_ptr<ScanKernel> builtin_scan(Device& device, ItemType type, BuiltinOp op);
 std::unique_ptr<PartitionKernel> builtin_partition(Device& device, ItemType type,

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "kernels/conversions.hpp"
 #include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
 
@@ -7,9 +8,36 @@ namespace foxgrid::detail::cpu {
 namespace {
 
 template <class T>
+class LapackFactor final : public CholeskyFactor<T> {
+ public:
+  LapackFactor(const Team& team, MatrixView<T> a) : team_(team), factor_(a) {
+    const BlasThreads threads(team_.threads());
+    if (const int order = lapack_potrf(a); order > 0) failing_minor_ = order;
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> failing_minor() const override {
+    return failing_minor_;
+  }
+
+  void solve(MatrixView<T> b, Stream& on) override {
+    on.synchronize();
+    const BlasThreads threads(team_.threads());
+    lapack_potrs(factor_, b);
+  }
+
+ private:
+  const Team& team_;
+  MatrixView<const T> factor_;
+  std::optional<std::int64_t> failing_minor_;
+};
+
+template <class T>
 class CpuLibraryKernels final : public LibraryKernels<T> {
  public:
-  explicit CpuLibraryKernels(const Team& team) : team_(team) {}
+  CpuLibraryKernels(Device& device, const Team& team)
+      : team_(team), conversions_(make_conversions<T>(device, team)) {}
+
+  void prepare_gemm(Stream& /*on*/) override {}
 
   void gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c,
             Stream& on) override {
@@ -30,6 +58,17 @@ class CpuLibraryKernels final : public LibraryKernels<T> {
     }
   }
 
+  std::unique_ptr<CholeskyFactor<T>> cholesky(MatrixView<T> a, Stream& on) override {
+    on.synchronize();
+    return std::make_unique<LapackFactor<T>>(team_, a);
+  }
+
+  Conversions<T>& conversions(Stream& /*on*/) override { return *conversions_; }
+
+  VendorKernels<T>& vendor(Stream& /*on*/) override {
+    throw bad_input("cuSPARSE and cuBLAS need a GPU");
+  }
+
  private:
   void scale(T beta, MatrixView<T> c) {
     team_.share(c.cols(), c.rows() * c.cols() * std::int64_t{sizeof(T)}, [&](Range own) {
@@ -41,13 +80,14 @@ class CpuLibraryKernels final : public LibraryKernels<T> {
   }
 
   const Team& team_;
+  std::unique_ptr<Conversions<T>> conversions_;
 };
 
 }  // namespace
 
 template <class T>
-std::unique_ptr<LibraryKernels<T>> make_library_kernels(Device& /*device*/, const Team& team) {
-  return std::make_unique<CpuLibraryKernels<T>>(team);
+std::unique_ptr<LibraryKernels<T>> make_library_kernels(Device& device, const Team& team) {
+  return std::make_unique<CpuLibraryKernels<T>>(device, team);
 }
 
 template std::unique_ptr<LibraryKernels<float>> make_library_kernels(Device&, const Team&);

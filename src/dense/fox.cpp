@@ -46,6 +46,7 @@ class Fox {
         c_(c.local) {
     agree(runtime.comm(), [&] {
       Device& device = runtime.device();
+      library_.prepare_gemm(runtime.compute());
       const std::int64_t width = panel_width(c.layout, b.layout.rows, sizeof(T), workspace_bytes);
       plan_ = FoxPlan(a.layout.cols, b.layout.rows, width);
       plan_.lists.upload(device, runtime.compute());
@@ -156,8 +157,10 @@ void fox_multiply(Runtime& runtime, T alpha, GridView<const T> a, GridView<const
   const std::int64_t k = options.transpose_a ? a.layout.rows.size : a.layout.cols.size;
   if (rows.size == 0 || cols.size == 0) return;
   if (k == 0 || alpha == 0) {
-    runtime.device().kernels<T>().library->gemm(0, {}, {}, beta, c.local, runtime.compute());
-    return runtime.compute().synchronize();
+    return agree(runtime.comm(), [&] {
+      runtime.device().kernels<T>().library->gemm(0, {}, {}, beta, c.local, runtime.compute());
+      runtime.compute().synchronize();
+    });
   }
 
   std::optional<GridMatrix<T>> a_copy;

@@ -17,6 +17,14 @@ struct Rules {
   std::optional<std::int64_t> negative_row;  // where it rules the method out
 };
 
+template <class T>
+Rules rules_for(const System<T>& system, const IterativeMethod& method) {
+  const SolverOptions& options = system.setup.options;
+  Rules rules{options, method.limits(), std::numeric_limits<T>::epsilon(), {}};
+  if (options.method == Method::cg) rules.negative_row = system.negative_row;
+  return rules;
+}
+
 class Judge {
  public:
   // `atol` is scaled as b was.

@@ -57,8 +57,10 @@ class IterativeMethod {
   [[nodiscard]] virtual GrowthLimits limits() const = 0;
   // Starts afresh from the state's x and r.
   virtual void start(Stream& on) = 0;
-  // Collective. One iteration.
+  // Collective. One iteration; or, unless capturable, a whole batch of at most `batch_length`.
   virtual void advance(Stream& on) = 0;
+  // False if advance() waits for the device.
+  [[nodiscard]] virtual bool capturable() const { return true; }
 };
 
 }  // namespace foxgrid::detail
