@@ -16,10 +16,13 @@ template <class T>
 struct SolverState;
 }
 
+// `cholesky` factors the matrix, dense, on rank 0. Its first iteration is the direct solve, and any
+// later one refines that.
 enum class Method { cg, jacobi, cholesky };
 
 // What multiplies by the matrix. `row`, `shared` and `warp` are a GPU's kernels for a dense one;
-// `vendor` is CG on cuSPARSE and cuBLAS.
+// `vendor` is CG on cuSPARSE and cuBLAS, for a sparse one. One that does not apply is refused, and
+// `automatic` stays so where there is no choice among our own.
 enum class Kernel { automatic, row, shared, warp, vendor };
 
 enum class Preconditioner { automatic, none, jacobi };
@@ -54,6 +57,7 @@ struct SolveResult {
   std::int64_t iterations = 0;
   double relative_residual = 0;  // the true one, of the x returned
   std::string message;           // the cause, unless converged or ok
+  double seconds = 0;            // in the iterations, on this rank, by the device's clock
 };
 
 struct Progress {
@@ -78,14 +82,15 @@ struct SolverSetup {
   std::int64_t matrix_bytes = 0;  // that one product reads, over all ranks
 };
 
-// Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set.
+// Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set,
+// except with `cholesky` and `vendor`.
 //
 // Vectors are in host memory. Rank 0 has their first rows, rank 1 the next, and any may have
 // none. Several columns, each a load case, lie one after another.
 template <class T>
 class Solver {
  public:
-  // Collective. Checks the matrix and keeps a copy of it.
+  // Collective. Checks the matrix and keeps a copy of it, and for `cholesky` its factor.
   explicit Solver(const SparseMatrix<T>& a, const SolverOptions& options = {});
   explicit Solver(const DenseMatrix<T>& a, const SolverOptions& options = {});
   Solver(Solver&& other) noexcept;
