@@ -15,6 +15,7 @@ target_sources(foxgrid PRIVATE
   mesh_matrices.cpp
   npy.cpp
   number_lines.cpp
+  row_collector.cpp
   spool.cpp
   staged_file.cpp
   text_array.cpp

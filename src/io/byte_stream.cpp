@@ -44,6 +44,10 @@ ByteStream::ByteStream(const std::string& path) : name_(display_name(path)) {
 std::int64_t ByteStream::read(std::string& to, std::int64_t count) {
   const std::size_t before = to.size();
   to.resize(before + count);
+  if (supply_) {
+    to.resize(before + supply_(std::span(to).subspan(before)));
+    return static_cast<std::int64_t>(to.size() - before);
+  }
   const int got = gzread(file_.get(), to.data() + before, static_cast<unsigned>(count));
   const int cause = errno;
   int code = Z_OK;
@@ -56,7 +60,13 @@ std::int64_t ByteStream::read(std::string& to, std::int64_t count) {
 }
 
 std::optional<std::int64_t> ByteStream::plain_size() const {
-  return gzdirect(file_.get()) != 0 ? file_size_ : std::nullopt;
+  return file_size_ && gzdirect(file_.get()) != 0 ? file_size_ : std::nullopt;
+}
+
+std::optional<std::int64_t> ByteStream::most_bytes() const {
+  constexpr std::int64_t best_deflate_ratio = 1032;
+  if (!file_size_ || plain_size()) return file_size_;
+  return *file_size_ * best_deflate_ratio;
 }
 
 RangeFile::RangeFile(const std::string& path)

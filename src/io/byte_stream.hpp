@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -20,15 +21,23 @@ std::string temporary_folder();
 // The bytes of a file or of standard input ("-"), from the start, with any gzip undone.
 class ByteStream {
  public:
+  // Fills its argument, or less of it at the end. Returns the number of bytes.
+  using Supply = std::function<std::int64_t(std::span<char>)>;
+
   explicit ByteStream(const std::string& path);
+  // Bytes from elsewhere, as they are.
+  explicit ByteStream(Supply supply) : supply_(std::move(supply)) {}
 
   // Appends `count` bytes, or fewer at the end. Returns how many.
   std::int64_t read(std::string& to, std::int64_t count);
   // The file's size, if these are its own bytes and can also be read at any offset.
   [[nodiscard]] std::optional<std::int64_t> plain_size() const;
+  // A bound on the number of bytes, unless they come from a pipe.
+  [[nodiscard]] std::optional<std::int64_t> most_bytes() const;
 
  private:
   std::string name_;
+  Supply supply_;
   std::optional<std::int64_t> file_size_;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
 };

@@ -1,52 +1,102 @@
 #include "io/entry_source.hpp"
 
+#include <cmath>
+
+#include "io/row_collector.hpp"
 #include "kernels/host_lists.hpp"
 #include "mpi/delivery.hpp"
 
 namespace foxgrid::detail {
-namespace {
 
-// Keeps the order within each row.
-Csr<double> group_by_row(const HostLists& lists, std::vector<std::vector<Entry>> rounds,
-                         Range rows) {
-  Csr<double> csr;
-  csr.starts.resize(rows.size() + 1);
-  for (const auto& round : rounds) {
-    for (const Entry& entry : round) ++csr.starts[entry.row - rows.first + 1];
+void EntrySource::expect(Expectations expectations) {
+  expected_ = std::move(expectations);
+  mirror_ = expected_.symmetry;
+  if (expected_.options.symmetric && mirror_ == Symmetry::general) mirror_ = Symmetry::symmetric;
+  if (mirror_ != Symmetry::general && shape().rows != shape().cols) {
+    throw refusal("{} is {} x {}, so it cannot be mirrored", expected_.name, shape().rows,
+                  shape().cols);
   }
-  lists.running_sum(csr.starts);
-  csr.columns.resize(csr.starts.back());
-  csr.values.resize(csr.starts.back());
-  std::vector<std::int64_t> next = csr.starts;
-  for (auto& round : rounds) {
-    for (const Entry& entry : std::exchange(round, {})) {
-      const std::int64_t place = next[entry.row - rows.first]++;
-      csr.columns[place] = entry.col;
-      csr.values[place] = entry.value;
-    }
-  }
-  return csr;
 }
 
-}  // namespace
+void EntrySource::screen(std::span<const Entry> entries, std::span<const std::int64_t> lines) {
+  const bool finite = expected_.options.finite;
+  if (!finite && mirror_ == Symmetry::general) return;
+  for (std::size_t k = 0; k < entries.size(); ++k) {
+    const Entry& entry = entries[k];
+    const auto fault = [&](std::string_view what) {
+      return bad_input("{}{}: {} at row {}, column {}", expected_.name,
+                       lines.empty() ? "" : fmt::format(", line {}", lines[k]), what, entry.row + 1,
+                       entry.col + 1);
+    };
+    if (finite && !std::isfinite(entry.value)) throw fault(std::isnan(entry.value) ? "NaN" : "Inf");
+    if (mirror_ == Symmetry::general || entry.value == 0) continue;
+    if (entry.row != entry.col) {
+      std::int64_t& first = first_line_in_triangle_[entry.row < entry.col ? 0 : 1];
+      if (first == no_line) first = lines.empty() ? 0 : lines[k];
+    } else if (mirror_ == Symmetry::skew) {
+      throw fault("a skew-symmetric matrix has no diagonal entries, but there is one");
+    }
+  }
+}
+
+bool EntrySource::has_both_triangles() const {
+  const bool upper = comm().any(first_line_in_triangle_[0] != no_line);
+  return comm().any(first_line_in_triangle_[1] != no_line) && upper;
+}
+
+void EntrySource::require_one_triangle() const {
+  if (mirror_ == Symmetry::general || !has_both_triangles()) return;
+  const std::int64_t upper = comm().reduced(first_line_in_triangle_[0], MPI_MIN);
+  const std::int64_t lower = comm().reduced(first_line_in_triangle_[1], MPI_MIN);
+  throw refusal(
+      "{}: it is {} symmetric, but both triangles are stored{}, and mirroring would count entries "
+      "twice; read it as general",
+      expected_.name, expected_.symmetry == Symmetry::general ? "to be read as" : "declared",
+      upper == 0 ? ""
+                 : fmt::format(" (line {} is above the diagonal, line {} below)", upper, lower));
+}
+
+std::vector<Entry> EntrySource::spare_list() {
+  round_.clear();
+  return std::move(round_);
+}
+
+bool EntrySource::advance() {
+  std::optional<std::vector<Entry>> entries = next_round();
+  if (!entries) {
+    round_ = std::vector<Entry>();
+    require_one_triangle();
+    return false;
+  }
+  round_ = std::move(*entries);
+  if (!expected_.has_lines) agree(comm(), [&] { screen(round_, {}); });
+  return true;
+}
+
+template <class Take>
+void EntrySource::for_each_entry(const Take& take) const {
+  const Symmetry mirror = mirror_;
+  for (const Entry& entry : round_) {
+    take(entry.row, entry.col, entry.value);
+    if (mirror == Symmetry::general || entry.row == entry.col) continue;
+    take(entry.col, entry.row, mirror == Symmetry::skew ? -entry.value : entry.value);
+  }
+}
 
 Csr<double> EntrySource::read_rows(const Split& rows) {
-  const auto owner = [&](const Entry& entry) { return rows.owner(entry.row); };
-  std::vector<std::vector<Entry>> rounds;
-  while (auto entries = next_round()) {
-    if (!shape().sparse) {
-      agree(comm(), [&] {
-        *entries = runtime_.host_lists().selected(
-            *entries, [](const Entry& entry) { return entry.value != 0; });
+  RowCollector collector(comm(), rows, shape().cols);
+  const bool by_rank = accept_order_by_rank();
+  const bool keeps_zeros = shape().sparse;
+  while (advance()) {
+    agree(comm(), [&] {
+      for_each_entry([&](std::int64_t row, std::int64_t col, double value) {
+        if (keeps_zeros || value != 0) collector.add(row, col, value);
       });
-    }
-    rounds.push_back(deliver(comm(), *entries, owner).items);
+    });
+    collector.deliver_round();
   }
   Csr<double> csr;
-  agree(comm(), [&] {
-    csr = group_by_row(runtime_.host_lists(), std::move(rounds), rows.of(comm().rank()));
-    sort_and_merge(runtime_.host_lists(), csr);
-  });
+  agree(comm(), [&] { csr = collector.finish(runtime_.host_lists(), by_rank); });
   return csr;
 }
 
@@ -54,12 +104,24 @@ void EntrySource::read_block(const BlockCyclic& layout, const ColumnSink& sink) 
   const auto owner = [&](const Entry& entry) { return layout.owner(entry.row, entry.col); };
   const std::int64_t height = layout.rows.count();
   const std::int64_t width = layout.cols.count();
-  runtime_.require_memory(static_cast<double>(height * width) * 2 * sizeof(double),
-                          "reading a dense matrix");
+  runtime_.require_memory(
+      static_cast<double>(height) * static_cast<double>(width) * 2 * sizeof(double),
+      "reading a dense matrix");
   std::vector<double> block;
   agree(comm(), [&] { block.resize(height * width); });
-  while (const auto entries = next_round()) {
-    for (const Entry& entry : deliver(comm(), *entries, owner).items) {
+  std::vector<Entry> mirrored;
+  while (advance()) {
+    if (mirror_ != Symmetry::general) {
+      mirrored.clear();
+      agree(comm(), [&] {
+        for_each_entry([&](std::int64_t row, std::int64_t col, double value) {
+          mirrored.push_back({row, col, value});
+        });
+      });
+      round_.swap(mirrored);
+    }
+    if (comm().size() > 1) round_ = deliver(comm(), round_, owner).items;
+    for (const Entry& entry : round_) {
       double& sum = block[layout.cols.local(entry.col) * height + layout.rows.local(entry.row)];
       sum = sum == 0 ? entry.value : sum + entry.value;  // a lone -0 keeps its sign
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -14,6 +16,15 @@ struct Entry {
   double value = 0;
 };
 
+enum class Symmetry { general, symmetric, skew };
+
+struct Expectations {
+  std::string name;                       // for messages
+  Symmetry symmetry = Symmetry::general;  // as the file declares it
+  InputOptions options = {};
+  bool has_lines = false;  // the reader calls screen() itself, so that messages name a line
+};
+
 // A file whose entries can turn up on any rank. They are sent to their owners, which sum repeats
 // in the order of the file, so that the sums do not depend on the ranks.
 class EntrySource : public Source {
@@ -24,14 +35,40 @@ class EntrySource : public Source {
   void read_block(const BlockCyclic& layout, const ColumnSink& sink) final;
 
  protected:
+  [[nodiscard]] Runtime& runtime() const { return runtime_; }
   [[nodiscard]] const Communicator& comm() const { return runtime_.comm(); }
 
+  // For the end of a constructor. The entries are then checked, and a triangle is mirrored.
+  void expect(Expectations expectations);
+  // Throws at the first entry that is not as expected. `lines` has one for each entry, or none.
+  void screen(std::span<const Entry> entries, std::span<const std::int64_t> lines);
+  // Collective. Whether what was screened has entries on both sides of a mirror.
+  [[nodiscard]] bool has_both_triangles() const;
+  // Collective. Refuses that.
+  void require_one_triangle() const;
+  void forget_screened() { first_line_in_triangle_.fill(no_line); }
+  // An empty list with the memory of an earlier round.
+  std::vector<Entry> spare_list();
+
  private:
+  static constexpr std::int64_t no_line = std::numeric_limits<std::int64_t>::max();
+
   // Collective. This rank's entries of the next round, which come after those of the lower ranks
   // in the file. Empty on all ranks at the end.
   virtual std::optional<std::vector<Entry>> next_round() = 0;
+  // Collective. Offers another order before the first round: all of a rank's entries come after
+  // all those of the lower ranks. Most of a sorted file then stays on the rank that read it.
+  virtual bool accept_order_by_rank() { return false; }
+
+  bool advance();
+  template <class Take>
+  void for_each_entry(const Take& take) const;
 
   Runtime& runtime_;
+  Expectations expected_;
+  Symmetry mirror_ = Symmetry::general;
+  std::array<std::int64_t, 2> first_line_in_triangle_{no_line, no_line};
+  std::vector<Entry> round_;
 };
 
 }  // namespace foxgrid::detail

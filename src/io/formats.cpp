@@ -1,5 +1,5 @@
 // Finds a file's format, and hands it to the reader.
-#include "io/source.hpp"
+#include "io/text/text.hpp"
 #include "mpi/agreement.hpp"
 
 namespace foxgrid {

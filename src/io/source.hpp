@@ -48,11 +48,10 @@ class Source {
 std::unique_ptr<Source> open_source(Runtime& runtime, const std::string& name,
                                     const InputOptions& options);
 
+// Collective. Finds the format of a file that is open, unless the options name it.
+std::unique_ptr<Source> open_file(Runtime& runtime, InputFile file, const InputOptions& options);
+
 // Collective. `name` starts with "gen:".
 std::unique_ptr<Source> open_generator(Runtime& runtime, const std::string& name);
-
-// Collective.
-std::unique_ptr<Source> open_matrix_market(Runtime& runtime, InputFile file,
-                                           const InputOptions& options);
 
 }  // namespace foxgrid::detail

@@ -8,10 +8,11 @@ namespace foxgrid::detail {
 
 TextRounds::TextRounds(const Communicator& comm, const std::string& path,
                        std::unique_ptr<TextStream> stream, std::int64_t lines_read,
-                       std::int64_t piece_bytes)
+                       std::int64_t piece_bytes, std::string separators)
     : comm_(comm),
       name_(display_name(path)),
       stream_(std::move(stream)),
+      separators_(std::move(separators)),
       lines_read_(lines_read),
       piece_bytes_(piece_bytes) {
   if (comm.rank() == 0) {
@@ -20,7 +21,7 @@ TextRounds::TextRounds(const Communicator& comm, const std::string& path,
   }
   comm.broadcast(unread_, 0);
   comm.broadcast(newline_, 0);
-  if (unread_.size() < 0) return;
+  if (unread_.size() < 0 || !separators_.empty()) return;
   if (comm.any(file_.emplace(path).size() != unread_.last)) {
     file_.reset();
   } else {
@@ -28,13 +29,30 @@ TextRounds::TextRounds(const Communicator& comm, const std::string& path,
   }
 }
 
+bool TextRounds::order_by_rank() {
+  if (!file_) return false;
+  const Range share = even_share(unread_.size(), comm_.rank(), comm_.size());
+  own_ = {unread_.first + share.first, unread_.first + share.last};
+  return true;
+}
+
 std::optional<TextPiece> TextRounds::next() {
+  if (own_) return read_on(*own_);
   std::optional<std::string> text = file_ ? read_own_range() : deal();
   if (!text) return std::nullopt;
   const std::int64_t lines = std::count(text->begin(), text->end(), newline_);
   const std::int64_t first_line = lines_read_ + comm_.sum_before(lines) + 1;
   lines_read_ += comm_.reduced(lines, MPI_SUM);
   return TextPiece{std::move(*text), newline_, first_line};
+}
+
+std::optional<TextPiece> TextRounds::read_on(Range& own) {
+  if (!comm_.any(!own.empty())) return std::nullopt;
+  const Range bytes{own.first, std::min(own.last, own.first + piece_bytes_)};
+  own.first = bytes.last;
+  TextPiece piece{"", newline_, 1};
+  agree(comm_, [&] { piece.text = lines_starting_in(bytes); });
+  return piece;
 }
 
 std::optional<std::string> TextRounds::read_own_range() {
@@ -82,7 +100,8 @@ std::optional<std::string> TextRounds::deal() {
     if (comm_.rank() != 0) return;
     const std::int64_t bytes = std::max<std::int64_t>(1, piece_bytes_ / comm_.size());
     for (int rank = 0; rank < comm_.size(); ++rank) {
-      const std::string text = stream_->lines(bytes);
+      const std::string text =
+          separators_.empty() ? stream_->lines(bytes) : stream_->words(bytes, separators_);
       if (text.empty()) break;
       const std::int64_t first = std::ssize(pieces.items);
       pieces.items.insert(pieces.items.end(), text.begin(), text.end());

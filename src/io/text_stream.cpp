@@ -1,12 +1,14 @@
 #include "io/text_stream.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/failure.hpp"
 
 namespace foxgrid::detail {
 
-TextStream::TextStream(const std::string& path) : name_(display_name(path)), bytes_(path) {
+TextStream::TextStream(std::string name, ByteStream bytes)
+    : name_(std::move(name)), bytes_(std::move(bytes)) {
   refill();
   if (buffer_.starts_with("\xef\xbb\xbf")) {
     start_ = 3;
@@ -53,6 +55,17 @@ std::string TextStream::lines(std::int64_t bytes) {
   start_ += text.size();
   offset_ += std::ssize(text);
   return text;
+}
+
+std::string TextStream::words(std::int64_t bytes, std::string_view separators) {
+  while (std::ssize(peek()) < bytes + long_line && refill()) continue;
+  const std::string_view text = peek().substr(0, bytes + long_line);
+  const std::size_t line_start = text.rfind(newline_) + 1;
+  const std::size_t cut = text.find_last_of(separators) + 1;
+  const bool must_cut = std::ssize(text) == bytes + long_line && std::cmp_less(line_start, bytes);
+  if (!must_cut || cut <= line_start || text.find_first_of("#%", line_start) < cut)
+    return lines(bytes);
+  return this->bytes(static_cast<std::int64_t>(cut));
 }
 
 std::string TextStream::bytes(std::int64_t count) {

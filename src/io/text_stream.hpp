@@ -12,11 +12,15 @@ namespace foxgrid::detail {
 // Keeps a file that is not text from filling the memory.
 inline constexpr std::int64_t longest_line = std::int64_t{64} << 20;
 
+// A line that is shorter than this is never cut.
+inline constexpr std::int64_t long_line = std::int64_t{64} << 10;
+
 // One rank's way through a text, in whole lines. A byte order mark is dropped, and UTF-16 becomes
 // ASCII. Lines end in LF, or in CR if the first one does; a CR before an LF stays in the line.
 class TextStream {
  public:
-  explicit TextStream(const std::string& path);
+  explicit TextStream(const std::string& path) : TextStream(display_name(path), ByteStream(path)) {}
+  TextStream(std::string name, ByteStream bytes);
 
   // Some of what comes next.
   [[nodiscard]] std::string_view peek() const { return std::string_view(buffer_).substr(start_); }
@@ -24,6 +28,8 @@ class TextStream {
   std::optional<std::string> line();
   // At least `bytes` of whole lines, or what is left.
   std::string lines(std::int64_t bytes);
+  // The same, but a very long line may be cut after one of the `separators`, outside a comment.
+  std::string words(std::int64_t bytes, std::string_view separators);
   // So many bytes, or what is left, for content that has turned out to be binary.
   std::string bytes(std::int64_t count);
 
@@ -33,6 +39,8 @@ class TextStream {
   [[nodiscard]] std::optional<std::int64_t> plain_size() const {
     return utf16_low_byte_ ? std::nullopt : bytes_.plain_size();
   }
+
+  [[nodiscard]] std::optional<std::int64_t> most_bytes() const { return bytes_.most_bytes(); }
 
  private:
   bool refill();

@@ -46,6 +46,14 @@ std::optional<double> to_real(std::string_view word) {
   return value;
 }
 
+std::string why_not_real(std::string_view word) {
+  const bool is_complex = word.find_first_of("0123456789") != std::string_view::npos &&
+                          word.find_first_of("ij") != std::string_view::npos &&
+                          word.find_first_not_of("0123456789.eE+-()ijm") == std::string_view::npos;
+  return in_quotes(word) + (is_complex ? " is complex, and complex values are not supported"
+                                       : " is not a number that double precision can hold");
+}
+
 std::optional<std::int64_t> to_integer(std::string_view word) {
   const char* end = word.data() + word.size();
   std::int64_t value = 0;

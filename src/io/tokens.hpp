@@ -30,6 +30,9 @@ std::vector<std::string_view> split_at(std::string_view text, char separator);
 // Also reads +1., Fortran's 1D+03, NaN and Inf. Empty for a number beyond the range of double.
 std::optional<double> to_real(std::string_view word);
 
+// Why to_real() gave nothing, for a message.
+std::string why_not_real(std::string_view word);
+
 // Also reads a real that is a whole number, as NumPy's savetxt writes indices.
 std::optional<std::int64_t> to_integer(std::string_view word);
 

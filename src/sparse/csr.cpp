@@ -1,7 +1,9 @@
 #include "sparse/csr.hpp"
 
 #include <algorithm>
+#include <array>
 #include <functional>
+#include <numeric>
 #include <utility>
 
 #include "kernels/failure.hpp"
@@ -37,28 +39,59 @@ Csr<T> checked_csr(std::span<const std::int64_t> starts, std::span<const std::in
           {values.begin(), values.end()}};
 }
 
+namespace {
+
+// Keeps the order of repeats.
+template <class T>
+void sort_row(std::span<std::int64_t> columns, std::span<T> values) {
+  constexpr std::size_t short_row = 96;
+  if (columns.size() <= short_row) {
+    // Each entry's place is a count, which takes no branch that a shuffled row could upset.
+    std::array<std::int64_t, short_row> old_columns;
+    std::array<T, short_row> old_values;
+    std::copy(columns.begin(), columns.end(), old_columns.begin());
+    std::copy(values.begin(), values.end(), old_values.begin());
+    for (std::size_t e = 0; e < columns.size(); ++e) {
+      std::size_t place = 0;
+      for (std::size_t other = 0; other < columns.size(); ++other) {
+        place += old_columns[other] < old_columns[e] + (other < e ? 1 : 0) ? 1 : 0;
+      }
+      columns[place] = old_columns[e];
+      values[place] = old_values[e];
+    }
+    return;
+  }
+  std::vector<std::pair<std::int64_t, T>> entries(columns.size());
+  for (std::size_t e = 0; e < columns.size(); ++e) entries[e] = {columns[e], values[e]};
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  for (std::size_t e = 0; e < columns.size(); ++e) std::tie(columns[e], values[e]) = entries[e];
+}
+
+}  // namespace
+
 template <class T>
 void sort_and_merge(const HostLists& lists, Csr<T>& csr) {
-  std::vector<std::pair<std::int64_t, T>> entries;
-  std::vector<std::uint8_t> is_head;  // of a run of repeats; empty until there is one
-  std::vector<std::int64_t> lengths(csr.starts.size());
+  // Both are empty until there is a repeat.
+  std::vector<std::uint8_t> is_head;  // of a run of repeats
+  std::vector<std::int64_t> lengths;
   for (std::int64_t row = 0; row < csr.rows(); ++row) {
     const std::int64_t first = csr.starts[row];
     const std::int64_t last = csr.starts[row + 1];
-    lengths[row + 1] = last - first;
     const auto end = csr.columns.begin() + last;
     if (std::adjacent_find(csr.columns.begin() + first, end, std::greater_equal()) == end) continue;
 
-    entries.clear();
-    for (auto e = first; e < last; ++e) entries.emplace_back(csr.columns[e], csr.values[e]);
-    std::stable_sort(entries.begin(), entries.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
+    sort_row(std::span(csr.columns).subspan(first, last - first),
+             std::span(csr.values).subspan(first, last - first));
     for (auto e = first, head = first; e < last; ++e) {
-      std::tie(csr.columns[e], csr.values[e]) = entries[e - first];
       if (csr.columns[e] != csr.columns[head]) head = e;
       if (head == e) continue;
+      if (is_head.empty()) {
+        is_head.resize(csr.columns.size(), 1);
+        lengths.resize(csr.starts.size());
+        std::adjacent_difference(csr.starts.begin(), csr.starts.end(), lengths.begin());
+      }
       csr.values[head] += csr.values[e];
-      is_head.resize(csr.columns.size(), 1);
       is_head[e] = 0;
       --lengths[row + 1];
     }

@@ -11,21 +11,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-[[noreturn]] void refuse_other_content(const std::string& name, const Words& first_line) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> known{{
-      {"<!doctype", "an HTML page, not a matrix; download the file itself"},
-      {"<html", "an HTML page, not a matrix; download the file itself"},
-      {"version https://git-lfs", "a Git LFS pointer, not the data; run git lfs pull"},
-      {"\x89hdf", "an HDF5 file; only Matrix Market files can be read"},
-      {"\x93numpy", "a NumPy file; only Matrix Market files can be read"},
-      {"matlab ", "a MATLAB file; only Matrix Market files can be read"},
-  }};
-  std::string start;
-  for (const std::string& word : first_line) start += word + ' ';
-  for (const auto& [prefix, what] : known) {
-    if (start.starts_with(prefix)) throw bad_input("{} is {}", name, what);
-  }
-  throw bad_input("{} is not a Matrix Market file: it does not start with %%MatrixMarket", name);
+bool is_banner(const Words& words) {
+  return !words.empty() && (words[0] == "%%matrixmarket" || words[0] == "%matrixmarket");
 }
 
 MarketHeader parse_banner(const Words& words, const std::string& where) {
@@ -90,6 +77,20 @@ void parse_sizes(const Words& words, const std::string& where, MarketHeader& hea
 
 }  // namespace
 
+bool has_market_banner(std::string_view start) {
+  while (!start.empty()) {
+    const std::size_t length = std::min(start.find_first_of("\r\n"), start.size() - 1);
+    const Words words = lower_case_words(start.substr(0, std::min<std::size_t>(length + 1, 256)));
+    start.remove_prefix(length + 1);
+    if (is_banner(words)) return true;
+    if (!words.empty() && to_real(words[0])) return false;
+    // Read as a table, such a file would lose its symmetry.
+    const auto kind = std::find(words.begin(), words.end(), "matrix");
+    if (words.end() - kind == 4 && (kind[1] == "coordinate" || kind[1] == "array")) return true;
+  }
+  return false;
+}
+
 MarketHeader read_market_header(TextStream& text, const std::string& name) {
   std::int64_t lines = 0;
   const auto next_words = [&]() -> Words {
@@ -103,8 +104,12 @@ MarketHeader read_market_header(TextStream& text, const std::string& name) {
 
   Words words = next_words();
   if (words.empty()) throw bad_input("{}: the file is empty", name);
-  if (words[0] != "%%matrixmarket" && words[0] != "%matrixmarket")
-    refuse_other_content(name, words);
+  while (!words.empty() && !is_banner(words) && (words[0][0] == '%' || words[0][0] == '#')) {
+    words = next_words();
+  }
+  if (!is_banner(words)) {
+    throw bad_input("{} is not a Matrix Market file: it does not start with %%MatrixMarket", name);
+  }
   MarketHeader header = parse_banner(words, where());
   do {
     words = next_words();

@@ -4,12 +4,10 @@
 #include <cstdint>
 #include <string>
 
-#include "io/source.hpp"
+#include "io/entry_source.hpp"
 #include "io/text_stream.hpp"
 
 namespace foxgrid::detail {
-
-enum class Symmetry { general, symmetric, skew };
 
 struct MarketHeader {
   Shape shape;
@@ -19,7 +17,10 @@ struct MarketHeader {
   std::int64_t lines = 0;    // of the header
 };
 
-// Leaves the stream at the first line after the sizes. Says what a file is, if it is no matrix.
+// Whether a text has a banner, even a damaged one, among its first lines.
+bool has_market_banner(std::string_view start);
+
+// Leaves the stream at the first line after the sizes.
 MarketHeader read_market_header(TextStream& text, const std::string& name);
 
 }  // namespace foxgrid::detail

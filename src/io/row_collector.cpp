@@ -1,0 +1,111 @@
+#include "io/row_collector.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernels/host_lists.hpp"
+#include "mpi/delivery.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// Huge pages take fewer faults, and fewer TLB misses when the entries come in random order.
+template <class T>
+void resize_in_huge_pages(std::vector<T>& list, std::size_t count) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  list.reserve(count);
+  void* first = list.data();
+  std::size_t bytes = count * sizeof(T);
+  if (std::align(huge_page, huge_page, first, bytes) != nullptr) {
+    madvise(first, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  }
+  list.resize(count);
+}
+
+}  // namespace
+
+RowCollector::RowCollector(const Communicator& comm, const Split& rows, std::int64_t cols)
+    : comm_(comm),
+      own_rows_(rows.of(comm.rank()).size()),
+      column_bits_(std::bit_width(static_cast<std::uint64_t>(cols))) {
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    const Range own = rows.of(rank);
+    if (std::bit_width(static_cast<std::uint64_t>(own.size())) + column_bits_ > 64) {
+      throw refusal("a sparse matrix of {} x {} needs more ranks", rows.total(), cols);
+    }
+    boxes_.push_back({own.first, {}});
+  }
+}
+
+void RowCollector::deliver_round() {
+  std::vector<Item>& own = boxes_[comm_.rank()].items;
+  Mail<Item> mail;
+  agree(comm_, [&] {
+    for (int rank = 0; rank < comm_.size(); ++rank) {
+      std::vector<Item>& items = boxes_[rank].items;
+      if (rank == comm_.rank() || items.empty()) continue;
+      const std::int64_t first = std::ssize(mail.items);
+      mail.items.insert(mail.items.end(), items.begin(), items.end());
+      mail.parcels.push_back({rank, {first, std::ssize(mail.items)}});
+      items = std::vector<Item>();
+    }
+  });
+  mail = deliver(comm_, std::move(mail));
+  agree(comm_, [&] {
+    for (const Parcel& parcel : mail.parcels) {
+      if (parcel.rank < comm_.rank()) keep(parcel.rank, mail.contents(parcel));
+    }
+    keep(comm_.rank(), own);
+    for (const Parcel& parcel : mail.parcels) {
+      if (parcel.rank > comm_.rank()) keep(parcel.rank, mail.contents(parcel));
+    }
+  });
+  own.clear();
+}
+
+void RowCollector::keep(int sender, std::span<const Item> items) {
+  if (items.empty()) return;
+  Batch& batch = batches_.emplace_back(
+      Batch{sender, PageList<std::uint64_t>(items.size()), PageList<double>(items.size())});
+  for (std::size_t k = 0; k < items.size(); ++k) {
+    batch.keys[k] = items[k].key;
+    batch.values[k] = items[k].value;
+  }
+}
+
+Csr<double> RowCollector::finish(const HostLists& lists, bool by_sender) {
+  boxes_.clear();
+  if (by_sender) {
+    std::stable_sort(batches_.begin(), batches_.end(),
+                     [](const Batch& a, const Batch& b) { return a.sender < b.sender; });
+  }
+  const unsigned bits = column_bits_;
+  Csr<double> csr;
+  resize_in_huge_pages(csr.starts, own_rows_ + 1);
+  for (const Batch& batch : batches_) {
+    for (const std::uint64_t key : batch.keys) ++csr.starts[(key >> bits) + 1];
+  }
+  lists.running_sum(csr.starts);
+
+  // The values go in forwards and the columns backwards, which leaves the starts as they were. The
+  // values' old memory is free before the columns need theirs.
+  resize_in_huge_pages(csr.values, csr.starts.back());
+  for (Batch& batch : batches_) {
+    const PageList<double> values = std::move(batch.values);
+    for (std::size_t k = 0; k < values.size(); ++k) {
+      csr.values[csr.starts[batch.keys[k] >> bits]++] = values[k];
+    }
+  }
+  resize_in_huge_pages(csr.columns, csr.starts.back());
+  const std::uint64_t column_mask = (std::uint64_t{1} << bits) - 1;
+  for (; !batches_.empty(); batches_.pop_back()) {
+    const PageList<std::uint64_t>& keys = batches_.back().keys;
+    for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
+      csr.columns[--csr.starts[*key >> bits]] = static_cast<std::int64_t>(*key & column_mask);
+    }
+  }
+  sort_and_merge(lists, csr);
+  return csr;
+}
+
+}  // namespace foxgrid::detail
