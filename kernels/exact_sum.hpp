@@ -20,13 +20,17 @@ struct ExactSum {
 
   std::int64_t words[word_count];
 
-  // Calls add(word, amount) for each word that the term changes.
-  template <class Add>
-  FOXGRID_HOST_DEVICE static void split(double term, const Add& add) {
+  // What a term adds to three consecutive words.
+  struct Parts {
+    int first_word;
+    std::int64_t amounts[3];
+  };
+
+  FOXGRID_HOST_DEVICE static Parts split(double term) {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &term, sizeof bits);
     const auto exponent = static_cast<unsigned>(bits >> 52U) & 0x7ffU;
-    if (exponent == 0x7ffU) return add(digits, 1);
+    if (exponent == 0x7ffU) return {digits - 2, {0, 0, 1}};
     const std::uint64_t hidden_bit = std::uint64_t{1} << 52U;
     const std::uint64_t mantissa = (bits & (hidden_bit - 1)) | (exponent > 0 ? hidden_bit : 0);
     const unsigned position = exponent > 0 ? exponent - 1 : 0;
@@ -34,13 +38,15 @@ struct ExactSum {
     const unsigned shift = position % 32;
     const std::uint64_t upper = mantissa >> (32 - shift);
     const std::int64_t sign = bits >> 63U != 0 ? -1 : 1;
-    add(word, sign * static_cast<std::int64_t>((mantissa << shift) & digit_mask));
-    add(word + 1, sign * static_cast<std::int64_t>(upper & digit_mask));
-    add(word + 2, sign * static_cast<std::int64_t>(upper >> 32U));
+    return {word,
+            {sign * static_cast<std::int64_t>((mantissa << shift) & digit_mask),
+             sign * static_cast<std::int64_t>(upper & digit_mask),
+             sign * static_cast<std::int64_t>(upper >> 32U)}};
   }
 
   void add(double term) {
-    split(term, [this](int word, std::int64_t amount) { words[word] += amount; });
+    const Parts parts = split(term);
+    for (int i = 0; i < 3; ++i) words[parts.first_word + i] += parts.amounts[i];
   }
 
   void add(const ExactSum& other) {

@@ -66,21 +66,13 @@ FOXGRID_HOST_DEVICE inline CgStep cg_step(const Iteration& it, double pq) {
   return {Phase::running, it.rz > 0 ? it.rz / pq : 0};
 }
 
-FOXGRID_HOST_DEVICE inline void choose_cg_step(Iteration& it, double pq) {
-  const CgStep step = cg_step(it, pq);
+FOXGRID_HOST_DEVICE inline void take_step(Iteration& it, const CgStep& step) {
   it.phase = step.phase;
   it.alpha = step.alpha;
 }
 
 FOXGRID_HOST_DEVICE inline double cg_beta(const Iteration& it, double rz) {
   return it.rz > 0 ? rz / it.rz : 0;
-}
-
-// Returns beta.
-FOXGRID_HOST_DEVICE inline double finish_cg_iteration(Iteration& it, double rr, double rz) {
-  const double beta = cg_beta(it, rz);
-  finish_iteration(it, rr, rz);
-  return beta;
 }
 
 // A stationary method has no recurrence that runs on below the rounding level: its residual

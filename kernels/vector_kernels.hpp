@@ -31,6 +31,19 @@ struct CgView {
 inline constexpr int true_residual_sums = 4;
 inline constexpr double hard_penalty_weight = 0x1p-24;
 
+struct TrueResidualTerms {
+  double of[true_residual_sums];
+};
+
+// One row's.
+FOXGRID_HOST_DEVICE inline TrueResidualTerms true_residual_terms(double r, double plain,
+                                                                 double weight,
+                                                                 double preconditioner) {
+  const double raw = (weight <= hard_penalty_weight ? weight : 1) * r;
+  return {{(weight * r) * (weight * r), r * (std::fabs(preconditioner) * r),
+           (weight * plain) * (weight * plain), raw * raw}};
+}
+
 // A step that reads a sum empties it.
 template <class T>
 class VectorKernels {

@@ -18,12 +18,8 @@ LeafSums leaf_true_residual(std::int64_t n, const T* b, const T* q, T* r,
     r[i] = plain - r[i];
     const double weight = diagonals.weights != nullptr ? diagonals.weights[i] : 1;
     const double inverse = diagonals.preconditioner != nullptr ? diagonals.preconditioner[i] : 1;
-    const auto add = [&](int sum, double x, double y) { lanes[sum][i % sum_lanes] += x * y; };
-    add(0, weight * r[i], weight * r[i]);
-    add(1, r[i], std::abs(inverse) * r[i]);
-    add(2, weight * plain, weight * plain);
-    const double raw = (weight <= hard_penalty_weight ? weight : 1) * r[i];
-    add(3, raw, raw);
+    const TrueResidualTerms terms = true_residual_terms(r[i], plain, weight, inverse);
+    for (int sum = 0; sum < true_residual_sums; ++sum) lanes[sum][i % sum_lanes] += terms.of[sum];
   }
   for (auto& lane : lanes) {
     for (int half = sum_lanes / 2; half > 0; half /= 2) {
@@ -54,7 +50,7 @@ class CpuVectorKernels final : public VectorKernels<T> {
     const SystemView<T>& s = cg.system;
     Iteration* its = s.iterations.data();
     for (std::int64_t c = 0; c < s.iterations.size(); ++c) {
-      if (its[c].running()) choose_cg_step(its[c], cg.pq.data()[c].take());
+      if (its[c].running()) take_step(its[c], cg_step(its[c], cg.pq.data()[c].take()));
     }
     each_running(s, s.norms, [&](Range rows, std::int64_t c) {
       T* r = at(s.r, rows, c);
@@ -68,7 +64,8 @@ class CpuVectorKernels final : public VectorKernels<T> {
     on.synchronize();
     const SystemView<T>& s = cg.system;
     each_ending_iteration(s, [&](std::int64_t c, Iteration& it, double rr, double rz) {
-      const auto beta = static_cast<T>(finish_cg_iteration(it, rr, rz));
+      const auto beta = static_cast<T>(cg_beta(it, rz));
+      finish_iteration(it, rr, rz);
       team_.share(s.leaves.count(), vector_pass_bytes<T>(s.leaves), [&](Range own) {
         if (own.empty()) return;
         const Range rows{s.leaves.rows(own.first).first, s.leaves.rows(own.last - 1).last};

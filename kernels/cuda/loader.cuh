@@ -10,6 +10,24 @@
 
 namespace foxgrid::detail::cuda {
 
+// The items in one 128-bit word.
+template <class T>
+inline constexpr int per_word = word_bytes / int{sizeof(T)};
+template <class T>
+using Pack = Items<T, per_word<T>>;
+
+// A value of up to one word that is aligned to its size needs no stage. The solvers pad and align
+// their vectors and matrices for this.
+template <class Value, CacheHint Hint = CacheHint::normal>
+__device__ __forceinline__ Value load_aligned(const void* from) {
+  return bits_as<Value>(load_word<Hint, int{sizeof(Value)}>(from));
+}
+
+template <CacheHint Hint = CacheHint::normal, class Value>
+__device__ __forceinline__ void store_aligned(void* to, const Value& value) {
+  store_word<Hint, int{sizeof(Value)}>(to, bits_as<Word<int{sizeof(Value)}>>(value));
+}
+
 // Which item of a tile is item i of thread t: t * N + i, or i * Threads + t.
 enum class Arrangement { blocked, striped };
 

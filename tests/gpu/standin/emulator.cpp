@@ -47,9 +47,9 @@ struct Lane {
   // Its latest collective.
   Collective kind = Collective::sync;
   unsigned mask = 0;
-  std::uint32_t value = 0;
+  std::uint64_t value = 0;
   int source = 0;
-  std::uint32_t result = 0;
+  std::uint64_t result = 0;
 };
 
 struct Block;
@@ -133,7 +133,7 @@ class Grid {
     switch_away();
   }
 
-  std::uint32_t warp_collective(Collective kind, unsigned mask, std::uint32_t value, int source) {
+  std::uint64_t warp_collective(Collective kind, unsigned mask, std::uint64_t value, int source) {
     if ((mask >> lane_ & 1U) == 0) fail(fmt::format("the lane is not in its mask {:#x}", mask));
     Lane& lane = warp_->lanes[lane_];
     lane = {lane.fiber, kind, mask, value, source};
@@ -263,8 +263,8 @@ class Grid {
     for (unsigned rest = partners; rest != 0; rest &= rest - 1) {
       Lane& lane = warp.lanes[lowest(rest)];
       const bool has_source = (partners >> lane.source & 1U) != 0;
-      const std::uint32_t fetched =
-          has_source ? warp.lanes[lane.source].value : poison * 0x01010101U;
+      const std::uint64_t fetched =
+          has_source ? warp.lanes[lane.source].value : poison * 0x0101010101010101U;
       lane.result = lane.kind == Collective::ballot ? votes : fetched;
     }
     warp.waiting &= ~partners;
@@ -315,7 +315,7 @@ bool in_kernel() { return running != nullptr && running->in_turn(); }
 
 void block_barrier(int line) { own_grid().block_barrier(line); }
 
-std::uint32_t warp_collective(Collective kind, unsigned mask, std::uint32_t value, int source) {
+std::uint64_t warp_collective(Collective kind, unsigned mask, std::uint64_t value, int source) {
   return own_grid().warp_collective(kind, mask, value, source);
 }
 

@@ -25,7 +25,7 @@ enum class Collective { sync, shuffle, ballot };
 
 // Waits for the live lanes of `mask`. Returns the value of the lane `source` from a shuffle, and
 // the lanes whose value is not 0 from a ballot.
-std::uint32_t warp_collective(Collective kind, unsigned mask, std::uint32_t value, int source);
+std::uint64_t warp_collective(Collective kind, unsigned mask, std::uint64_t value, int source);
 
 // Lets other threads run.
 void yield();

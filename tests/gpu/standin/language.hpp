@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "gpu/standin/emulator.hpp"
 
@@ -31,8 +32,9 @@ inline int own_lane() { return static_cast<int>(threadIdx.x % 32); }
 template <class T>
 T shuffle(unsigned mask, T value, std::int64_t source) {
   const int from = source >= 0 && source < 32 ? static_cast<int>(source) : own_lane();
-  return std::bit_cast<T>(
-      warp_collective(Collective::shuffle, mask, std::bit_cast<std::uint32_t>(value), from));
+  using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+  return std::bit_cast<T>(static_cast<Bits>(
+      warp_collective(Collective::shuffle, mask, std::bit_cast<Bits>(value), from)));
 }
 
 template <class T, class Update>
@@ -80,7 +82,8 @@ T __shfl_xor_sync(unsigned mask, T value, int flipped) {
 }
 
 inline unsigned __ballot_sync(unsigned mask, int vote) {
-  return foxgrid::standin::warp_collective(foxgrid::standin::Collective::ballot, mask, vote, 0);
+  return static_cast<unsigned>(
+      foxgrid::standin::warp_collective(foxgrid::standin::Collective::ballot, mask, vote, 0));
 }
 
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }

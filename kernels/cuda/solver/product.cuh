@@ -1,0 +1,90 @@
+// What the sparse and dense products share: a row's sum, and the step that is fused with it.
+#pragma once
+
+#include <type_traits>
+
+#include "kernels/cuda/solver/leaf_block.cuh"
+
+namespace foxgrid::detail::cuda {
+
+// The CPU's RowSums, for one row.
+template <class T, bool Compensated>
+struct RowSum {
+  T sum = 0;
+  T error = 0;
+
+  __device__ __forceinline__ void add(T term) {
+    const T next = sum + term;
+    if constexpr (Compensated) {
+      const T taken = next - sum;
+      error += (sum - (next - taken)) + (term - taken);
+    }
+    sum = next;
+  }
+
+  __device__ __forceinline__ void add_product(T a, T x) {
+    if constexpr (Compensated) {
+      const T product = a * x;
+      error += std::fma(a, x, -product);
+      add(product);
+    } else {
+      sum = std::fma(a, x, sum);
+    }
+  }
+
+  __device__ __forceinline__ void add(T partial, T its_error) {
+    add(partial);
+    if constexpr (Compensated) error += its_error;
+  }
+
+  // Adding zero turns -0 into +0, as the zeros that pad a layout may have done.
+  [[nodiscard]] __device__ __forceinline__ T result() const { return sum + T{0}; }
+};
+
+template <class T, Fusion How>
+using RowSums = Items<RowSum<T, How == Fusion::compensated>, per_word<T>>;
+
+template <class T, Fusion How>
+using FusedDots = LeafDots<T, How == Fusion::residual ? 2 : 1>;
+
+// All of the block calls this, with its rows of Ax.
+template <Fusion How, class T>
+__device__ __forceinline__ void finish_product(const Product<T>& product, const Place<T>& at,
+                                               const RowSums<T, How>& rows,
+                                               FusedDots<T, How>& dots) {
+  Pack<T> y;
+  Pack<T> error;
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i) {
+    y.at[i] = rows.at[i].result();
+    error.at[i] = rows.at[i].error;
+  }
+  if constexpr (How == Fusion::compensated) {
+    at.store(product.y, y);
+    at.store(product.error, error);
+  } else if constexpr (How == Fusion::dot) {
+    const Pack<T> other = at.load(product.other);
+    at.store(product.y, y);
+    FOXGRID_UNROLL
+    for (int i = 0; i < per_word<T>; ++i) dots.put(0, at, i, other.at[i], y.at[i]);
+    dots.add_to(product.sums.data() + at.column, at.leaf_rows);
+  } else {
+    const Pack<T> other = at.load(product.other);
+    const ResidualScales<T> scales(at, product.diagonals);
+    FOXGRID_UNROLL
+    for (int i = 0; i < per_word<T>; ++i) y.at[i] = other.at[i] - y.at[i];
+    at.store(product.y, y);
+    scales.put_norms(dots, at, y);
+    dots.add_to(product.sums.data() + std::int64_t{2} * at.column, at.leaf_rows);
+  }
+}
+
+// Calls body(constant), where constant() is the fusion.
+template <class Body>
+void visit_fusion(Fusion fusion, const Body& body) {
+  if (fusion == Fusion::dot) return body(std::integral_constant<Fusion, Fusion::dot>());
+  if (fusion == Fusion::residual) return body(std::integral_constant<Fusion, Fusion::residual>());
+  body(std::integral_constant<Fusion, Fusion::compensated>());
+}
+
+}  // namespace foxgrid::detail::cuda

@@ -1,0 +1,260 @@
+// Builds the layout on the device. A warp plans each slice, our scan turns the slices' sizes into
+// places, our partition sorts them into two lists by kind, and a warp fills each.
+#include <algorithm>
+#include <climits>
+#include <vector>
+
+#include "kernels/cuda/solver/leaf_block.cuh"
+#include "kernels/cuda/solver/sliced_layout.hpp"
+#include "kernels/partition_kernel.hpp"
+#include "kernels/scan_kernel.hpp"
+
+namespace foxgrid::detail::cuda {
+namespace {
+
+constexpr int slices_in_block = 4;
+constexpr int layout_threads = slices_in_block * warp_lanes;
+
+template <class T>
+struct Building {
+  // The rows, as CSR.
+  int rows;
+  const std::int64_t* starts;
+  const std::int32_t* columns;
+  const T* entries;
+  T factor;
+
+  Slice* slices;
+  std::int64_t* steps;  // each slice's number, and after the scan those before it
+  std::int64_t* index_units;
+  T* values;
+  IndexUnit* indices;
+
+  // The entries of a row, which may be one of padding.
+  [[nodiscard]] __device__ __forceinline__ Range entries_of(int row) const {
+    return row < rows ? Range{starts[row], starts[row + 1]} : Range{0, 0};
+  }
+
+  // Completes a slice with its places.
+  __device__ __forceinline__ Slice place(int number) const {
+    Slice slice = slices[number];
+    slice.first_step = static_cast<std::uint32_t>(steps[number]);
+    slice.first_index_unit = static_cast<std::uint32_t>(index_units[number]);
+    __syncwarp();
+    if (lane() == 0) slices[number] = slice;
+    return slice;
+  }
+
+  [[nodiscard]] __device__ __forceinline__ T& value(const Slice& slice, int step) const {
+    return values[(std::int64_t{slice.first_step} + step) * slice_rows + lane()];
+  }
+};
+
+__device__ __forceinline__ int warp_number() {
+  return static_cast<int>(blockIdx.x * slices_in_block + threadIdx.x / warp_lanes);
+}
+
+__device__ __forceinline__ int warp_max(int value) {
+  for (int flip = warp_lanes / 2; flip > 0; flip /= 2) {
+    const int other = __shfl_xor_sync(all_lanes, value, flip);
+    value = other > value ? other : value;
+  }
+  return value;
+}
+
+template <class T>
+__device__ __forceinline__ bool has_only_offsets_of(const Building<T>& a, int row, int leader) {
+  const Range own = a.entries_of(row);
+  const Range all = a.entries_of(leader);
+  std::int64_t e = own.first;
+  for (std::int64_t f = all.first; f < all.last && e < own.last; ++f) {
+    if (a.columns[e] - row == a.columns[f] - leader) ++e;
+  }
+  return e == own.last;
+}
+
+template <class T>
+__device__ __forceinline__ bool comes_in_triples(const Building<T>& a, Range own) {
+  if ((own.last - own.first) % 3 != 0) return false;
+  for (std::int64_t e = own.first; e < own.last; e += 3) {
+    if (a.columns[e + 2] != a.columns[e] + 2) return false;
+  }
+  return true;
+}
+
+template <class T>
+__global__ void __launch_bounds__(layout_threads)
+    plan_slices(Building<T> a, int count, std::int32_t* numbers, std::uint8_t* is_shared) {
+  const int number = warp_number();
+  if (number >= count) return;
+  const int row = number * slice_rows + lane();
+  const Range own = a.entries_of(row);
+  const auto length = static_cast<int>(own.last - own.first);
+  const int width = warp_max(length);
+  const int leader =
+      row - lane() + __ffs(static_cast<int>(__ballot_sync(all_lanes, length == width))) - 1;
+
+  Slice slice{0, 0, leader, static_cast<unsigned>(width), shared_offsets, 0};
+  std::int64_t units = (std::int64_t{width} * 4 + index_unit_bytes - 1) / index_unit_bytes;
+  if (!__all_sync(all_lanes, has_only_offsets_of(a, row, leader))) {
+    slice.base = -warp_max(length > 0 ? -a.columns[own.first] : INT_MIN);
+    const int highest = warp_max(length > 0 ? a.columns[own.last - 1] : INT_MIN);
+    slice.indexing = highest - slice.base <= UINT16_MAX ? narrow_columns : wide_columns;
+    slice.in_triples = __all_sync(all_lanes, comes_in_triples(a, own)) != 0;
+    units = std::int64_t{slice.in_triples ? width / 3 : width} *
+            (slice.indexing == wide_columns ? 2 : 1);
+  }
+  if (lane() != 0) return;
+  a.slices[number] = slice;
+  a.steps[number] = width;
+  a.index_units[number] = units;
+  numbers[number] = number;
+  is_shared[number] = slice.indexing == shared_offsets;
+}
+
+template <class T>
+__global__ void __launch_bounds__(layout_threads)
+    fill_shared(Building<T> a, const std::int32_t* numbers, int count) {
+  if (warp_number() >= count) return;
+  const int number = numbers[warp_number()];
+  const Slice slice = a.place(number);
+  const int row = number * slice_rows + lane();
+  const Range own = a.entries_of(row);
+  const std::int64_t leaders = a.entries_of(slice.base).first;
+  auto* offsets = reinterpret_cast<std::int32_t*>(a.indices + slice.first_index_unit);
+  std::int64_t e = own.first;
+  for (int step = 0; step < static_cast<int>(slice.width); ++step) {
+    const int offset = a.columns[leaders + step] - slice.base;
+    const bool has_it = e < own.last && a.columns[e] - row == offset;
+    a.value(slice, step) = has_it ? a.factor * a.entries[e++] : T{0};
+    if (lane() == 0) offsets[step] = offset;
+  }
+}
+
+template <class T>
+__global__ void __launch_bounds__(layout_threads)
+    fill_listed(Building<T> a, const std::int32_t* numbers, int count) {
+  if (warp_number() >= count) return;
+  const int number = numbers[warp_number()];
+  const Slice slice = a.place(number);
+  const Range own = a.entries_of(number * slice_rows + lane());
+  IndexUnit* indices = a.indices + slice.first_index_unit;
+  const int run = slice.in_triples ? 3 : 1;
+  for (int step = 0; step < static_cast<int>(slice.width); ++step) {
+    const std::int64_t e = own.first + step;
+    a.value(slice, step) = e < own.last ? a.factor * a.entries[e] : T{0};
+    if (step % run != 0) continue;
+    const int from_base = e < own.last ? a.columns[e] - slice.base : 0;
+    const std::int64_t place = std::int64_t{step / run} * slice_rows + lane();
+    if (slice.indexing == narrow_columns) {
+      reinterpret_cast<std::uint16_t*>(indices)[place] = static_cast<std::uint16_t>(from_base);
+    } else {
+      reinterpret_cast<std::int32_t*>(indices)[place] = from_base;
+    }
+  }
+}
+
+int layout_blocks(std::int64_t slices) { return block_count(ceil_div(slices, slices_in_block)); }
+
+template <class T>
+Buffer<T> on_device(Device& device, std::span<const T> values, Stream& on) {
+  Buffer<T> buffer(device, std::ssize(values));
+  upload(device, values, buffer.span(), on);
+  return buffer;
+}
+
+// Replaces each count by the sum of those before it, and returns the total.
+std::int64_t counts_to_places(Device& device, DeviceSpan<std::int64_t> counts, Stream& on) {
+  const auto count = static_cast<std::int32_t>(counts.size());
+  const auto kernel = device.builtin_scan(ItemType::i64, BuiltinOp::sum);
+  std::vector<std::byte> carry(kernel->sizes().carry);
+  kernel->start(carry.data(), 0);
+  Buffer<std::byte> carried = uploaded(device, carry, on);
+  Buffer<std::byte> scratch(device, kernel->scratch_bytes(count));
+  kernel->scan({counts.data(), counts.data(), count, carried.span().data(), scratch.span().data(),
+                /*exclusive=*/true},
+               on);
+  std::int64_t total = 0;
+  kernel->read_prefix(downloaded(device, carried.span(), on).data(), &total);
+  return narrow<std::uint32_t>(total, "steps of 32 entries on one rank");
+}
+
+// Returns how many items are flagged.
+std::int64_t split_by_flags(Device& device, DeviceSpan<std::int32_t> items,
+                            DeviceSpan<std::uint8_t> flags, std::int32_t* flagged,
+                            std::int32_t* others, Stream& on) {
+  const auto count = static_cast<std::int32_t>(items.size());
+  const auto kernel =
+      device.builtin_partition(ItemType::i32, {BuiltinRule::Kind::partition_flagged});
+  Buffer<PartitionCarry> carry = zeroed<PartitionCarry>(device, 1, on);
+  Buffer<std::byte> scratch(device, kernel->scratch_bytes(count));
+  kernel->partition({items.data(),
+                     flags.data(),
+                     {flagged, others},
+                     count,
+                     carry.span().data(),
+                     scratch.span().data()},
+                    on);
+  return downloaded(device, carry.span(), on)[0].counts[0];
+}
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& rows, T factor,
+                                           Leaves leaves, std::span<const std::int32_t> order) {
+  auto matrix = std::make_unique<SlicedMatrix<T>>();
+  const auto count = static_cast<int>(leaves.padded_rows / slice_rows);
+  if (count == 0) return matrix;
+  constexpr std::int64_t widest = (1 << 28) - 1;
+  const auto too_long = [](std::int64_t first, std::int64_t last) { return last - first > widest; };
+  if (std::adjacent_find(rows.starts.begin(), rows.starts.end(), too_long) != rows.starts.end()) {
+    throw bad_input("a row has more than {} entries, which is the limit on a GPU", widest);
+  }
+
+  const std::unique_ptr<Stream> stream = device.make_stream();
+  Stream& on = *stream;
+  const auto starts = on_device(device, rows.starts, on);
+  const auto columns = on_device(device, rows.columns, on);
+  const auto entries = on_device(device, rows.values, on);
+  matrix->order = on_device(device, order, on);
+  matrix->slices = Buffer<Slice>(device, count);
+  Buffer<std::int64_t> steps(device, count);
+  Buffer<std::int64_t> index_units(device, count);
+  Buffer<std::int32_t> numbers(device, count);
+  Buffer<std::uint8_t> is_shared(device, count);
+  Building<T> a{static_cast<int>(rows.starts.size() - 1),
+                starts.span().data(),
+                columns.span().data(),
+                entries.span().data(),
+                factor,
+                matrix->slices.span().data(),
+                steps.span().data(),
+                index_units.span().data(),
+                nullptr,
+                nullptr};
+  launch(plan_slices<T>, layout_blocks(count), layout_threads, on, a, count, numbers.span().data(),
+         is_shared.span().data());
+
+  matrix->values = Buffer<T>(device, counts_to_places(device, steps.span(), on) * slice_rows);
+  matrix->indices = Buffer<IndexUnit>(device, counts_to_places(device, index_units.span(), on));
+  a.values = matrix->values.span().data();
+  a.indices = matrix->indices.span().data();
+  Buffer<std::int32_t> lists(device, std::int64_t{2} * count);
+  std::int32_t* shared = lists.span().data();
+  std::int32_t* listed = shared + count;
+  const auto sharing = static_cast<int>(
+      split_by_flags(device, numbers.span(), is_shared.span(), shared, listed, on));
+  launch(fill_shared<T>, layout_blocks(sharing), layout_threads, on, a, shared, sharing);
+  launch(fill_listed<T>, layout_blocks(count - sharing), layout_threads, on, a, listed,
+         count - sharing);
+  on.synchronize();
+  return matrix;
+}
+
+template std::unique_ptr<DeviceMatrix> build_sliced(Device&, const LocalRows<float>&, float, Leaves,
+                                                    std::span<const std::int32_t>);
+template std::unique_ptr<DeviceMatrix> build_sliced(Device&, const LocalRows<double>&, double,
+                                                    Leaves, std::span<const std::int32_t>);
+
+}  // namespace foxgrid::detail::cuda
