@@ -23,21 +23,23 @@ function(foxgrid_add_test name)
   foxgrid_run_on_ranks(${name} ${test_RANKS})
 endfunction()
 
-if(CUDAToolkit_FOUND)
-  add_subdirectory(gpu)
-else()
-  add_test(NAME gpu_tests_need_the_cuda_toolkit COMMAND sh -c "exit 77")
-  set_tests_properties(gpu_tests_need_the_cuda_toolkit PROPERTIES SKIP_RETURN_CODE 77)
-endif()
+# A test whose objects, `name`_suite, are also linked with the stand-in GPU.
+function(foxgrid_add_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;RANKS")
+  foxgrid_add_library(${name}_suite OBJECT ${test_SOURCES})
+  target_link_libraries(${name}_suite PRIVATE foxgrid_test_main)
+  target_compile_options(${name}_suite PRIVATE -O1)
+  foxgrid_add_test(${name} RANKS ${test_RANKS} SOURCES $<TARGET_OBJECTS:${name}_suite>)
+endfunction()
 
-foxgrid_add_test(kernels_test RANKS 1 SOURCES
+foxgrid_add_suite(kernels_test RANKS 1 SOURCES
   kernels/exact_sum_test.cpp
   kernels/sparse_kernels_test.cpp)
 foxgrid_add_test(mpi_test RANKS 1 2 3 4 6 9 SOURCES
   mpi/communication_test.cpp
   mpi/distribution_test.cpp)
-foxgrid_add_test(dense_test RANKS 1 2 3 4 5 6 7 9 SOURCES dense/gemm_test.cpp)
-foxgrid_add_test(solvers_test RANKS 1 2 3 4 6 9 SOURCES
+foxgrid_add_suite(dense_test RANKS 1 2 3 4 5 6 7 9 SOURCES dense/gemm_test.cpp)
+foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   solvers/outcomes_test.cpp
   solvers/same_bits_test.cpp)
 add_subdirectory(binary)
@@ -49,3 +51,10 @@ foxgrid_add_test(primitives_test RANKS 1 2 3 4 6 9 SOURCES
 
 foxgrid_add_executable(lone_failure support/lone_failure.cpp)
 target_link_libraries(lone_failure PRIVATE foxgrid)
+
+if(CUDAToolkit_FOUND)
+  add_subdirectory(gpu)
+else()
+  add_test(NAME gpu_tests_need_the_cuda_toolkit COMMAND sh -c "exit 77")
+  set_tests_properties(gpu_tests_need_the_cuda_toolkit PROPERTIES SKIP_RETURN_CODE 77)
+endif()

@@ -303,6 +303,8 @@ void add_bench(Options& options, BenchArguments& bench, CommonArguments& common)
       "Items over all ranks (2^26); gemm's n (4096); the network's longest message (2^24 bytes)",
       1);
   options.number<std::int64_t>("--iterations", bench.iterations, "In each run of solve (128)", 1);
+  options.choice("--layout", bench.layout, words({"auto", "sparse", "dense"}),
+                 "How solve holds A: CG is timed if sparse, Jacobi if dense (as its file does)");
   options.choice("--type", bench.type, item_types(), "Of the items (i32)");
   options.choice("--precision", common.precision, words({"f64", "f32"}), "Of solve and gemm (f64)");
   options.number<int>("--repeats", bench.repeats, "Timed runs, after one to warm up (7)", 1);

@@ -50,6 +50,7 @@ struct BenchArguments {
   std::optional<std::string> input;
   std::optional<std::int64_t> count;
   std::int64_t iterations = 128;
+  std::string layout = "auto";
   std::string type = "i32";
   int repeats = 7;
 };

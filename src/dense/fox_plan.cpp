@@ -42,10 +42,12 @@ FoxPlan::FoxPlan(const Axis& a_cols, const Axis& b_rows, std::int64_t width) {
 }
 
 std::int64_t panel_width(const BlockCyclic& c, const Axis& b_rows, std::int64_t value_bytes,
-                         std::int64_t workspace_bytes) {
+                         std::int64_t workspace_bytes, bool on_gpu) {
   // A BLAS reaches its full rate from about this depth. Wider panels only pay on small blocks,
   // where they save messages.
-  constexpr std::int64_t blas_depth = 256;
+  const std::int64_t blas_depth = on_gpu ? 2048 : 256;
+  // A lone rank packs nothing, and on a GPU every further panel costs a pass over C.
+  if (on_gpu && workspace_bytes == 0 && c.rows.parts * c.cols.parts == 1) return b_rows.size;
   constexpr std::int64_t modest_workspace = std::int64_t{16} << 20;
   const std::int64_t bytes_per_index =
       2 * value_bytes * std::max<std::int64_t>(1, c.rows.at(0).count() + c.cols.at(0).count());

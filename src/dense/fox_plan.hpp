@@ -36,6 +36,6 @@ struct FoxPlan {
 
 // The widest panel for which two slots fit the workspace. All ranks get the same.
 std::int64_t panel_width(const BlockCyclic& c, const Axis& b_rows, std::int64_t value_bytes,
-                         std::int64_t workspace_bytes);
+                         std::int64_t workspace_bytes, bool on_gpu = false);
 
 }  // namespace foxgrid::detail

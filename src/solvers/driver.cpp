@@ -21,9 +21,7 @@ class Driver {
 
   std::vector<SolveResult> run(std::span<const double> atol, bool has_guess) {
     Stream& on = runtime_.compute();
-    const auto batch = runtime_.device().capture(on, [&] {
-      for (int i = 0; i < batch_length; ++i) method_.advance(on);
-    });
+    const std::function<void()> batch = make_batch(on);
     // Success is judged here, on the true residual, never on a recurrence. Columns wait for each
     // other's review, so that none depends on the rest.
     review(first_residual(atol, has_guess));
@@ -43,11 +41,14 @@ class Driver {
   }
 
  private:
+  std::function<void()> make_batch(Stream& on) {
+    if (!method_.capturable()) return [this, &on] { method_.advance(on); };
+    return runtime_.device().capture(on, [this, &on] {
+      for (int i = 0; i < batch_length; ++i) method_.advance(on);
+    });
+  }
   std::vector<ResidualNorms> first_residual(std::span<const double> atol, bool has_guess) {
-    const System<T>& system = state_.system;
-    const SolverOptions& options = system.setup.options;
-    Rules rules{options, method_.limits(), std::numeric_limits<T>::epsilon(), {}};
-    if (options.method == Method::cg) rules.negative_row = system.negative_row;
+    const Rules rules = rules_for(state_.system, method_);
     const std::vector<ResidualNorms> b = state_.residual_of_zero();
     for (std::size_t c = 0; c < b.size(); ++c) judges_.emplace_back(rules, b[c], atol[c]);
 

@@ -55,7 +55,7 @@ void check_product(const Context& context, const Case& t) {
 
 class Gemm : public testing::Test {
  protected:
-  Context context{MPI_COMM_WORLD, {.threads = 1}};
+  Context context{MPI_COMM_WORLD, under_test()};
 };
 
 TEST_F(Gemm, CheckerboardsOfEverySizeOnEveryGrid) {
@@ -143,7 +143,7 @@ TEST_F(Gemm, VerificationCatchesOneSlightlyWrongEntry) {
 TEST_F(Gemm, BadArgumentsAreRefusedOnAllRanks) {
   DenseMatrix<double> square(context, 4, 4);
   DenseMatrix<double> wide(context, 4, 5);
-  DenseMatrix<double> foreign(Context(MPI_COMM_WORLD), 4, 4);
+  DenseMatrix<double> foreign(Context(MPI_COMM_WORLD, under_test()), 4, 4);
   EXPECT_THAT(message_of([&] { gemm(1, wide, wide, 0, square); }),
               HasSubstr("A has 5 columns, B has 4 rows"));
   EXPECT_THAT(message_of([&] { gemm(1, square, square, 0, wide); }), HasSubstr("C is 4 x 5"));

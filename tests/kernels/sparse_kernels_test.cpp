@@ -5,7 +5,7 @@
 #include <set>
 
 #include "kernels/buffer.hpp"
-#include "kernels/cpu/cpu_device.hpp"
+#include "mpi/runtime.hpp"
 #include "support/helpers.hpp"
 
 namespace foxgrid::detail {
@@ -161,11 +161,12 @@ TEST_P(SparseProduct, HasTheBitsOfPlainLoops) {
        {1, 95, 97, 1000, GetParam() == Pattern::far_apart ? 150'001 : 30'001}) {
     const Example<double> wide(GetParam(), n);
     const Example<float> narrow(GetParam(), n);
-    for (const std::string& simd : available_simd()) {
+    for (const std::string& simd : test::instruction_sets()) {
       SCOPED_TRACE(fmt::format("{} rows on {}", n, simd));
-      const auto device = make_cpu_device(2, simd);
-      check_products(*device, wide);
-      check_products(*device, narrow);
+      const Runtime runtime(MPI_COMM_SELF,
+                            {.device = test::under_test().device, .simd = simd, .threads = 2});
+      check_products(runtime.device(), wide);
+      check_products(runtime.device(), narrow);
     }
   }
 }
@@ -177,12 +178,21 @@ INSTANTIATE_TEST_SUITE_P(Layouts, SparseProduct,
                                          Pattern::ragged));
 
 TEST(SparseLayout, TakesFewerBytesThanCsr) {
-  const auto device = make_cpu_device(1, "auto");
-  const auto bytes = [&](Pattern p) { return check_products(*device, Example<double>(p, 30'000)); };
-  EXPECT_LT(bytes(Pattern::stencil), 4.9);  // three of five diagonals
-  EXPECT_LT(bytes(Pattern::stencil_blocks), 4.9);
-  EXPECT_LT(bytes(Pattern::scattered_blocks), 8.5);
-  EXPECT_LT(bytes(Pattern::scattered), 10.5);
+  const Runtime runtime(MPI_COMM_SELF, {.device = test::under_test().device, .threads = 1});
+  const auto bytes = [&](Pattern p) {
+    return check_products(runtime.device(), Example<double>(p, 30'000));
+  };
+  if (runtime.device_is_host()) {
+    EXPECT_LT(bytes(Pattern::stencil), 4.9);  // three of five diagonals
+    EXPECT_LT(bytes(Pattern::stencil_blocks), 4.9);
+    EXPECT_LT(bytes(Pattern::scattered_blocks), 8.5);
+    EXPECT_LT(bytes(Pattern::scattered), 10.5);
+  } else {
+    EXPECT_LT(bytes(Pattern::stencil), 8.6);
+    EXPECT_LT(bytes(Pattern::stencil_blocks), 8.8);
+    EXPECT_LT(bytes(Pattern::scattered_blocks), 8.9);
+    EXPECT_LT(bytes(Pattern::scattered), 10.5);
+  }
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ class Outcomes : public testing::TestWithParam<bool> {
     return message_of([&] { run(p, options); });
   }
 
-  Context context{MPI_COMM_WORLD, {.threads = 1}};
+  Context context{MPI_COMM_WORLD, under_test()};
   Problem problem = springs(n, 0.5);
 };
 
@@ -240,7 +240,7 @@ INSTANTIATE_TEST_SUITE_P(Matrix, Outcomes, testing::Bool(),
                          [](const auto& test) { return test.param ? "dense" : "sparse"; });
 
 TEST(CallersRows, MayBeUnsortedWithRepeatsButNotOutOfRange) {
-  const Context context(MPI_COMM_WORLD);
+  const Context context(MPI_COMM_WORLD, under_test());
   const bool has_rows = context.rank() == context.ranks() - 1;
   using Indices = std::vector<std::int64_t>;
   const auto matrix = [&](const Indices& starts, const Indices& columns) {

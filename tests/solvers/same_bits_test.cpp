@@ -1,5 +1,5 @@
-// Each solve is compared with the same one on a single rank and thread, with portable kernels.
-#include "kernels/cpu/cpu_device.hpp"
+// Each solve is compared with the same one on a single CPU rank and thread, with portable kernels.
+
 #include "support/problems.hpp"
 
 namespace foxgrid::test {
@@ -38,8 +38,8 @@ class SameBits : public testing::Test {
     return solve(context, solver, p);
   }
 
-  Context alone{MPI_COMM_SELF, {.simd = "portable", .threads = 1}};
-  Context all{MPI_COMM_WORLD, {.threads = 1}};
+  Context alone{MPI_COMM_SELF, {.device = "cpu", .simd = "portable", .threads = 1}};
+  Context all{MPI_COMM_WORLD, under_test()};
   const std::vector<SolverOptions> methods{
       {}, {.preconditioner = Preconditioner::none}, {.method = Method::jacobi, .rtol = 1e-3}};
 };
@@ -52,9 +52,9 @@ TYPED_TEST(SameBits, SparseOnAnyRanksThreadsAndInstructionSet) {
     for (const SolverOptions& options : this->methods) {
       const Solved expected = this->sparse(this->alone, p, options);
       EXPECT_LT(relative_residual(p, expected.x), options.rtol.value_or(1.1e-5));
-      for (const std::string& simd : detail::available_simd()) {
+      for (const std::string& simd : instruction_sets()) {
         const Context context(MPI_COMM_WORLD,
-                              {.simd = simd, .threads = simd == "portable" ? 1 : 2});
+                              under_test({.simd = simd, .threads = simd == "portable" ? 1 : 2}));
         this->expect_same(this->sparse(context, p, options), expected);
       }
     }
@@ -69,7 +69,7 @@ TYPED_TEST(SameBits, DenseOnAnyGrid) {
       for (const Grid grid : all_grids(this->all.ranks())) {
         this->expect_same(this->dense(this->all, p, options, {grid}), expected);
       }
-      const Context threaded(MPI_COMM_WORLD, {.threads = 2});
+      const Context threaded(MPI_COMM_WORLD, under_test({.threads = 2}));
       this->expect_same(this->dense(threaded, p, options, {{}, 7, 5}), expected);
     }
   }

@@ -4,15 +4,31 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <cstdlib>
 #include <string>
 #include <vector>
 
 #include "foxgrid/foxgrid.hpp"
+#include "kernels/cpu/cpu_device.hpp"
 #include "kernels/integers.hpp"
 
 namespace foxgrid::test {
 
 using testing::HasSubstr;
+
+// The suites of the solvers and of gemm run on the device and the transport that the environment's
+// FOXGRID_TEST_DEVICE and FOXGRID_TEST_TRANSPORT name.
+inline ContextOptions under_test(ContextOptions options = {.threads = 1}) {
+  const char* device = std::getenv("FOXGRID_TEST_DEVICE");
+  const char* transport = std::getenv("FOXGRID_TEST_TRANSPORT");
+  options.device = device != nullptr ? device : "cpu";
+  if (transport != nullptr) options.transport = transport;
+  return options;
+}
+
+inline std::vector<std::string> instruction_sets() {
+  return under_test().device == "cpu" ? detail::available_simd() : std::vector<std::string>{"auto"};
+}
 
 // In [-1, 1), and the same on every rank.
 inline double random_at(std::int64_t seed, std::int64_t i, std::int64_t j = 0) {

@@ -14,10 +14,7 @@ foxgrid_add_gpu_test(gpu_primitives_test RANKS 1 3 SOURCES
 include(mutants.cmake)
 foxgrid_add_gpu_test(kernel_mutants STANDIN_ONLY SOURCES partition_test.cu scan_test.cu)
 target_include_directories(kernel_mutants BEFORE PRIVATE ${mutated_root})
-add_test(NAME kernel_mutants_are_caught
-  COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
-    ${CMAKE_CURRENT_SOURCE_DIR}/catch_mutants.sh $<TARGET_FILE:kernel_mutants> ${mutants})
-set_tests_properties(kernel_mutants_are_caught PROPERTIES TIMEOUT 300)
+foxgrid_catch_mutants(kernel_mutants)
 
 foreach(test loader_test loader_test_real gpu_primitives_test gpu_primitives_test_real kernel_mutants)
   if(TARGET ${test})
