@@ -9,6 +9,7 @@ target_link_libraries(foxgrid
 add_subdirectory(api)
 add_subdirectory(cli)
 add_subdirectory(dense)
+add_subdirectory(inspect)
 add_subdirectory(io)
 add_subdirectory(primitives)
 add_subdirectory(solvers)

@@ -4,6 +4,7 @@ target_sources(foxgrid PRIVATE
   dense_matrix.cpp
   gemm.cpp
   input.cpp
+  matrix_files.cpp
   output.cpp
   primitives.cpp
   solver.cpp

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "cli/report.hpp"
 
@@ -35,6 +36,12 @@ auto reading(const std::string& role, Report& report, const Read& read) {
     throw Error(error.kind(), role + ": " + error.what());
   }
 }
+
+// The keys and lines that say what an input is, and what was assumed. For after its read.
+void describe_input(const std::string& name, const Input& input, Report& report);
+
+// Collective. Names what else the file of an input holds, once that has been read.
+std::vector<std::string> companions_of(Input& input, Report& report);
 
 // Refuses more than one of them on standard input.
 void require_one_standard_input(std::initializer_list<std::optional<std::string>> inputs);

@@ -7,6 +7,7 @@
 #include "foxgrid/error.hpp"
 #include "foxgrid/gemm.hpp"
 #include "foxgrid/io.hpp"
+#include "foxgrid/matrix_files.hpp"
 #include "foxgrid/output.hpp"
 #include "foxgrid/primitives.hpp"
 #include "foxgrid/solver.hpp"

@@ -11,6 +11,7 @@
 
 namespace foxgrid {
 namespace detail {
+struct Access;
 struct OutputState;
 }  // namespace detail
 
@@ -21,12 +22,12 @@ class Output {
  public:
   enum class Content {
     matrix,
-    vectors,  // a matrix, but HDF5 stores a single column with one dimension
+    vectors,  // a matrix, but HDF5 and .npy store a single column with one dimension
     text,
   };
 
   // Collective. Checks that the file can be written, so make it before the work. "-" is rank 0's
-  // standard output. A matrix's format comes from the extension: .h5, .hdf5, .mtx or .mtx.gz.
+  // standard output. A matrix's format comes from the extension, as docs/outputs.md lists them.
   // "FILE.h5:/path" names a dataset, and keeps the file's other objects.
   Output(const Context& context, const std::string& name, Content content = Content::matrix);
   Output(Output&& other) noexcept;
@@ -41,6 +42,7 @@ class Output {
   void write(std::string_view text);
 
  private:
+  friend struct detail::Access;
   std::unique_ptr<detail::OutputState> state_;
 };
 

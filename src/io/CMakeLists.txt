@@ -11,7 +11,6 @@ target_sources(foxgrid PRIVATE
   hdf5_writer.cpp
   input_file.cpp
   item_types.cpp
-  market_writer.cpp
   mesh_matrices.cpp
   npy.cpp
   number_lines.cpp

@@ -1,9 +1,11 @@
 #include "io/array_outputs.hpp"
 
 #include <algorithm>
+#include <cstring>
 
+#include "io/decimal.hpp"
 #include "io/item_types.hpp"
-#include "io/npy.hpp"
+#include "io/write/headers.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -24,128 +26,129 @@ bool collide(const Hdf5Target& a, const Hdf5Target& b) {
   return !a.keeps_other_objects || !b.keeps_other_objects || dataset(a) == dataset(b);
 }
 
+// PETSc has only doubles. `first` is the items' position in the file.
+std::string as_petsc_reals(ItemType type, std::span<const std::byte> items, std::int64_t first,
+                           const std::string& path) {
+  std::vector<double> reals(items.size() / bytes_of(type));
+  visit_type(type, [&]<class T>(T item) {
+    for (std::int64_t i = 0; i < std::ssize(reals); ++i) {
+      std::memcpy(&item, &items[i * sizeof item], sizeof item);
+      reals[i] = static_cast<double>(item);
+      if constexpr (std::is_integral_v<T> && sizeof item == 8) {
+        if (static_cast<Int128>(reals[i]) == item) continue;
+        throw bad_input("{} holds doubles, which would round item {}, {}; use .npy or .h5", path,
+                        first + i + 1, item);
+      }
+    }
+  });
+  return PetscHeader::reals(reals);
+}
+
 }  // namespace
 
 ArrayOutputs::ArrayOutputs(const Communicator& comm, const std::vector<std::string>& names)
     : comm_(comm) {
-  for (const std::string& name : names) plan(name);
+  for (const std::string& name : names) {
+    Target& target = outputs_.emplace_back().target = target_named(name, OutputFormat::table);
+    if (target.is(OutputFormat::npz)) throw refusal("{} is for a sparse matrix; use .npy", name);
+    if (target.file.dataset.empty()) target.file.dataset = "/values";
+    target.file.flattens_column = true;
+  }
   agree(comm, [&] {
     if (comm.rank() != 0) return;
     for (int i = 0; i < size(); ++i) {
       for (int j = 0; j < i; ++j) {
-        if (!collide(outputs_[j].target, outputs_[i].target)) continue;
+        if (!collide(outputs_[j].target.file, outputs_[i].target.file)) continue;
         throw bad_input("the outputs {} and {} would overwrite each other", names[j], names[i]);
       }
-      const Output& output = outputs_[i];
-      if (output.target.path != "-") const StagedFile trial(output.target.path);
-      if (output.is(Format::hdf5)) check_hdf5_target(output.target);
+      check_writable(outputs_[i].target);
     }
   });
 }
 
-void ArrayOutputs::plan(const std::string& name) {
-  Output& output = outputs_.emplace_back();
-  output.target = hdf5_object_named(name).value_or(Hdf5Target{name, "/values"});
-  output.target.flattens_column = true;
-  if (is_hdf5_name(output.target.path)) {
-    output.format = Format::hdf5;
-  } else if (has_extension(name, ".npy")) {
-    output.format = Format::npy;
-  } else if (name != "-" && !has_extension(name, ".txt") && !has_extension(name, ".txt.gz")) {
-    throw refusal("the format of '{}' is not known; end its name in .txt, .txt.gz, .npy or .h5",
-                  name);
-  }
-}
-
 bool ArrayOutputs::needs_counts() const {
-  return std::any_of(outputs_.begin(), outputs_.end(),
-                     [](const Output& output) { return output.is(Format::hdf5); });
+  return std::any_of(outputs_.begin(), outputs_.end(), [](const Output& output) {
+    using enum OutputFormat;
+    return output.target.is(hdf5) || output.target.is(market) || output.target.is(petsc);
+  });
 }
 
 void ArrayOutputs::start(ItemType type, const std::vector<std::int64_t>& counts,
                          const Attributes& attributes) {
   type_ = type;
+  const auto count_of = [&](int i) { return counts.empty() ? 0 : counts[i]; };
   agree(comm_, [&] {
-    if (comm_.rank() != 0) return;
-    for (int i = 0; i < size(); ++i)
-      lay_out(outputs_[i], counts.empty() ? 0 : counts[i], attributes);
+    for (int i = 0; i < size() && comm_.rank() == 0; ++i) {
+      if (!is_sequential(i)) lay_out(outputs_[i], count_of(i), attributes);
+    }
   });
-  for (Output& output : outputs_) {
-    if (output.is(Format::text)) continue;
+  for (int i = 0; i < size(); ++i) {
+    Output& output = outputs_[i];
+    const std::string& name = output.target.file.path;
+    if (is_sequential(i)) {
+      output.text.emplace(comm_, name, header_of(output.target, count_of(i)));
+      continue;
+    }
     std::string path = output.staged != nullptr ? fs::absolute(output.staged->path()) : "";
     comm_.broadcast(path, 0);
     comm_.broadcast(output.offset, 0);
-    agree(comm_, [&] { output.file.emplace(RangeFile::Writable{path, output.target.path}); });
+    agree(comm_, [&] { output.file.emplace(RangeFile::Writable{path, name}); });
   }
 }
 
+std::string ArrayOutputs::header_of(const Target& target, std::int64_t count) const {
+  if (target.is(OutputFormat::npy)) return numpy_header(numpy_descr(type_), {count});
+  if (target.is(OutputFormat::petsc)) return PetscHeader::of_vector(count).bytes;
+  if (!target.is(OutputFormat::market)) return "";
+  return market_array_header(type_ >= ItemType::f32 ? "real" : "integer", count, 1);
+}
+
 void ArrayOutputs::lay_out(Output& output, std::int64_t count, const Attributes& attributes) {
-  const std::string& path = output.target.path;
-  if (output.is(Format::text)) {
-    output.text.emplace(path);
-    return;
-  }
-  output.staged = &staged_.try_emplace(resolved(path), path).first->second;
-  if (output.is(Format::hdf5)) {
-    output.offset = lay_out_hdf5(*output.staged, output.target, type_, count, 1, attributes);
+  const Target& target = output.target;
+  output.staged = &staged_.try_emplace(resolved(target.file.path), target.file.path).first->second;
+  if (target.is(OutputFormat::hdf5)) {
+    output.offset = lay_out_hdf5(*output.staged, target.file, type_, count, 1, attributes);
   } else {
-    output.offset = npy_header_bytes;
-    output.staged->reserve(npy_header_bytes + count * bytes_of(type_));
+    output.offset = std::ssize(header_of(target, count));
+    output.staged->reserve(output.offset + count * bytes_of(type_));
   }
 }
 
 void ArrayOutputs::write(int output, std::int64_t first, std::span<const std::byte> items) {
   Output& to = outputs_[output];
   to.own_count += std::ssize(items) / bytes_of(type_);
-  if (to.is(Format::text)) return write_text(to, items);
-  agree(comm_, [&] { to.file->write(items, to.offset + first * bytes_of(type_)); });
-}
-
-// Rank 0 takes the texts in turn, so that it holds one at a time.
-void ArrayOutputs::write_text(Output& output, std::span<const std::byte> items) {
-  std::string text;
-  agree(comm_, [&] { text = as_lines(type_, items); });
-  const std::vector<std::size_t> sizes = comm_.allgather(text.size());
+  std::string bytes;
   agree(comm_, [&] {
-    if (!output.text) return;
-    output.text->write(text);
-    text.resize(*std::max_element(sizes.begin(), sizes.end()));
+    if (to.text) {
+      bytes = as_lines(type_, items);
+    } else if (to.target.is(OutputFormat::petsc)) {
+      bytes = as_petsc_reals(type_, items, first, to.target.file.path);
+      to.file->write(std::as_bytes(std::span(bytes)),
+                     to.offset + first * PetscHeader::reals.bytes());
+    } else {
+      to.file->write(items, to.offset + first * bytes_of(type_));
+    }
   });
-  std::exception_ptr error;
-  for (int rank = 1; rank < comm_.size(); ++rank) {
-    if (sizes[rank] == 0 || (comm_.rank() != rank && comm_.rank() != 0)) continue;
-    const auto bytes = std::as_writable_bytes(std::span(text).first(sizes[rank]));
-    if (comm_.rank() == rank) {
-      comm_.exchange(std::array{Outgoing{0, bytes}}, {});
-      continue;
-    }
-    comm_.exchange({}, std::array{Incoming{rank, bytes}});
-    try {
-      if (!error) output.text->write(std::string_view(text).substr(0, sizes[rank]));
-    } catch (const Failure&) {
-      error = std::current_exception();  // the other ranks are still sending
-    }
-  }
-  share_error(comm_, error);
+  if (to.text) to.text->append(std::move(bytes));
 }
 
 void ArrayOutputs::commit() {
   for (Output& output : outputs_) {
-    const std::int64_t count = comm_.reduced(output.own_count, MPI_SUM);
+    if (output.text) {
+      output.text->finish();
+      continue;
+    }
+    const std::string header = header_of(output.target, comm_.reduced(output.own_count, MPI_SUM));
     agree(comm_, [&] {
-      if (output.text) output.text->finish();
-      if (output.is(Format::npy) && comm_.rank() == 0) {
-        const std::string header = npy_header({type_, count});
-        output.file->write(std::as_bytes(std::span(header)), 0);
-      }
-      if (output.file) output.file->flush();
+      if (comm_.rank() == 0) output.file->write(std::as_bytes(std::span(header)), 0);
+      output.file->flush();
       output.file.reset();
     });
   }
+  for (Output& output : outputs_) {
+    if (output.text) output.text->commit();
+  }
   agree(comm_, [&] {
-    for (Output& output : outputs_) {
-      if (output.text) output.text->commit();
-    }
     for (auto& entry : staged_) entry.second.commit();
   });
 }

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "io/array_source.hpp"
-#include "io/hdf5_writer.hpp"
-#include "io/text_sink.hpp"
+#include "io/write/joint_files.hpp"
+#include "io/write/target.hpp"
 
 namespace foxgrid::detail {
 
@@ -26,7 +26,7 @@ class ArrayOutputs {
   // Whether start() must be given the counts.
   [[nodiscard]] bool needs_counts() const;
   // Whether the items must come in their order.
-  [[nodiscard]] bool is_sequential(int output) const { return outputs_[output].is(Format::text); }
+  [[nodiscard]] bool is_sequential(int output) const { return outputs_[output].target.is_text(); }
 
   // `counts` has one for each output, or is empty.
   void start(ItemType type, const std::vector<std::int64_t>& counts, const Attributes& attributes);
@@ -35,23 +35,17 @@ class ArrayOutputs {
   void commit();
 
  private:
-  enum class Format { text, npy, hdf5 };
-
   struct Output {
-    Format format = Format::text;
-    Hdf5Target target;             // other formats use only its path
-    std::optional<TextSink> text;  // on rank 0
+    Target target;
+    std::optional<JointText> text;
     StagedFile* staged = nullptr;  // on rank 0
     std::optional<RangeFile> file;
     std::int64_t offset = 0;  // of the first item in the file
     std::int64_t own_count = 0;
-
-    [[nodiscard]] bool is(Format other) const { return format == other; }
   };
 
-  void plan(const std::string& name);
+  [[nodiscard]] std::string header_of(const Target& target, std::int64_t count) const;
   void lay_out(Output& output, std::int64_t count, const Attributes& attributes);
-  void write_text(Output& output, std::span<const std::byte> items);
 
   const Communicator& comm_;
   ItemType type_ = ItemType::u8;

@@ -64,6 +64,23 @@ std::unique_ptr<ArraySource> open_array(const Communicator& comm, const std::str
   return source;
 }
 
+void copy_batch(const Communicator& comm, const Split& held, std::span<const std::byte> own,
+                const Batch& batch, std::byte* to, std::int64_t item_bytes) {
+  // Both splits count from the batch's first item.
+  std::vector<std::int64_t> holders{0};
+  std::vector<std::int64_t> takers{0};
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    holders.push_back(holders.back() + overlap(held.of(rank), batch.items).size());
+    takers.push_back(takers.back() + batch.of(rank).size());
+  }
+  const Range all = held.of(comm.rank());
+  const std::int64_t skipped =
+      std::clamp<std::int64_t>(batch.items.first - all.first, 0, all.size());
+  const auto room = static_cast<std::size_t>(batch.of(comm.rank()).size() * item_bytes);
+  resplit_bytes(comm, Split(holders), own.subspan(skipped * item_bytes), Split(takers), {to, room},
+                item_bytes);
+}
+
 std::int64_t vector_length(const std::vector<std::int64_t>& dimensions, const std::string& name) {
   std::int64_t length = 1;
   int long_sides = 0;

@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "io/text_stream.hpp"
 #include "kernels/builtins.hpp"
 #include "mpi/agreement.hpp"
+#include "mpi/split.hpp"
 
 namespace foxgrid::detail {
 
@@ -24,6 +26,20 @@ struct Batch {
     return {start(rank), start(rank + 1)};
   }
 };
+
+// Collective. Copies this rank's items of a batch out of a list that the ranks hold.
+void copy_batch(const Communicator& comm, const Split& held, std::span<const std::byte> own,
+                const Batch& batch, std::byte* to, std::int64_t item_bytes);
+
+template <class T>
+std::vector<T> batch_of(const Communicator& comm, const Split& held, const std::vector<T>& own,
+                        const Batch& batch) {
+  std::vector<T> items;
+  agree(comm, [&] { items.resize(batch.of(comm.rank()).size()); });
+  copy_batch(comm, held, std::as_bytes(std::span(own)), batch,
+             reinterpret_cast<std::byte*>(items.data()), sizeof(T));
+  return items;
+}
 
 struct ArrayShape {
   ItemType type = ItemType::i64;

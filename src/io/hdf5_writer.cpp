@@ -8,9 +8,8 @@
 
 #include "dense/redistribute.hpp"
 #include "io/hdf5.hpp"
+#include "io/item_types.hpp"
 #include "io/staged_file.hpp"
-#include "io/text_sink.hpp"
-#include "io/tokens.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -22,47 +21,6 @@ using Pair = std::array<hsize_t, 2>;
 
 Pair pair_of(std::int64_t rows, std::int64_t cols) {
   return {static_cast<hsize_t>(rows), static_cast<hsize_t>(cols)};
-}
-
-template <class T>
-constexpr ItemType real_type = std::is_same_v<T, float> ? ItemType::f32 : ItemType::f64;
-
-// Whether the dataset is there already. Throws if anything else is in its way.
-bool has_dataset(hid_t file, const Hdf5Target& target) {
-  std::string path;
-  H5I_type_t type = H5I_GROUP;
-  for (const std::string_view part : split_at(target.dataset, '/')) {
-    if (part.empty()) continue;
-    if (type != H5I_GROUP) throw bad_input("{}:{} is not a group", target.path, path);
-    path.append("/").append(part);
-    if (check(H5Lexists(file, path.c_str(), H5P_DEFAULT)) == 0) return false;
-    type = H5Iget_type(Handle(H5Oopen(file, path.c_str(), H5P_DEFAULT)));
-  }
-  if (type != H5I_DATASET) {
-    throw bad_input("{}:{} is a group; name a dataset", target.path, target.dataset);
-  }
-  return true;
-}
-
-void set_attribute(hid_t object, const std::string& name, const Attributes::mapped_type& value) {
-  const auto write = [&](hid_t type, const void* data) {
-    if (check(H5Aexists(object, name.c_str())) > 0) check(H5Adelete(object, name.c_str()));
-    const Handle scalar(H5Screate(H5S_SCALAR));
-    const Handle attribute(
-        H5Acreate2(object, name.c_str(), type, scalar, H5P_DEFAULT, H5P_DEFAULT));
-    check(H5Awrite(attribute, type, data));
-  };
-  if (const auto* text = std::get_if<std::string>(&value)) {
-    const Handle type(H5Tcopy(H5T_C_S1));
-    check(H5Tset_size(type, H5T_VARIABLE));
-    check(H5Tset_cset(type, H5T_CSET_UTF8));
-    const char* characters = text->c_str();
-    write(type, &characters);
-  } else if (const auto* real = std::get_if<double>(&value)) {
-    write(H5T_NATIVE_DOUBLE, real);
-  } else {
-    write(H5T_NATIVE_INT64, &std::get<std::int64_t>(value));
-  }
 }
 
 template <class T>
@@ -131,71 +89,6 @@ void write_blocks(Runtime& runtime, GridView<const T> matrix, const std::string&
 }
 
 }  // namespace
-
-bool is_hdf5_name(std::string_view path) {
-  return has_extension(path, ".h5") || has_extension(path, ".hdf5");
-}
-
-std::optional<Hdf5Target> hdf5_object_named(const std::string& name) {
-  for (auto colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
-    if (!is_hdf5_name(name.substr(0, colon))) continue;
-    const std::string dataset = name.substr(colon + 1);
-    if (dataset.empty() || dataset.ends_with('/')) {
-      throw refusal("{} names no dataset; write it as FILE.h5:/name", name);
-    }
-    return Hdf5Target{name.substr(0, colon), dataset, true};
-  }
-  return std::nullopt;
-}
-
-std::int64_t lay_out_hdf5(StagedFile& staged, const Hdf5Target& target, ItemType type,
-                          std::int64_t rows, std::int64_t cols, Attributes attributes) {
-  constexpr std::int64_t metadata_bytes = std::int64_t{16} << 10;
-  const h5::Silence silence;
-  const bool adds = target.keeps_other_objects &&
-                    (std::filesystem::file_size(staged.path()) > 0 || staged.copy_target());
-  const std::int64_t bytes = rows * cols * bytes_of(type);
-  staged.reserve(bytes + metadata_bytes);
-  const std::string path = staged.path();
-  Handle file(adds ? H5Fopen(path.c_str(), H5F_ACC_RDWR, unlocked_access())
-                   : H5Fcreate(path.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, unlocked_access()));
-  if (has_dataset(file, target)) check(H5Ldelete(file, target.dataset.c_str(), H5P_DEFAULT));
-
-  const Handle link(H5Pcreate(H5P_LINK_CREATE));
-  check(H5Pset_create_intermediate_group(link, 1));
-  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
-  check(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-  check(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
-  const int dimensions = target.flattens_column && cols == 1 ? 1 : 2;
-  const Handle space(H5Screate_simple(dimensions, pair_of(rows, cols).data(), nullptr));
-  Handle dataset(H5Dcreate2(file, target.dataset.c_str(), h5::native_type(type), space, link,
-                            creation, H5P_DEFAULT));
-  attributes["foxgrid_format_version"] = format_version;
-  for (const auto& [name, value] : attributes) {
-    set_attribute(dataset, name, value);
-    // A shared file's root is not one result's to describe.
-    if (!target.keeps_other_objects || name == "foxgrid_format_version") {
-      set_attribute(file, name, value);
-    }
-  }
-  const haddr_t offset = bytes > 0 ? H5Dget_offset(dataset) : 0;
-  if (offset == HADDR_UNDEF) throw machine_failure("HDF5 gave the values no place");
-  dataset.close();
-  file.close();
-  staged.reserve(0);  // H5Fcreate gave up the first reservation
-  return static_cast<std::int64_t>(offset);
-}
-
-void check_hdf5_target(const Hdf5Target& target) {
-  std::error_code error;
-  if (!target.keeps_other_objects || std::filesystem::file_size(target.path, error) == 0 || error) {
-    return;
-  }
-  const h5::Silence silence;
-  const hid_t file = H5Fopen(target.path.c_str(), H5F_ACC_RDONLY, unlocked_access());
-  if (file < 0) throw bad_input("{} is not an HDF5 file that can be added to", target.path);
-  has_dataset(Handle(file), target);
-}
 
 template <class T>
 void write_hdf5(Runtime& runtime, GridView<const T> matrix, const Hdf5Target& target,

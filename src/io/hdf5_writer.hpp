@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -30,7 +31,23 @@ std::optional<Hdf5Target> hdf5_object_named(const std::string& name);
 // Adds a contiguous dataset to the staged file, complete but for its values, and returns the
 // offset in the file at which they belong.
 std::int64_t lay_out_hdf5(StagedFile& staged, const Hdf5Target& target, ItemType type,
-                          std::int64_t rows, std::int64_t cols, Attributes attributes);
+                          std::int64_t rows, std::int64_t cols, const Attributes& attributes);
+
+struct Hdf5Sparse {
+  struct List {
+    std::string name;
+    ItemType type = ItemType::f64;
+    std::int64_t count = 0;
+  };
+
+  std::string encoding;  // such as csr_matrix
+  std::array<std::int64_t, 2> shape;
+  std::array<List, 3> lists;
+};
+
+// The same for a group, with an offset for each list.
+std::array<std::int64_t, 3> lay_out_hdf5(StagedFile& staged, const Hdf5Target& target,
+                                         const Hdf5Sparse& matrix, const Attributes& attributes);
 
 // Throws unless the file is new, or is one that the dataset can be added to.
 void check_hdf5_target(const Hdf5Target& target);

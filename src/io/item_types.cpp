@@ -14,14 +14,6 @@ namespace {
 constexpr std::array<std::string_view, 10> type_names{"i8",  "u8",  "i16", "u16", "i32",
                                                       "u32", "i64", "u64", "f32", "f64"};
 
-// A float goes out as the double that it equals, and with a point, since that is how the file
-// will be read.
-char* put(char* to, double value) {
-  char* end = fmt::format_to(to, FMT_COMPILE("{}"), value);
-  const bool looks_whole = std::all_of(to, end, [](char c) { return c <= '9' && c != '.'; });
-  return looks_whole ? std::copy_n(".0", 2, end) : end;
-}
-
 }  // namespace
 
 std::string name_of(ItemType type) { return std::string(type_names[static_cast<int>(type)]); }
@@ -37,17 +29,23 @@ ItemType chosen_type(std::string_view name) {
   throw refusal("there is no type '{}'; the choices are i8 to i64, u8 to u64, f32 and f64", name);
 }
 
+char* put_real(char* to, double value) {
+  char* end = fmt::format_to(to, FMT_COMPILE("{}"), value);
+  const bool looks_whole = std::all_of(to, end, [](char c) { return c <= '9' && c != '.'; });
+  return looks_whole ? std::copy_n(".0", 2, end) : end;
+}
+
 std::string as_lines(ItemType type, std::span<const std::byte> items) {
   std::string text;
   visit_type(type, [&]<class T>(T item) {
-    std::array<char, 32> line{};
+    std::array<char, longest_number> line{};
     for (std::size_t at = 0; at < items.size(); at += sizeof item) {
       std::memcpy(&item, &items[at], sizeof item);
       char* end = nullptr;
       if constexpr (std::is_integral_v<T>) {
         end = fmt::format_to(line.data(), FMT_COMPILE("{}"), +item);
       } else {
-        end = put(line.data(), item);
+        end = put_real(line.data(), item);  // a float as the double that it equals
       }
       *end++ = '\n';
       text.append(line.data(), end - line.data());

@@ -7,7 +7,6 @@
 #include "api/session.hpp"
 #include "io/hdf5.hpp"
 #include "io/hdf5_writer.hpp"
-#include "io/market_writer.hpp"
 #include "io/text_rounds.hpp"
 #include "io/text_sink.hpp"
 #include "io/tokens.hpp"
@@ -73,17 +72,6 @@ TEST_F(Pieces, EveryLineReachesOneRankWithItsNumber) {
   for (const char* name : {"/plain.txt", "/packed.txt.gz"}) {
     for (const std::int64_t bytes : {1, 2, 5, 13, 1000}) {
       EXPECT_EQ(count_lines(folder + name, 40, bytes), once_but_the_header) << name << bytes;
-    }
-  }
-}
-
-TEST_F(Pieces, TextReadsBackExactlyInAnotherLayout) {
-  for (const Grid grid : test::all_grids(comm.size())) {
-    for (const std::int64_t window : {4, 25, 1000}) {
-      const auto matrix = example({grid, 2, 3});
-      write_matrix_market(runtime, Access::state(matrix).matrix.read(), folder + "/a.mtx", window);
-      EXPECT_EQ(Input(context, folder + "/a.mtx").read_dense<double>().checksum(),
-                matrix.checksum());
     }
   }
 }

@@ -1,0 +1,5 @@
+target_sources(foxgrid PRIVATE
+  blocks.cpp
+  inspect.cpp
+  pattern.cpp
+  png.cpp)
