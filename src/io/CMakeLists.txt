@@ -8,6 +8,7 @@ target_sources(foxgrid PRIVATE
   generators.cpp
   hdf5.cpp
   hdf5_array.cpp
+  hdf5_dataset.cpp
   hdf5_writer.cpp
   input_file.cpp
   item_types.cpp

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "io/hdf5_dataset.hpp"
 #include "io/hdf5_writer.hpp"
 #include "io/item_types.hpp"
 #include "io/tokens.hpp"
@@ -9,17 +10,9 @@
 namespace foxgrid::detail {
 namespace {
 
-bool has_hdf5_signature(std::string_view start) {
-  // It may follow a user block.
-  for (std::size_t at = 0; at < start.size(); at = std::max<std::size_t>(512, 2 * at)) {
-    if (start.substr(at).starts_with("\x89HDF\r\n")) return true;
-  }
-  return false;
-}
-
 std::string format_of(std::string_view start) {
   if (start.starts_with("\x93NUMPY")) return "npy";
-  if (has_hdf5_signature(start)) return "hdf5";
+  if (h5::has_signature(start)) return "hdf5";
   const std::vector<std::string> words = lower_case_words(start.substr(0, 32));
   return !words.empty() && words[0].ends_with("%matrixmarket") ? "mtx" : "text";
 }

@@ -33,23 +33,7 @@ std::string_view value_of(std::string_view dict, std::string_view key, const std
   return dict.substr(start);
 }
 
-void parse_type(std::string_view value, const std::string& name, NpyLayout& layout) {
-  if (value[0] != '\'') throw bad_input("{} holds records; save one field of numbers", name);
-  const std::string_view descr = value.substr(1, value.find('\'', 1) - 1);
-  const std::string_view code =
-      descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
-  std::optional<ItemType> type;
-  if (code.size() == 2) type = item_type_named(fmt::format("{}{}", code[0], 8 * (code[1] - '0')));
-  if (code == "b1") type = ItemType::u8;
-  if (!type) {
-    throw bad_input("{} has the dtype {}; save it as bool, an integer, float32 or float64", name,
-                    in_quotes(descr));
-  }
-  layout.shape.type = *type;
-  layout.swapped = (descr[0] == '<' || descr[0] == '>') && descr[0] != own_order;
-}
-
-std::int64_t parse_length(std::string_view value, const std::string& name) {
+std::vector<std::int64_t> parse_dimensions(std::string_view value, const std::string& name) {
   const std::size_t end = value.find(')');
   if (value[0] != '(' || end == std::string_view::npos) throw damaged(name);
   std::vector<std::int64_t> dimensions;
@@ -61,35 +45,16 @@ std::int64_t parse_length(std::string_view value, const std::string& name) {
     if (!size || !take_word(part).empty()) throw damaged(name);
     dimensions.push_back(*size);
   }
-  return vector_length(dimensions, name);
+  return dimensions;
 }
 
 NpyLayout read_layout(TextStream& stream, const std::string& name) {
-  if (stream.bytes(std::ssize(signature)) != signature) {
-    throw bad_input("{} is not a .npy file", name);
-  }
-  const auto take = [&](std::int64_t count) {
-    std::string bytes = stream.bytes(count);
-    if (std::ssize(bytes) < count) throw bad_input("{}: the file ends early, in its header", name);
-    return bytes;
-  };
-  const int version = static_cast<unsigned char>(take(2)[0]);
-  if (version < 1 || version > 3) {
-    throw bad_input("{} is .npy version {}; 1 to 3 can be read", name, version);
-  }
-  std::int64_t length = 0;
-  for (int shift = 0; shift < (version == 1 ? 16 : 32); shift += 8) {
-    length |= std::int64_t{static_cast<unsigned char>(take(1)[0])} << shift;
-  }
-  if (length > 1 << 20) throw damaged(name);
-  std::string dict = take(length);
-  std::replace(dict.begin(), dict.end(), '"', '\'');
-  NpyLayout layout;
-  parse_type(value_of(dict, "descr", name), name, layout);
-  layout.shape.count = parse_length(value_of(dict, "shape", name), name);
-  layout.offset = stream.offset();
-  layout.file_size = stream.plain_size().value_or(-1);
-  return layout;
+  const NpyHeader header =
+      read_npy_header([&](std::int64_t count) { return stream.bytes(count); }, name);
+  return {{npy_item_type(header, name), vector_length(header.dimensions, name)},
+          header.swapped,
+          stream.offset(),
+          stream.plain_size().value_or(-1)};
 }
 
 // Each rank reads its own items of a plain file. Anything else passes through rank 0.
@@ -119,10 +84,7 @@ class NpyArray final : public ArraySource {
     } else {
       agree(comm_, [&] { file_->read(bytes, layout_.offset + own.first * size); });
     }
-    if (!layout_.swapped) return;
-    for (auto item = bytes.begin(); item != bytes.end(); item += size) {
-      std::reverse(item, item + size);
-    }
+    if (layout_.swapped) swap_byte_order(shape().type, bytes);
   }
 
  private:
@@ -142,15 +104,7 @@ class NpyArray final : public ArraySource {
   }
 
   void check_length(std::int64_t bytes) const {
-    const std::int64_t size = bytes_of(shape().type);
-    if (bytes < shape().count * size) {
-      throw refusal("{}: the file ends early, after {} of {} items", name_, bytes / size,
-                    shape().count);
-    }
-    if (bytes > shape().count * size) {
-      throw refusal("{}: more follows its {} items; save one array to a file", name_,
-                    shape().count);
-    }
+    agree(comm_, [&] { check_npy_length(shape(), bytes, name_); });
   }
 
   const Communicator& comm_;
@@ -164,6 +118,72 @@ class NpyArray final : public ArraySource {
 
 std::unique_ptr<ArraySource> open_npy_array(const Communicator& comm, PeekedFile file) {
   return std::make_unique<NpyArray>(comm, std::move(file));
+}
+
+NpyHeader read_npy_header(const std::function<std::string(std::int64_t)>& next,
+                          const std::string& name) {
+  if (next(std::ssize(signature)) != signature) throw bad_input("{} is not a .npy file", name);
+  NpyHeader header;
+  header.bytes = std::ssize(signature);
+  const auto take = [&](std::int64_t count) {
+    std::string bytes = next(count);
+    if (std::ssize(bytes) < count) throw bad_input("{}: the file ends early, in its header", name);
+    header.bytes += count;
+    return bytes;
+  };
+  const int version = static_cast<unsigned char>(take(2)[0]);
+  if (version < 1 || version > 3) {
+    throw bad_input("{} is .npy version {}; 1 to 3 can be read", name, version);
+  }
+  std::int64_t length = 0;
+  for (int shift = 0; shift < (version == 1 ? 16 : 32); shift += 8) {
+    length |= std::int64_t{static_cast<unsigned char>(take(1)[0])} << shift;
+  }
+  if (length > 1 << 20) throw damaged(name);
+  std::string dict = take(length);
+  std::replace(dict.begin(), dict.end(), '"', '\'');
+  const std::string_view value = value_of(dict, "descr", name);
+  if (value[0] != '\'') return header;
+  const std::string_view descr = value.substr(1, value.find('\'', 1) - 1);
+  header.descr = descr;
+  header.code = descr.substr(std::min(descr.find_first_not_of("<>|="), descr.size()));
+  header.swapped = descr.starts_with(own_order == '<' ? '>' : '<');
+  header.dimensions = parse_dimensions(value_of(dict, "shape", name), name);
+  if (header.dimensions.size() < 2) return header;
+  const std::string_view order = value_of(dict, "fortran_order", name);
+  header.fortran_order = order.starts_with("True");
+  if (!header.fortran_order && !order.starts_with("False")) throw damaged(name);
+  return header;
+}
+
+ItemType npy_item_type(const NpyHeader& header, const std::string& name) {
+  const std::string& code = header.code;
+  if (header.descr.empty()) throw bad_input("{} holds records; save one field of numbers", name);
+  std::optional<ItemType> type;
+  if (code.size() == 2) type = item_type_named(fmt::format("{}{}", code[0], 8 * (code[1] - '0')));
+  if (code == "b1") type = ItemType::u8;
+  if (type) return *type;
+  throw bad_input("{} has the dtype {}; {}save it as bool, an integer, float32 or float64", name,
+                  in_quotes(header.descr),
+                  code.starts_with('c') ? "complex values are not supported, so " : "");
+}
+
+void check_npy_length(ArrayShape shape, std::int64_t bytes, const std::string& name) {
+  const std::int64_t size = bytes_of(shape.type);
+  if (bytes < shape.count * size) {
+    throw bad_input("{}: the file ends early, after {} of {} items", name, bytes / size,
+                    shape.count);
+  }
+  if (bytes > shape.count * size) {
+    throw bad_input("{}: more follows its {} items; save one array to a file", name, shape.count);
+  }
+}
+
+void swap_byte_order(ItemType type, std::span<std::byte> items) {
+  visit_type(type, [&](auto item) {
+    for (auto at = items.begin(); at != items.end(); at += sizeof item)
+      std::reverse(at, at + sizeof item);
+  });
 }
 
 std::string npy_header(ArrayShape shape) {

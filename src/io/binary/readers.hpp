@@ -1,0 +1,23 @@
+// One reader for each format. All are collective, and return nothing on ranks that do not read.
+#pragma once
+
+#include <string_view>
+
+#include "io/binary/binary_file.hpp"
+#include "io/binary/stored_matrix.hpp"
+
+namespace foxgrid::detail {
+
+Contents read_harwell_boeing(BinaryFile& file);
+Contents read_petsc(BinaryFile& file);
+Contents read_npy(BinaryFile& file);
+Contents read_npz(BinaryFile& file);
+Contents read_hdf5(BinaryFile& file);
+Contents read_matlab(BinaryFile& file);
+
+// These are not collective, and judge by the start of a file.
+bool is_harwell_boeing(std::string_view start);
+bool is_petsc(std::string_view start);
+bool is_matlab_5(std::string_view start);
+
+}  // namespace foxgrid::detail
