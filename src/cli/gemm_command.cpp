@@ -43,8 +43,12 @@ T scalar(const std::string& flag, double value) {
   return static_cast<T>(value);
 }
 
+[[noreturn]] void refuse_lone(const std::string& name) {
+  refuse(fmt::format("gemm needs two inputs, A and B, or a file with both; {} holds one matrix",
+                     name == "-" ? "standard input" : name));
+}
+
 void check_usage(const GemmArguments& arguments) {
-  if (!arguments.b) refuse("gemm needs two inputs, A and B: a Matrix Market file holds one matrix");
   if (arguments.c && !arguments.beta) refuse("--c needs --beta, the factor of C");
   if (!arguments.c && arguments.beta.value_or(0) != 0)
     refuse("--beta needs --c, the matrix to add");
@@ -60,22 +64,39 @@ Outcome multiply(const Context& context, const CommonArguments& common,
   const std::optional<Grid> wanted = requested_grid(common, context.ranks());
   ResultSink sink(context, common, "c", Output::Content::matrix, report);
 
-  const auto open = [&](const std::string& role, const std::string& name, bool symmetric) {
-    return reading(role, report, [&] {
-      return Input(context, name, {.format = common.format, .symmetric = symmetric});
-    });
+  // --format is A's. It also settles what the others are, if they could be two things.
+  const auto open = [&](const std::string& role, const std::string& name,
+                        const InputOptions& options) {
+    Input input = reading(role, report, [&] { return Input(context, name, options); });
+    for (const std::string& note : input.notes()) report.note("assumed", note);
+    return input;
   };
-  Input a_input = open("A", arguments.a, arguments.symmetric);
-  Input b_input = open("B", *arguments.b, false);
+  Input a_input = open("A", arguments.a,
+                       {.format = common.format,
+                        .symmetric = arguments.symmetric,
+                        .if_in_doubt = arguments.b ? "" : "sized"});
+  std::optional<Input> b_input;
   std::optional<Input> c_input;
-  if (arguments.c) c_input = open("C", *arguments.c, false);
-  const Sizes sizes = product_sizes(a_input, b_input, c_input, arguments.options);
+  if (arguments.b) b_input = open("B", *arguments.b, {.if_in_doubt = common.format});
+  if (arguments.c) c_input = open("C", *arguments.c, {.if_in_doubt = common.format});
+  if (!b_input && (a_input.format() == "mtx" || a_input.format() == "generator"))
+    refuse_lone(arguments.a);
+
+  // A B that follows A has no size yet, and is taken to be square.
+  Sizes sizes{a_input.rows(), a_input.cols(), 0};
+  if (arguments.options.transpose_a) std::swap(sizes.m, sizes.n);
+  if (b_input) sizes = product_sizes(a_input, *b_input, c_input, arguments.options);
   const Layout layout{.grid = wanted.value_or(choose_grid(context.ranks(), sizes.m, sizes.n))};
   const auto read = [&](const std::string& role, Input& input) {
     return reading(role, report, [&] { return input.read_dense<T>(layout); });
   };
   const DenseMatrix<T> a = read("A", a_input);
-  const DenseMatrix<T> b = read("B", b_input);
+  if (!b_input) {
+    b_input = reading("B", report, [&] { return a_input.companion(Input::Part::second); });
+    if (!b_input) refuse_lone(arguments.a);
+    sizes = product_sizes(a_input, *b_input, c_input, arguments.options);
+  }
+  const DenseMatrix<T> b = read("B", *b_input);
   DenseMatrix<T> c = beta != 0 ? read("C", *c_input) : report.timed(Phase::setup, [&] {
     return DenseMatrix<T>(context, sizes.m, sizes.n, layout);
   });
@@ -124,7 +145,7 @@ Outcome multiply(const Context& context, const CommonArguments& common,
                     result.error_ratio)};
   }
   sink.put(c, {{"a", arguments.a},
-               {"b", *arguments.b},
+               {"b", arguments.b.value_or(arguments.a)},
                {"alpha", double{alpha}},
                {"beta", double{beta}},
                {"transpose_a", std::int64_t{arguments.options.transpose_a}},

@@ -18,6 +18,7 @@ target_sources(foxgrid PRIVATE
   row_collector.cpp
   spool.cpp
   staged_file.cpp
+  tar_reader.cpp
   text_array.cpp
   text_rounds.cpp
   text_sink.cpp

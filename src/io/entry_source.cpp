@@ -84,7 +84,7 @@ void EntrySource::for_each_entry(const Take& take) const {
 }
 
 Csr<double> EntrySource::read_rows(const Split& rows) {
-  RowCollector collector(comm(), rows, shape().cols);
+  RowCollector collector(comm(), rows, shape().cols, expected_.name);
   const bool by_rank = accept_order_by_rank();
   const bool keeps_zeros = shape().sparse;
   while (advance()) {

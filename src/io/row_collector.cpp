@@ -24,14 +24,15 @@ void resize_in_huge_pages(std::vector<T>& list, std::size_t count) {
 
 }  // namespace
 
-RowCollector::RowCollector(const Communicator& comm, const Split& rows, std::int64_t cols)
+RowCollector::RowCollector(const Communicator& comm, const Split& rows, std::int64_t cols,
+                           const std::string& name)
     : comm_(comm),
       own_rows_(rows.of(comm.rank()).size()),
       column_bits_(std::bit_width(static_cast<std::uint64_t>(cols))) {
   for (int rank = 0; rank < comm.size(); ++rank) {
     const Range own = rows.of(rank);
     if (std::bit_width(static_cast<std::uint64_t>(own.size())) + column_bits_ > 64) {
-      throw refusal("a sparse matrix of {} x {} needs more ranks", rows.total(), cols);
+      throw refusal("{} is {} x {}, which needs more ranks", name, rows.total(), cols);
     }
     boxes_.push_back({own.first, {}});
   }

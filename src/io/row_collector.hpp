@@ -14,7 +14,8 @@ namespace foxgrid::detail {
 
 class RowCollector {
  public:
-  RowCollector(const Communicator& comm, const Split& rows, std::int64_t cols);
+  RowCollector(const Communicator& comm, const Split& rows, std::int64_t cols,
+               const std::string& name);
 
   void add(std::int64_t row, std::int64_t col, double value) {
     // A search without branches, since the owners of a shuffled file cannot be predicted.

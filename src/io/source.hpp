@@ -48,6 +48,9 @@ class Source {
 std::unique_ptr<Source> open_source(Runtime& runtime, const std::string& name,
                                     const InputOptions& options);
 
+// Refuses a name that is neither "auto" nor one of input_formats().
+void check_format(const std::string& name);
+
 // Collective. Finds the format of a file that is open, unless the options name it.
 std::unique_ptr<Source> open_file(Runtime& runtime, InputFile file, const InputOptions& options);
 

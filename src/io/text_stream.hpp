@@ -24,6 +24,10 @@ class TextStream {
 
   // Some of what comes next.
   [[nodiscard]] std::string_view peek() const { return std::string_view(buffer_).substr(start_); }
+  // Makes that more than two long lines, or all that is left.
+  void look_ahead() {
+    while (std::ssize(peek()) <= 2 * long_line && refill()) continue;
+  }
   // Without its end. Empty at the end of the text.
   std::optional<std::string> line();
   // At least `bytes` of whole lines, or what is left.

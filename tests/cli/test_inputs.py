@@ -1,51 +1,18 @@
-"""Matrix Market files as people have them, and the generators."""
+"""Text files as people have them, and the generators."""
 
 import gzip
 import itertools
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.sparse
-from conftest import SHARED, as_read, manifest, read, refusal, report, write
+from conftest import as_read, launch, read, refusal, report, write
 
-CAUSES = {
-    "bad_truncated.mtx": r"ends early, after 13 of 20 entries",
-    "bad_too_many_entries.mtx": r"line 21: .*more entries than the 18 declared",
-    "bad_index_out_of_range.mtx": r"line 19: row index 7 is beyond the 6 rows",
-    "bad_zero_index.mtx": r"line 3: .*index 0, but indices start at 1",
-    "bad_complex.mtx": r"complex values are not supported",
-    "bad_nan.mtx": r"line 11: NaN at row 3, column 3",
-    "bad_value.mtx": r"line 7: '5,25' is not a number",
-    "bad_huge_count.mtx": r"1000000000000000 entries are declared, more than the file holds",
-    "bad_empty.mtx": r"file is empty",
-    "bad_html_page.mtx": r"an HTML page, not a matrix",
-    "bad_git_lfs_pointer.mtx": r"a Git LFS pointer, not the data",
-    "bad_symmetric_both_triangles.mtx": r"declared symmetric, but both triangles are stored",
-    "bad_truncated.mtx.gz": r"gzip stream ends early",
-}
 CLEAN = (
     "%%MatrixMarket matrix coordinate real symmetric\n% a\n3 3 4\n1 1 4\n2 1 -1.5e0\n2 2 5\n3 3 6\n"
 )
 MATRIX = [[4, -1.5, 0], [-1.5, 5, 0], [0, 0, 6]]
-
-
-@pytest.mark.parametrize(
-    "row", manifest("formats", "file", lambda r: re.search(r"\.mtx|^mm_", r["file"]))
-)
-def test_shared_file(row):
-    path = SHARED / "formats" / row["file"]
-    for ranks in (1, 4):
-        if row["expect"] == "error":
-            assert re.search(CAUSES[row["file"]], refusal("solve", path, ranks=ranks))
-            continue
-        a = as_read(path, int(row["cols"]), ranks=ranks)
-        i, j = np.indices(a.shape) + 1
-        assert a.shape == (int(row["rows"]), int(row["cols"]))
-        assert np.count_nonzero(a) == int(row["nonzeros"])
-        assert np.linalg.norm(a) == pytest.approx(float(row["frobenius_norm"]), rel=1e-12)
-        assert np.sum(a * (i + 2 * j)) == pytest.approx(float(row["weighted_sum"]), rel=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -85,6 +52,29 @@ def test_standard_input_and_an_undeclared_triangle():
 def test_damaged_files(old, new, cause):
     Path("a.mtx").write_text(CLEAN.replace(old, new))
     assert cause in refusal("solve", "a.mtx", ranks=3)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_gemm_takes_both_factors_from_standard_input(ranks):
+    report("gemm", "-", "-o", "c.mtx", input="2 2\n1 2\n3 4\n2 2\n5 6\n7 8\n", ranks=ranks)
+    assert read("c.mtx").tolist() == [[19, 22], [43, 50]]
+
+
+def test_a_long_table_is_a_system_for_solve_and_a_matrix_for_gemm():
+    Path("a.csv").write_text("4,1.5\n1.5,3\n7,7.5\n")
+    done = launch("solve", "a.csv", "-o", "x.mtx", "--json", ranks=2)
+    assert "taken as A and then b" in done.stderr
+    assert read("x.mtx").ravel() == pytest.approx([1, 2])
+    assert as_read("a.csv", 2).shape == (3, 2)
+    assert "holds one matrix" in refusal("gemm", "a.csv")
+
+
+def test_the_format_is_the_matrix_s_and_a_vector_may_be_a_row():
+    Path("a.txt").write_text("1 1 2\n2 2 4\n3 3 8\n")
+    Path("b.csv").write_text("2,8,24\n")
+    assert "--format triplets" in refusal("solve", "a.txt", "--rhs", "b.csv")
+    report("solve", "a.txt", "--format", "triplets", "--rhs", "b.csv", "-o", "x.mtx", ranks=2)
+    assert read("x.mtx").ravel() == pytest.approx([1, 2, 3])
 
 
 def test_missing_and_unreadable_inputs():

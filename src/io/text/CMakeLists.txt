@@ -1,4 +1,10 @@
 target_sources(foxgrid PRIVATE
+  dialect.cpp
   market_header.cpp
   market_lines.cpp
-  market_reader.cpp)
+  market_reader.cpp
+  number_piece.cpp
+  number_text.cpp
+  plain_layouts.cpp
+  plain_sources.cpp
+  triplets.cpp)

@@ -1,0 +1,283 @@
+#include "io/text/dialect.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "io/tokens.hpp"
+#include "kernels/failure.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+using Lines = std::vector<std::string_view>;
+
+constexpr std::size_t nowhere = std::string_view::npos;
+
+bool has_any_of(std::string_view text, std::string_view characters) {
+  return text.find_first_of(characters) != nowhere;
+}
+
+bool is_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == nowhere;
+}
+
+std::string_view without_blanks(std::string_view text) {
+  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+// What spreadsheets and statistics programs put in place of a number.
+bool is_missing_value(std::string_view text) {
+  constexpr std::array marks{"na",   "n/a",     "null",    "none",  "?",     "-",     "missing",
+                             "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"};
+  const auto words =
+      lower_case_words(text.substr(0, std::min<std::size_t>(text.find_first_of(",; \t"), 16)));
+  return !words.empty() && std::find(marks.begin(), marks.end(), words[0]) != marks.end();
+}
+
+bool starts_comment(std::string_view text) {
+  return text.starts_with('%') || (text.starts_with('#') && !is_missing_value(text));
+}
+
+std::vector<Cell> cells_of(std::string_view line, char separator) {
+  std::vector<Cell> cells;
+  split_cells(line, separator, cells);
+  return cells;
+}
+
+std::string_view without_comment(std::string_view line) {
+  return line.substr(0, line.find_first_of("#%"));
+}
+
+// Judged by the lines that have numbers alone, or failing those by all.
+void choose_separator(const Lines& sample, Dialect& dialect) {
+  Lines lines;
+  for (const std::string_view line : sample) {
+    const std::string_view text = without_comment(line);
+    if (has_any_of(text, "0123456789") &&
+        text.find_first_not_of("0123456789+-.,;eEdD\" \t\r") == nowhere) {
+      lines.push_back(text);
+    }
+  }
+  if (lines.empty())
+    std::transform(sample.begin(), sample.end(), std::back_inserter(lines), without_comment);
+  const auto any_has = [&](std::string_view characters) {
+    return std::any_of(lines.begin(), lines.end(),
+                       [&](auto line) { return has_any_of(line, characters); });
+  };
+  dialect.separator = any_has(";") ? ';' : any_has(",") ? ',' : ' ';
+  dialect.decimal_comma = dialect.separator == ';';
+  if (dialect.separator != ',') return;
+  // In "1,5 2,25" the blanks separate, and in "1, 5" they do not.
+  const auto has_numbers_between_blanks = [](std::string_view line) {
+    const std::vector<Cell> cells = cells_of(line, ' ');
+    return std::all_of(cells.begin(), cells.end(), [](const Cell& cell) {
+      return !cell.text.starts_with(',') && !cell.text.ends_with(',') &&
+             to_real(cell, {.decimal_comma = true});
+    });
+  };
+  const auto has_several = [](std::string_view line) {
+    return has_any_of(without_blanks(line), " \t");
+  };
+  if (std::any_of(lines.begin(), lines.end(), has_several) &&
+      std::all_of(lines.begin(), lines.end(), has_numbers_between_blanks)) {
+    dialect = {.separator = ' ', .decimal_comma = true};
+  }
+}
+
+std::int64_t count_numbers(const std::vector<Cell>& cells, const Dialect& dialect) {
+  return std::count_if(cells.begin(), cells.end(),
+                       [&](const Cell& cell) { return to_real(cell, dialect).has_value(); });
+}
+
+// A row of data with a bad cell must not be dropped as a heading.
+bool is_title(const std::vector<Cell>& cells, std::size_t data_width, const Dialect& dialect) {
+  const std::string_view first = cells[0].text;
+  const bool starts_as_word = !first.empty() && !has_any_of(first.substr(0, 1), "0123456789+-.(") &&
+                              !is_missing_value(first) && !to_real(first) &&
+                              !first.starts_with("\xe2\x88\x92");
+  if (count_numbers(cells, dialect) == 0) {
+    return std::any_of(cells.begin(), cells.end(),
+                       [](const Cell& cell) {
+                         return cell.text.find_first_not_of(
+                                    "0123456789+-.,eEdDij() \xe2\x88\x92\xc2\xa0") != nowhere &&
+                                !is_missing_value(cell.text);
+                       }) &&
+           (cells.size() > 1 || starts_as_word || has_any_of(first, " "));
+  }
+  return data_width > 0 && cells.size() != data_width && starts_as_word;
+}
+
+// As pandas numbers columns that have no names.
+bool counts_from_zero(const std::vector<Cell>& cells) {
+  for (std::size_t k = 0; k < cells.size(); ++k) {
+    if (cells[k].text != std::to_string(k)) return false;
+  }
+  return cells.size() > 1;
+}
+
+class Opening {
+ public:
+  Opening(const TextStream& text, const std::string& name, std::int64_t lines_before,
+          std::vector<std::string>& notes)
+      : name_(name),
+        first_line_(lines_before + 1),
+        notes_(notes),
+        lines_(split_at(text.peek(), text.newline())) {
+    const bool is_long = std::any_of(lines_.begin(), lines_.end(),
+                                     [](auto line) { return std::ssize(line) > long_line; });
+    // The sample may end within a number.
+    if (std::ssize(text.peek()) > 2 * long_line) {
+      lines_.back() = lines_.back().substr(0, lines_.back().find_last_of(",; \t") + 1);
+      if (std::ssize(lines_.back()) < long_line) lines_.pop_back();
+    }
+    lines_.resize(std::min<std::size_t>(lines_.size(), 4096));
+    choose_separator(lines_, dialect_);
+    for (const std::string_view line : lines_) rows_.push_back(cells_of(line, dialect_.separator));
+    pass_headings();
+    dialect_.may_cut_lines = is_long && !dialect_.has_labels && !has_any_of(text.peek(), "\"");
+  }
+
+  Dialect judge(std::int64_t vector_length) {
+    std::vector<std::string_view> first;
+    for (std::size_t k = at_; k < rows_.size() && first.size() < 2; ++k) {
+      for (const Cell& cell : rows_[k]) first.push_back(cell.text);
+    }
+    dialect_.starts_bare = first.size() >= 2 && is_digits(first[0]) && is_digits(first[1]);
+    dialect_.lines = static_cast<std::int64_t>(at_);
+    if (dialect_.separator == ',') judge_lone_commas(vector_length);
+    return dialect_;
+  }
+
+ private:
+  [[nodiscard]] std::size_t next_row(std::size_t from) const {
+    while (from < rows_.size() && rows_[from].empty()) ++from;
+    return from;
+  }
+
+  void pass_headings() {
+    const auto data = std::find_if(rows_.begin(), rows_.end(), [&](const std::vector<Cell>& cells) {
+      return !cells.empty() && count_numbers(cells, dialect_) == std::ssize(cells);
+    });
+    const std::size_t width = data == rows_.end() ? 0 : data->size();
+    bool is_noted = false;
+    for (at_ = next_row(0); at_ < rows_.size(); at_ = next_row(at_ + 1)) {
+      const std::size_t next = next_row(at_ + 1);
+      if (next < rows_.size() && heads_labels(rows_[at_], rows_[next])) {
+        dialect_.has_labels = true;
+        note("is taken as a header, and the first column as the names of the rows");
+        at_ = next;
+        return;
+      }
+      if (dialect_.separator != ' ' && next < rows_.size() && counts_from_zero(rows_[at_])) {
+        const bool is_header =
+            std::all_of(rows_[next].begin(), rows_[next].end(),
+                        [](const Cell& cell) { return has_any_of(cell.text, ".,eE"); });
+        note(is_header ? "is taken as a header" : "is taken as data; remove it if it is a header");
+        if (is_header) at_ = next;
+        return;
+      }
+      if (!is_title(rows_[at_], width, dialect_)) return;
+      if (!std::exchange(is_noted, true)) note("is taken as a header");
+    }
+  }
+
+  // pandas and R leave the cell above the names of the rows empty, or leave it out.
+  [[nodiscard]] bool heads_labels(const std::vector<Cell>& header,
+                                  const std::vector<Cell>& row) const {
+    if (row[0].text.empty() || row.size() < 2 || !to_real(row[1], dialect_)) return false;
+    if (header.size() + 1 == row.size()) {
+      return count_numbers(header, dialect_) == 0 && header[0].is_quoted && row[0].is_quoted &&
+             !row[1].is_quoted;
+    }
+    const bool has_names = count_numbers(header, dialect_) == 0 ||
+                           header[1 % header.size()].text == "0" || !to_real(row[0], dialect_);
+    return header.size() == row.size() && header[0].text.empty() && has_names;
+  }
+
+  // "17,5" is two cells, or a number.
+  void judge_lone_commas(std::int64_t vector_length) {
+    std::int64_t singles = 0;
+    std::int64_t pairs = 0;
+    for (std::size_t k = at_; k < rows_.size(); ++k) {
+      if (rows_[k].empty()) continue;
+      const std::string_view line = without_blanks(without_comment(lines_[k]));
+      if (line.ends_with(',') || !to_real({line}, {.decimal_comma = true})) return;
+      ++(rows_[k].size() == 1 ? singles : pairs);
+    }
+    if (pairs == 0 || dialect_.has_labels || (singles + pairs == 1 && vector_length == 2)) return;
+    if (singles > 0 && vector_length > 0) {
+      dialect_.separator = ' ';
+      dialect_.decimal_comma = true;
+    } else if (vector_length > 0) {
+      throw bad_input(
+          "{}, line {}: {} could be two values, or one with a decimal comma; put a space after "
+          "each "
+          "comma, or write decimal points",
+          name_, first_line_ + at_, in_quotes(without_blanks(lines_[at_])));
+    } else {
+      note("is taken as cells between commas, not as a number with a decimal comma");
+    }
+  }
+
+  void note(std::string_view what) {
+    notes_.push_back(fmt::format("{}, line {}: {} {}", name_, first_line_ + at_,
+                                 in_quotes(without_blanks(lines_[at_])), what));
+  }
+
+  const std::string& name_;
+  std::size_t first_line_;
+  std::vector<std::string>& notes_;
+  Lines lines_;
+  std::vector<std::vector<Cell>> rows_;  // one for each line
+  std::size_t at_ = 0;
+  Dialect dialect_;
+};
+
+}  // namespace
+
+Dialect read_dialect(TextStream& text, const std::string& name, std::int64_t vector_length,
+                     std::vector<std::string>& notes) {
+  // The sample should be of numbers, however long the comments are.
+  std::int64_t comments = 0;
+  for (text.look_ahead(); starts_comment(text.peek()); text.look_ahead()) {
+    text.line();
+    ++comments;
+  }
+  Dialect dialect = Opening(text, name, comments, notes).judge(vector_length);
+  for (std::int64_t line = 0; line < dialect.lines; ++line) text.line();
+  dialect.lines += comments;
+  return dialect;
+}
+
+void split_cells(std::string_view line, char separator, std::vector<Cell>& cells) {
+  cells.clear();
+  const auto ends_cell = [&](char c) { return separator == ' ' ? is_blank(c) : c == separator; };
+  while (!(line = without_blanks(line)).empty() && !starts_comment(line)) {
+    const std::size_t closing = line[0] == '"' ? line.find('"', 1) : nowhere;
+    std::size_t length = closing == nowhere ? 0 : closing;
+    while (length < line.size() && !ends_cell(line[length])) {
+      if (is_blank(line[length]) && starts_comment(line.substr(length + 1)))
+        line = line.substr(0, length + 1);
+      ++length;
+    }
+    Cell cell{without_blanks(line.substr(0, length))};
+    if (closing != nowhere && closing + 1 == cell.text.size()) {
+      cell = {without_blanks(cell.text.substr(1, closing - 1)), true};
+    }
+    cells.push_back(cell);
+    line.remove_prefix(std::min(length + 1, line.size()));
+  }
+  while (!cells.empty() && cells.back().text.empty()) cells.pop_back();
+}
+
+std::optional<double> to_real(const Cell& cell, const Dialect& dialect) {
+  const std::size_t comma = cell.text.find(',');
+  if (comma == nowhere || !(dialect.decimal_comma || cell.is_quoted)) return to_real(cell.text);
+  std::string with_point(cell.text);
+  with_point[comma] = '.';
+  return to_real(with_point);
+}
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,39 @@
+// How a text without a banner writes its numbers, and the cells of its lines.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/text_stream.hpp"
+
+namespace foxgrid::detail {
+
+struct Dialect {
+  char separator = ' ';        // a comma, a semicolon, or this for any blanks
+  bool decimal_comma = false;  // an unquoted comma may be a decimal mark
+  bool has_labels = false;     // the first cell of each line names its row
+  bool starts_bare = false;    // the first two numbers are digits alone, as sizes and indices are
+  bool may_cut_lines = false;  // they are long, and nothing stands in the way
+  std::int64_t lines = 0;      // before the first numbers
+};
+
+// Looks at the start of a text, and takes the lines before its first numbers off the stream.
+// `vector_length` is as in InputOptions.
+Dialect read_dialect(TextStream& text, const std::string& name, std::int64_t vector_length,
+                     std::vector<std::string>& notes);
+
+struct Cell {
+  std::string_view text;  // without blanks and quotes
+  bool is_quoted = false;
+};
+
+// Without a comment, and without the empty cells at the end.
+void split_cells(std::string_view line, char separator, std::vector<Cell>& cells);
+
+// Also with a decimal comma, where the dialect or quotes allow one.
+std::optional<double> to_real(const Cell& cell, const Dialect& dialect);
+
+}  // namespace foxgrid::detail
