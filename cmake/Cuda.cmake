@@ -25,3 +25,18 @@ endif()
 if(FOXGRID_GPU_TESTS AND NOT (FOXGRID_HAVE_CUDA AND FOXGRID_TESTS))
   message(FATAL_ERROR "FOXGRID_GPU_TESTS needs FOXGRID_TESTS, FOXGRID_CUDA and the CUDA Toolkit")
 endif()
+
+# NCCL is loaded at run time, so the build needs only its header.
+set(FOXGRID_HAVE_NCCL OFF)
+if(CUDAToolkit_FOUND)
+  find_path(NCCL_INCLUDE_DIR nccl.h
+    HINTS ${NCCL_ROOT} ENV NCCL_ROOT ENV NCCL_HOME ${CUDAToolkit_INCLUDE_DIRS}
+    PATH_SUFFIXES include)
+  if(NCCL_INCLUDE_DIR)
+    set(FOXGRID_HAVE_NCCL ON)
+    set(FOXGRID_NCCL_INCLUDE_DIRS ${NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+  elseif(FOXGRID_HAVE_CUDA)
+    message(NOTICE "foxgrid is built without NCCL, as nccl.h was not found, so GPUs will "
+      "communicate through MPI. NCCL_ROOT can name its folder.")
+  endif()
+endif()

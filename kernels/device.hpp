@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/builtins.hpp"
 
@@ -30,6 +31,16 @@ class HostWork {
   virtual ~HostWork() = default;
   virtual void progress() = 0;
   virtual void finish(std::uint64_t ticket) = 0;
+};
+
+// The host work that a stream or an event is waiting for, if any.
+struct PendingWork {
+  HostWork* work = nullptr;
+  std::uint64_t ticket = 0;
+
+  void finish() {
+    if (work != nullptr) std::exchange(work, nullptr)->finish(ticket);
+  }
 };
 
 // A point in a stream. One that was never recorded waits for nothing.
@@ -67,6 +78,13 @@ struct Kernels {
   std::unique_ptr<LibraryKernels<T>> library;
 };
 
+struct GpuFacts {
+  int index = -1;  // among those that this process sees
+  std::string model = {};
+  std::string bus_id = {};  // the same in all processes of a node
+  std::int64_t memory_bytes = 0;
+};
+
 class Device {
  public:
   virtual ~Device() = default;
@@ -91,8 +109,12 @@ class Device {
   virtual std::unique_ptr<Stream> make_stream() = 0;
   virtual std::unique_ptr<Event> make_event() = 0;
 
+  // Waits for what `enqueue` puts on the stream, and returns its time by the device's own clock.
+  virtual double seconds_of(Stream& on, const std::function<void()>& enqueue) = 0;
+
   // Returns a function that queues on `on` what `enqueue` does. A back end may record the work
   // once and replay it, so `enqueue` must not allocate, wait, or depend on changing host data.
+  // Work that has transfers in it needs Runtime::capture.
   virtual std::function<void()> capture(Stream& on, std::function<void()> enqueue) = 0;
 
   virtual std::unique_ptr<ScanKernel> builtin_scan(ItemType type, BuiltinOp op) = 0;

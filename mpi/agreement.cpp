@@ -4,6 +4,8 @@
 #include <new>
 #include <stdexcept>
 
+#include "kernels/fatal_failure.hpp"
+
 namespace foxgrid::detail {
 
 Failure describe(const std::exception_ptr& error) {
@@ -23,7 +25,18 @@ Failure describe(const std::exception_ptr& error) {
   }
 }
 
+bool is_fatal(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const FatalFailure&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
 void share_error(const Communicator& comm, const std::exception_ptr& error) {
+  if (error && is_fatal(error)) std::rethrow_exception(error);
   const int first = comm.reduced(error ? comm.rank() : comm.size(), MPI_MIN);
   if (first == comm.size()) return;
   Blame blame = Blame::input;

@@ -24,7 +24,9 @@ AgreedFailure refusal(fmt::format_string<Args...> format, Args&&... args) {
 // Any exception as a Failure.
 Failure describe(const std::exception_ptr& error);
 
-// Collective. If any rank has an error, all throw that of the lowest.
+bool is_fatal(const std::exception_ptr& error);
+
+// Collective. If any rank has an error, all throw that of the lowest. A fatal one is thrown alone.
 void share_error(const Communicator& comm, const std::exception_ptr& error);
 
 // Collective. Runs `work`, which must not communicate, and shares what it throws.

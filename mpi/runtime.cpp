@@ -1,11 +1,14 @@
 #include "mpi/runtime.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstdlib>
 
 #include "kernels/cpu/cpu_device.hpp"
 #include "kernels/cpu/host.hpp"
 #include "kernels/cuda/cuda_device.hpp"
 #include "kernels/host_lists.hpp"
+#include "mpi/gpu_network.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -33,33 +36,162 @@ int choose_threads(int wanted, int cores) {
   return level == MPI_THREAD_SINGLE ? 1 : std::min(cores, openmp_threads());
 }
 
-void check_choice(std::string_view what, const std::string& name, std::string_view cpu,
-                  std::string_view gpu) {
-  if (name != "auto" && name != cpu && name != gpu) {
-    throw bad_input("there is no {} '{}'; the choices are auto, {} and {}", what, name, cpu, gpu);
-  }
+// Collective. One rank's `auto` gives way to another's choice.
+std::string agreed_choice(const Communicator& comm, std::string_view what, const std::string& name,
+                          const std::string& cpu, const std::string& gpu) {
+  agree(comm, [&] {
+    if (name != "auto" && name != cpu && name != gpu) {
+      throw bad_input("there is no {} '{}'; the choices are auto, {} and {}", what, name, cpu, gpu);
+    }
+  });
+  const int named = comm.reduced(name == cpu ? 1 : name == gpu ? 2 : 0, MPI_BOR);
+  if (named == 3) throw refusal("the {} must be the same on all ranks", what);
+  return named == 1 ? cpu : named == 2 ? gpu : "auto";
 }
 
+double choose_timeout(double wanted) {
+  if (wanted > 0) return wanted;
+  const char* text = std::getenv("FOXGRID_TIMEOUT");
+  if (text == nullptr || *text == 0) return 600;
+  char* end = nullptr;
+  const double seconds = std::strtod(text, &end);
+  if (*end != 0 || !(seconds > 0)) {
+    throw bad_input("FOXGRID_TIMEOUT is '{}'; it must be a positive number of seconds", text);
+  }
+  return seconds;
+}
+
+// Collective. Processes number their GPUs as they like, so the bus tells them apart.
+std::vector<int> sharers_of(const GpuDevice& gpu, const Communicator& node) {
+  std::array<char, 32> own{};
+  gpu.facts().bus_id.copy(own.data(), own.size());
+  const auto all = node.allgather(own);
+  std::vector<int> sharers;
+  for (int rank = 0; rank < node.size(); ++rank) {
+    if (all[rank] == own) sharers.push_back(rank);
+  }
+  return sharers;
+}
+
+constexpr double gibibyte = 1 << 30;
+
 }  // namespace
+
+CallersGpu::CallersGpu(bool may_change) : context_(may_change ? current_cuda_context() : nullptr) {}
+
+CallersGpu::~CallersGpu() {
+  if (context_ != nullptr) set_cuda_context(context_);
+}
+
+ProfileRange::ProfileRange(const Runtime& runtime, const char* name) : gpu_(runtime.gpu()) {
+  if (gpu_ != nullptr) gpu_->begin_range(name);
+}
+
+ProfileRange::~ProfileRange() {
+  if (gpu_ != nullptr) gpu_->end_range();
+}
 
 Runtime::Runtime(MPI_Comm parent, const RuntimeOptions& options)
     : comm_(parent, meter_, options.chunk_bytes),
       node_(comm_.split_by_node()),
       cores_(share_of_cores(node_)) {
+  const std::string device = agreed_choice(comm_, "device", options.device, "cpu", "cuda");
+  const std::string transport = agreed_choice(comm_, "transport", options.transport, "mpi", "nccl");
+  const CallersGpu callers(device != "cpu");
+  double timeout_seconds = 0;
   agree(comm_, [&] {
-    check_choice("device", options.device, "cpu", "cuda");
-    check_choice("transport", options.transport, "mpi", "nccl");
-    if (options.transport == "nccl")
-      throw machine_failure("the nccl transport is not available; use mpi");
     threads_ = choose_threads(options.threads, cores_);
+    timeout_seconds = choose_timeout(options.timeout_seconds);
     cpu_ = make_cpu_device(threads_, options.simd);
-    if (options.device == "cuda") gpu_ = make_cuda_device(node_.rank());
-    compute_ = device().make_stream();
-    transfer_ = device().make_stream();
+  });
+  choose_device(device, options.gpu);
+  device_ = gpu_ ? gpu_.get() : cpu_.get();
+  agree(comm_, [&] {
+    compute_ = device_->make_stream();
+    transfer_ = gpu_ ? gpu_->make_urgent_stream() : cpu_->make_stream();
     host_stream_ = cpu_->make_stream();
-    network_ = make_mpi_network(meter_);
+  });
+  choose_network(transport, timeout_seconds);
+}
+
+Runtime::~Runtime() {
+  const CallersGpu callers(gpu_ != nullptr);
+  grids_.clear();
+  transport_.reset();
+  network_.reset();
+  compute_.reset();
+  transfer_.reset();
+  gpu_.reset();
+}
+
+void Runtime::choose_device(const std::string& choice, int gpu) {
+  if (choice == "cpu") return;
+  try {
+    agree(comm_, [&] {
+      if (const int count = cuda_device_count(); gpu < -1 || (count > 0 && gpu >= count)) {
+        throw bad_input("there is no GPU {}; this process sees {}, counted from 0", gpu, count);
+      }
+      const bool is_alone = gpu < 0 && node_.size() == 1;
+      gpu_ = is_alone ? make_best_cuda_device() : make_cuda_device(gpu < 0 ? node_.rank() : gpu);
+    });
+    gpu_sharers_ = sharers_of(*gpu_, node_);
+  } catch (const AgreedFailure& failure) {
+    gpu_.reset();
+    if (failure.blame() == Blame::input) throw;
+    if (choice == "cuda") {
+      throw AgreedFailure(
+          machine_failure("the cuda device is not available: {}; use cpu", failure.what()));
+    }
+    fallback_ = {fmt::format("using the CPU, as {}", failure.what()),
+                 comm_.any(has_cuda_hardware())};
+  }
+}
+
+void Runtime::choose_network(const std::string& choice, double timeout_seconds) {
+  std::string obstacle;
+  if (choice == "nccl" || (choice == "auto" && gpu_ && comm_.size() > 1)) {
+    try {
+      if (!gpu_) throw AgreedFailure(machine_failure("the device is the CPU"));
+      if (comm_.any(gpu_sharers_.size() > 1)) {
+        throw AgreedFailure(machine_failure("ranks share a GPU"));
+      }
+      agree(comm_, [&] { network_ = make_nccl_network(*gpu_, comm_, timeout_seconds); });
+      transport_ = network_->connect(comm_);
+      replays_ = true;
+      return;
+    } catch (const AgreedFailure& failure) {
+      network_.reset();
+      obstacle = failure.what();
+    }
+    if (choice == "nccl") {
+      throw AgreedFailure(
+          machine_failure("the nccl transport is not available: {}; use mpi", obstacle));
+    }
+  }
+  const bool is_gpu_aware = gpu_ && !comm_.any(!mpi_is_gpu_aware());
+  agree(comm_, [&] {
+    network_ = gpu_ ? make_staged_network(*gpu_, *transfer_, meter_, is_gpu_aware, timeout_seconds)
+                    : make_mpi_network(meter_);
   });
   transport_ = network_->connect(comm_);
+  replays_ = gpu_ && comm_.size() == 1;
+  if (!gpu_ || comm_.size() == 1) return;
+  fallback_ = {is_gpu_aware ? "using GPU-aware MPI" : "using MPI through pinned memory",
+               !obstacle.empty()};
+  if (!obstacle.empty()) fallback_.note += fmt::format(", as {}", obstacle);
+}
+
+std::function<void()> Runtime::capture(Stream& on, std::function<void()> enqueue) {
+  if (!replays_) return enqueue;
+  if (comm_.size() == 1) return device_->capture(on, std::move(enqueue));
+  const Meter before = std::exchange(meter_, {});
+  std::function<void()> replay = network_->capture(on, enqueue);
+  return [this, replay = std::move(replay), each = std::exchange(meter_, before)] {
+    replay();
+    meter_.bytes_sent += each.bytes_sent;
+    meter_.bytes_received += each.bytes_received;
+    meter_.messages += each.messages;
+  };
 }
 
 HostLists Runtime::host_lists() const { return {*cpu_, host_site().on}; }
@@ -68,17 +200,36 @@ const ProcessGrid& Runtime::grid(int rows) {
   return grids_.try_emplace(rows, comm_, *network_, rows).first->second;
 }
 
-void Runtime::require_memory(double bytes, std::string_view what) const {
+void Runtime::require_memory(double bytes, std::string_view what, std::string_view advice) const {
   const double needed = node_.reduced(bytes, MPI_SUM);
   agree(comm_, [&] {
-    constexpr double gibibyte = 1 << 30;
     const auto present = static_cast<double>(node_memory_bytes());
     if (needed > present) {
-      throw machine_failure(
-          "out of memory: {} needs {:.3g} GiB on a node that has {:.3g} GiB; use more nodes", what,
-          needed / gibibyte, present / gibibyte);
+      throw machine_failure("out of memory: {} needs {:.3g} GiB on a node that has {:.3g} GiB; {}",
+                            what, needed / gibibyte, present / gibibyte,
+                            advice.empty() ? "use more nodes" : advice);
     }
   });
+}
+
+void Runtime::require_device_memory(double bytes, std::string_view what,
+                                    std::string_view advice) const {
+  if (!gpu_) return require_memory(bytes, what, advice);
+  const std::vector<double> wishes = node_.allgather(bytes);
+  agree(comm_, [&] {
+    double needed = 0;
+    for (const int rank : gpu_sharers_) needed += wishes[rank];
+    const auto free = static_cast<double>(gpu_->free_bytes());
+    if (needed > free) {
+      throw machine_failure(
+          "out of memory: {} needs {:.3g} GiB on a GPU that has {:.3g} GiB free; {}", what,
+          needed / gibibyte, free / gibibyte, advice.empty() ? "use more GPUs" : advice);
+    }
+  });
+}
+
+GpuFacts Runtime::gpu_facts() const {
+  return gpu_ ? gpu_->facts() : GpuFacts{.memory_bytes = node_memory_bytes()};
 }
 
 }  // namespace foxgrid::detail

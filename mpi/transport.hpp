@@ -72,8 +72,12 @@ class Network {
   virtual ~Network() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
-  // Collective.
+  // Collective over all ranks of the context, which give communicators of one size.
   virtual std::unique_ptr<Transport> connect(const Communicator& comm) = 0;
+  // As Device::capture, or empty if a graph cannot hold these transfers.
+  virtual std::function<void()> capture(Stream& /*on*/, const std::function<void()>& /*enqueue*/) {
+    return {};
+  }
 
   // The broadcasts and exchanges that `queue` puts on the stream may run at the same time. It
   // must queue nothing else.

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -18,17 +19,8 @@ namespace cpu {
 namespace {
 
 // Kernels run inline, so all that a stream or an event can be waiting for is a transfer.
-struct Pending {
-  HostWork* work = nullptr;
-  std::uint64_t ticket = 0;
-
-  void finish() {
-    if (work != nullptr) std::exchange(work, nullptr)->finish(ticket);
-  }
-};
-
 struct CpuEvent final : Event {
-  Pending pending;
+  PendingWork pending;
 };
 
 class CpuStream final : public Stream {
@@ -46,7 +38,7 @@ class CpuStream final : public Stream {
 
  private:
   Team& team_;
-  Pending pending_;
+  PendingWork pending_;
 };
 
 class CpuDevice final : public Device {
@@ -111,6 +103,14 @@ class CpuDevice final : public Device {
 
   std::unique_ptr<Stream> make_stream() override { return std::make_unique<CpuStream>(team_); }
   std::unique_ptr<Event> make_event() override { return std::make_unique<CpuEvent>(); }
+
+  double seconds_of(Stream& on, const std::function<void()>& enqueue) override {
+    on.synchronize();
+    const auto start = std::chrono::steady_clock::now();
+    enqueue();
+    on.synchronize();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
 
   std::function<void()> capture(Stream& /*on*/, std::function<void()> enqueue) override {
     return enqueue;

@@ -25,7 +25,13 @@ function(foxgrid_back_end_sources)
   endif()
 endfunction()
 
-foxgrid_back_end_sources(cuda_device.cpp builtin_partitions.cu builtin_scans.cu loader_copy.cu)
+foxgrid_back_end_sources(
+  builtin_partitions.cu
+  builtin_scans.cu
+  cuda_device.cpp
+  cuda_stream.cpp
+  gpu_choice.cpp
+  loader_copy.cu)
 add_subdirectory(solver)
 add_subdirectory(vendor)
 

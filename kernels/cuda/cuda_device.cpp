@@ -1,82 +1,40 @@
 #include "kernels/cuda/cuda_device.hpp"
 
+#include <nvtx3/nvToolsExt.h>
+
 #include <algorithm>
-#include <type_traits>
+#include <array>
+#include <optional>
 
 #include "kernels/cuda/builtins.hpp"
-#include "kernels/cuda/stream.hpp"
+#include "kernels/cuda/cuda_stream.hpp"
+#include "kernels/cuda/solver/solver_kernels.hpp"
+#include "kernels/dense_kernels.hpp"
 #include "kernels/failure.hpp"
+#include "kernels/library_kernels.hpp"
 #include "kernels/partition_kernel.hpp"
 #include "kernels/scan_kernel.hpp"
+#include "kernels/sparse_kernels.hpp"
+#include "kernels/vector_kernels.hpp"
 
-namespace foxgrid::detail {
-namespace cuda {
+namespace foxgrid::detail::cuda {
 namespace {
 
-// The runtime remembers an error, and the caller's own CUDA code would take it for its own.
-void forget(cudaError_t status) {
-  if (status != cudaSuccess) cudaGetLastError();
+GpuFacts facts_of(int gpu) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, gpu));
+  std::array<char, 32> bus_id{};
+  check(cudaDeviceGetPCIBusId(bus_id.data(), bus_id.size(), gpu));
+  return {gpu, properties.name, bus_id.data(),
+          static_cast<std::int64_t>(properties.totalGlobalMem)};
 }
 
-template <auto Destroy>
-struct Destroyer {
-  void operator()(auto* handle) const { forget(Destroy(handle)); }
-};
-
-template <class Handle, auto Destroy>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<Destroy>>;
-
-int attribute(cudaDeviceAttr which, int gpu) {
-  int value = 0;
-  check(cudaDeviceGetAttribute(&value, which, gpu));
-  return value;
-}
-
-class CudaEvent final : public Event {
- public:
-  explicit CudaEvent(int gpu) {
-    cudaEvent_t event = nullptr;
-    check(cudaSetDevice(gpu));
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
-    event_.reset(event);
-  }
-
-  static cudaEvent_t of(Event& event) { return static_cast<CudaEvent&>(event).event_.get(); }
-
- private:
-  Owned<cudaEvent_t, cudaEventDestroy> event_;
-};
-
-class CudaStream final : public Stream {
- public:
-  explicit CudaStream(int gpu) : gpu_(gpu) {
-    cudaStream_t stream = nullptr;
-    check(cudaSetDevice(gpu));
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    stream_.reset(stream);
-  }
-
-  // The current GPU is a setting of the thread, which other code may have changed.
-  [[nodiscard]] cudaStream_t select() const {
-    check(cudaSetDevice(gpu_));
-    return stream_.get();
-  }
-
-  void record(Event& event) override { check(cudaEventRecord(CudaEvent::of(event), select())); }
-  void wait(Event& event) override { check(cudaStreamWaitEvent(select(), CudaEvent::of(event))); }
-  // Only the host can advance this work, and it could not while it was blocked on the stream.
-  void wait(HostWork& work, std::uint64_t ticket) override { work.finish(ticket); }
-  void synchronize() override { check(cudaStreamSynchronize(select())); }
-
- private:
-  int gpu_;
-  Owned<cudaStream_t, cudaStreamDestroy> stream_;
-};
-
-class CudaDevice final : public Device {
+class CudaDevice final : public GpuDevice {
  public:
   explicit CudaDevice(int gpu)
-      : gpu_(gpu), multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, gpu)) {
+      : gpu_(gpu),
+        multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, gpu)),
+        facts_(facts_of(gpu)) {
     check(cudaSetDevice(gpu));
   }
 
@@ -85,34 +43,70 @@ class CudaDevice final : public Device {
     return fmt::format("sm_{}{}", attribute(cudaDevAttrComputeCapabilityMajor, gpu_),
                        attribute(cudaDevAttrComputeCapabilityMinor, gpu_));
   }
-  [[nodiscard]] std::string blas() const override { return "none"; }
+  [[nodiscard]] std::string blas() const override { return "cuBLAS"; }
+  [[nodiscard]] const GpuFacts& facts() const override { return facts_; }
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+
+  [[nodiscard]] std::int64_t free_bytes() const override {
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cudaSetDevice(gpu_));
+    check(cudaMemGetInfo(&free, &total));
+    return static_cast<std::int64_t>(free);
+  }
 
   void* allocate(std::int64_t bytes) override {
     void* memory = nullptr;
+    drain();
     check(cudaSetDevice(gpu_));
     const cudaError_t status = cudaMalloc(&memory, std::max<std::int64_t>(bytes, 1));
     if (status == cudaErrorMemoryAllocation) {
       forget(status);
-      throw machine_failure("out of memory: GPU {} could not give {} more bytes; use more GPUs",
-                            gpu_, bytes);
+      constexpr double gibibyte = 1 << 30;
+      throw machine_failure(
+          "out of memory: {:.3g} GiB more are needed on a GPU that has {:.3g} GiB free; use more "
+          "GPUs",
+          static_cast<double>(bytes) / gibibyte, static_cast<double>(free_bytes()) / gibibyte);
     }
     check(status);
     return memory;
   }
 
-  void release(void* memory) noexcept override { forget(cudaFree(memory)); }
+  // Destructors call this from outside the API, where nothing else restores the caller's GPU.
+  void release(void* memory) noexcept override {
+    void* const callers = current_cuda_context();
+    drain();
+    forget(cudaSetDevice(gpu_));
+    forget(cudaFree(memory));
+    set_cuda_context(callers);
+  }
+
+  std::shared_ptr<std::byte> allocate_pinned(std::int64_t bytes) override {
+    void* memory = nullptr;
+    check(cudaSetDevice(gpu_));
+    const cudaError_t status = cudaHostAlloc(&memory, bytes, cudaHostAllocDefault);
+    if (status == cudaErrorMemoryAllocation) {
+      forget(status);
+      throw machine_failure("out of memory: a rank could not pin {} bytes for a transfer", bytes);
+    }
+    check(status);
+    return {static_cast<std::byte*>(memory), Destroyer<cudaFreeHost>{}};
+  }
 
   void zero(void* memory, std::int64_t bytes, Stream& on) override {
     if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, native(on)));
   }
 
   void copy_to_device(const void* from, void* to, std::int64_t bytes, Stream& on) override {
-    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, native(on)));
+    copy_pageable(from, to, bytes, cudaMemcpyHostToDevice, on);
   }
 
   void copy_to_host(const void* from, void* to, std::int64_t bytes, Stream& on) override {
-    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, native(on)));
+    copy_pageable(from, to, bytes, cudaMemcpyDeviceToHost, on);
+  }
+
+  void copy_pinned(const void* from, void* to, std::int64_t bytes, Stream& on) override {
+    if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, native(on)));
   }
 
   void copy_within(const void* from, void* to, std::int64_t bytes, Stream& on) override {
@@ -123,8 +117,36 @@ class CudaDevice final : public Device {
     cuda::load_and_store(from, to, bytes, on);
   }
 
-  std::unique_ptr<Stream> make_stream() override { return std::make_unique<CudaStream>(gpu_); }
-  std::unique_ptr<Event> make_event() override { return std::make_unique<CudaEvent>(gpu_); }
+  std::unique_ptr<Stream> make_stream() override {
+    return std::make_unique<CudaStream>(gpu_, 0, watch_);
+  }
+  std::unique_ptr<Stream> make_urgent_stream() override {
+    int greatest = 0;
+    check(cudaSetDevice(gpu_));
+    check(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
+    return std::make_unique<CudaStream>(gpu_, greatest, watch_);
+  }
+  std::unique_ptr<Event> make_event() override {
+    return std::make_unique<CudaEvent>(gpu_, cudaEventDisableTiming);
+  }
+
+  void* handle_of(Stream& on) override { return native(on); }
+  bool has_happened(Event& event) override { return static_cast<CudaEvent&>(event).has_happened(); }
+  void set_watch(Watch* watch) override { watch_ = watch; }
+  void begin_range(const char* name) override { nvtxRangePushA(name); }
+  void end_range() override { nvtxRangePop(); }
+
+  double seconds_of(Stream& on, const std::function<void()>& enqueue) override {
+    const CudaEvent start(gpu_, cudaEventDefault);
+    const CudaEvent end(gpu_, cudaEventDefault);
+    check(cudaEventRecord(start.get(), native(on)));
+    enqueue();
+    check(cudaEventRecord(end.get(), native(on)));
+    on.synchronize();
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()));
+    return milliseconds / 1000.0;
+  }
 
   std::function<void()> capture(Stream& on, std::function<void()> enqueue) override {
     cudaStream_t stream = native(on);
@@ -157,61 +179,49 @@ class CudaDevice final : public Device {
   }
 
  private:
-  static Failure no_solver_kernels() {
-    return machine_failure("solve and gemm run on the CPU only; use --device cpu");
+  const Kernels<float>& float_kernels() override { return loaded(f32_); }
+  const Kernels<double>& double_kernels() override { return loaded(f64_); }
+
+  template <class T>
+  const Kernels<T>& loaded(std::optional<Kernels<T>>& kernels) {
+    if (!kernels) {
+      check(cudaSetDevice(gpu_));
+      kernels = make_solver_kernels<T>(*this);
+    }
+    return *kernels;
   }
-  const Kernels<float>& float_kernels() override { throw no_solver_kernels(); }
-  const Kernels<double>& double_kernels() override { throw no_solver_kernels(); }
+
+  // Allocating and freeing may wait for the whole GPU, with no time limit.
+  void drain() noexcept {
+    if (watch_ != nullptr) watch_->drain();
+  }
+
+  // Such a copy may wait for its stream in the same way.
+  void copy_pageable(const void* from, void* to, std::int64_t bytes, cudaMemcpyKind kind,
+                     Stream& on) {
+    if (bytes == 0) return;
+    if (watch_ != nullptr) on.synchronize();
+    check(cudaMemcpyAsync(to, from, bytes, kind, native(on)));
+  }
 
   int gpu_;
   int multiprocessors_;
+  GpuFacts facts_;
+  Watch* watch_ = nullptr;
+  std::optional<Kernels<float>> f32_;
+  std::optional<Kernels<double>> f64_;
 };
-
-std::string why_no_gpu(cudaError_t status) {
-  switch (status) {
-    case cudaSuccess:
-    case cudaErrorNoDevice:
-      return "the driver shows this process no GPU";
-    case cudaErrorInsufficientDriver:
-      return fmt::format("there is no NVIDIA driver, or it is too old for CUDA {}",
-                         CUDART_VERSION / 1000);
-    case cudaErrorStubLibrary:
-      return "the libcuda that was loaded is the Toolkit's stub, not a driver";
-    default:
-      return cudaGetErrorString(status);
-  }
-}
 
 }  // namespace
 
-cudaStream_t native(Stream& on) { return static_cast<CudaStream&>(on).select(); }
-
-void check(cudaError_t status) {
-  if (status == cudaSuccess) return;
-  forget(status);
-  throw machine_failure("CUDA error {}: {}", static_cast<int>(status), cudaGetErrorString(status));
+int attribute(cudaDeviceAttr which, int gpu) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, which, gpu));
+  return value;
 }
+
+std::unique_ptr<GpuDevice> open_device(int gpu) { return std::make_unique<CudaDevice>(gpu); }
 
 int multiprocessors(Device& device) { return static_cast<CudaDevice&>(device).multiprocessors(); }
 
-}  // namespace cuda
-
-std::unique_ptr<Device> make_cuda_device(int node_rank) {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  cuda::forget(status);
-  if (status != cudaSuccess || count == 0) {
-    throw machine_failure("the cuda device is not available: {}; use cpu",
-                          cuda::why_no_gpu(status));
-  }
-  return std::make_unique<cuda::CudaDevice>(node_rank % count);
-}
-
-int cuda_device_count() {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  cuda::forget(status);
-  return status == cudaSuccess ? count : 0;
-}
-
-}  // namespace foxgrid::detail
+}  // namespace foxgrid::detail::cuda

@@ -4,10 +4,18 @@
 
 namespace foxgrid::detail {
 
-std::unique_ptr<Device> make_cuda_device(int /*node_rank*/) {
-  throw machine_failure("the cuda device is not available: this build has no GPU support; use cpu");
+std::unique_ptr<GpuDevice> make_best_cuda_device() {
+  throw machine_failure("this build has no GPU support");
 }
 
+std::unique_ptr<GpuDevice> make_cuda_device(int /*node_rank*/) { return make_best_cuda_device(); }
+
 int cuda_device_count() { return 0; }
+
+bool has_cuda_hardware() { return false; }
+
+void* current_cuda_context() noexcept { return nullptr; }
+
+void set_cuda_context(void* /*context*/) noexcept {}
 
 }  // namespace foxgrid::detail

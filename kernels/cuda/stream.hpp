@@ -10,7 +10,7 @@ namespace foxgrid::detail::cuda {
 // Also makes the stream's GPU the current one of this thread.
 cudaStream_t native(Stream& on);
 
-// Throws a Failure unless the call succeeded.
+// Throws a Failure unless the call succeeded, and a FatalFailure if the GPU is lost with it.
 void check(cudaError_t status);
 
 int multiprocessors(Device& device);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "api/session.hpp"
+#include "mpi/ring_bench.hpp"
 
 namespace foxgrid {
 namespace detail {
@@ -20,7 +21,7 @@ void fail(MPI_Comm comm, const FatalHandler& handler) {
   } catch (...) {
     int ranks = 0;
     MPI_Comm_size(comm, &ranks);
-    agreed = ranks == 1;
+    agreed = ranks == 1 && !is_fatal(std::current_exception());
   }
   const Failure failure = describe(std::current_exception());
   if (agreed) {
@@ -57,10 +58,14 @@ Context::Context(MPI_Comm comm, const ContextOptions& options) {
   }
   if (comm == MPI_COMM_NULL) throw Error(Error::Kind::input, "the communicator is MPI_COMM_NULL");
   try {
-    state_ = std::make_shared<detail::Session>(
-        comm,
-        detail::RuntimeOptions{options.device, options.transport, options.simd, options.threads},
-        options.on_fatal_error);
+    state_ =
+        std::make_shared<detail::Session>(comm,
+                                          detail::RuntimeOptions{.device = options.device,
+                                                                 .transport = options.transport,
+                                                                 .simd = options.simd,
+                                                                 .threads = options.threads,
+                                                                 .gpu = options.gpu},
+                                          options.on_fatal_error);
   } catch (...) {
     detail::fail(comm, options.on_fatal_error);
   }
@@ -72,13 +77,36 @@ int Context::ranks() const { return state_->comm().size(); }
 
 Resources Context::resources() const {
   const detail::Device& device = state_->device();
-  return {device.name(), state_->network().name(), device.simd(),
-          device.blas(), state_->threads(),        state_->cores()};
+  const detail::GpuFacts gpu = state_->gpu_facts();
+  return {.device = device.name(),
+          .transport = state_->network().name(),
+          .simd = device.simd(),
+          .blas = device.blas(),
+          .threads = state_->threads(),
+          .cores = state_->cores(),
+          .gpu = gpu.index,
+          .gpu_model = gpu.model,
+          .memory_bytes = gpu.memory_bytes,
+          .note = state_->fallback().note,
+          .wastes_hardware = state_->fallback().wastes_hardware};
 }
 
 Traffic Context::traffic() const {
   const detail::Meter& meter = state_->comm().meter();
   return {meter.bytes_sent, meter.bytes_received, meter.messages, meter.wait_seconds};
+}
+
+NetworkBenchResult bench_network(const Context& context, std::int64_t bytes, int repeats) {
+  const detail::Session& session = *detail::Access::session(context);
+  return session.guard([&] {
+    detail::require_same(session.comm(), "the benchmark's size and repeats",
+                         fmt::format("{} {}", bytes, repeats));
+    if (bytes < 1 || repeats < 1) {
+      throw detail::refusal("a benchmark needs at least one byte, and at least one repeat");
+    }
+    const detail::RingTimes times = detail::time_ring(session, bytes, repeats);
+    return NetworkBenchResult{times.shift, times.broadcast, times.allreduce, times.correct};
+  });
 }
 
 }  // namespace foxgrid

@@ -58,6 +58,7 @@ GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const De
   DenseState<T>& product = Access::state(c);
   Session& session = *product.session;
   return session.guard([&] {
+    const ProfileRange range(session, "foxgrid gemm");
     require_one_context(Access::state(a).session, product.session);
     require_one_context(Access::state(b).session, product.session);
     require_same(session.comm(), "gemm's scalars and options",
@@ -71,9 +72,10 @@ GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const De
     const Operand<T> right{Access::state(b).matrix.read(), options.transpose_b};
     std::optional<ProductCheck<T>> check;
     if (options.verify) check.emplace(session, alpha, left, right, beta, product.matrix.read());
-    const Stopwatch watch;
-    fox_multiply(session, alpha, left.matrix, right.matrix, beta, product.matrix.view(), options);
-    GemmResult result{.seconds = session.comm().reduced(watch.seconds(), MPI_MAX)};
+    const double seconds = session.device().seconds_of(session.compute(), [&] {
+      fox_multiply(session, alpha, left.matrix, right.matrix, beta, product.matrix.view(), options);
+    });
+    GemmResult result{.seconds = session.comm().reduced(seconds, MPI_MAX)};
     if (check) {
       result.error_ratio = check->error_ratio(product.matrix.read());
       result.unchecked_rows = check->unchecked_rows(product.matrix.layout());

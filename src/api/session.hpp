@@ -28,6 +28,7 @@ class Session : public Runtime {
   // Every collective call of the API runs inside this.
   template <class Call>
   auto guard(const Call& call) const {
+    const CallersGpu callers(!device_is_host());
     try {
       return call();
     } catch (...) {

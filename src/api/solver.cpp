@@ -42,6 +42,7 @@ template <class T>
 Solver<T>::Solver(const SparseMatrix<T>& a, const SolverOptions& options) {
   const SparseState<T>& given = Access::state(a);
   state_ = given.session->guard([&] {
+    const ProfileRange range(*given.session, "foxgrid set-up");
     const SparseSystem<T> matrix(*given.session, given.matrix);
     return std::make_unique<SolverState<T>>(given.session, matrix, options);
   });
@@ -51,6 +52,7 @@ template <class T>
 Solver<T>::Solver(const DenseMatrix<T>& a, const SolverOptions& options) {
   const DenseState<T>& given = Access::state(a);
   state_ = given.session->guard([&] {
+    const ProfileRange range(*given.session, "foxgrid set-up");
     const DenseSystem<T> matrix(*given.session, given.matrix.read());
     return std::make_unique<SolverState<T>>(given.session, matrix, options);
   });
@@ -71,8 +73,10 @@ const SolverSetup& Solver<T>::setup() const {
 template <class T>
 SolveResult Solver<T>::solve(std::span<const T> b, std::span<T> x, std::int64_t columns,
                              const Monitor& monitor) {
-  return state_->session->guard(
-      [&] { return detail::solve(state_->system, b, x, columns, monitor); });
+  return state_->session->guard([&] {
+    const ProfileRange range(*state_->session, "foxgrid solve");
+    return detail::solve(state_->system, b, x, columns, monitor);
+  });
 }
 
 template <class T>

@@ -46,6 +46,7 @@ void Report::configure(bool json, bool quiet, bool output_is_taken) {
 void Report::describe(const Context& context) {
   context_ = context;
   const Resources has = context.resources();
+  if (has.wastes_hardware) note("warning", has.note);
   if (has.threads > has.cores) {
     note("warning",
          fmt::format("a rank has {} but only {}, which is slow; lower --threads, or give "
@@ -61,6 +62,8 @@ void Report::recount(double seconds, Phase from, Phase to) {
 }
 
 void Report::set(const std::string& key, const Value& value) { keys_.emplace_back(key, value); }
+
+void Report::append(const std::string& key, const Row& row) { rows_.emplace_back(key, row); }
 
 void Report::line(const std::string& label, const std::string& text) {
   summary_ += fmt::format("{:<9} {}\n", label, text);
@@ -99,8 +102,15 @@ std::string Report::as_json(const std::string& status, const std::string& messag
   object["device"] = has.device;
   object["transport"] = has.transport;
   object["simd"] = has.simd;
+  if (!has.note.empty()) object["device_note"] = has.note;
   for (const auto& entry : keys_) {
     std::visit([&](const auto& value) { object[entry.first] = value; }, entry.second);
+  }
+  for (const auto& entry : rows_) {
+    auto& row = object[entry.first].emplace_back();
+    for (const auto& cell : entry.second) {
+      std::visit([&](const auto& value) { row[cell.first] = value; }, cell.second);
+    }
   }
   for (std::size_t p = 0; p < phase_names.size(); ++p) {
     object["seconds"][phase_names[p]] = totals.phases[p];
@@ -120,8 +130,10 @@ std::string Report::as_summary(const Totals& totals) {
   }
   line("time", fmt::format("{:.3f} s ({})", totals.seconds, phases));
   const Resources has = context_->resources();
-  line("ran on", fmt::format("{} with {} each, {} ({})", counted(ranks_, "rank"),
-                             counted(has.threads, "thread"), has.device, has.simd));
+  const bool names_transport = has.gpu >= 0 && ranks_ > 1;
+  line("ran on", fmt::format("{} with {} each, {} ({}){}", counted(ranks_, "rank"),
+                             counted(has.threads, "thread"), has.device, has.simd,
+                             names_transport ? fmt::format(" over {}", has.transport) : ""));
   return summary_;
 }
 

@@ -21,6 +21,8 @@ enum class Exit { done = 0, not_converged = 1, bad_input = 2, machine = 3 };
 // Lives on every rank of MPI_COMM_WORLD, and only rank 0 prints.
 class Report {
  public:
+  using Cell = std::variant<std::int64_t, double, std::string>;
+  using Row = std::vector<std::pair<std::string, Cell>>;
   using Value = std::variant<std::int64_t, std::uint64_t, double, bool, std::string,
                              std::vector<std::int64_t>, std::nullptr_t>;
 
@@ -43,6 +45,8 @@ class Report {
 
   // A key of the JSON object.
   void set(const std::string& key, const Value& value);
+  // Adds an object to the list that has this key.
+  void append(const std::string& key, const Row& row);
   // A line of the summary.
   void line(const std::string& label, const std::string& text);
   // A line of the summary that goes to standard error beside JSON.
@@ -81,6 +85,7 @@ class Report {
   std::optional<Context> context_;
   std::array<double, 4> seconds_{};
   std::vector<std::pair<std::string, Value>> keys_;
+  std::vector<std::pair<std::string, Row>> rows_;
   std::string summary_;
   std::string result_;
 };

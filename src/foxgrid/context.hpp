@@ -26,6 +26,9 @@ struct ContextOptions {
   // Called on a rank that has failed in a way that the others cannot be told of. The job is
   // aborted if it returns. The default prints the message.
   std::function<void(const std::string& message)> on_fatal_error = {};
+  // The index of this rank's GPU. With -1 it is the rank's number on its node, modulo the number of
+  // GPUs, and a rank that is alone there takes the fastest.
+  int gpu = -1;
 };
 
 // This rank's traffic since the context was made.
@@ -44,10 +47,18 @@ struct Resources {
   std::string blas;
   int threads = 0;
   int cores = 0;  // this rank's share of the node's
+  int gpu = -1;   // its index, or -1 on the CPU
+  std::string gpu_model;
+  std::int64_t memory_bytes = 0;  // of the GPU, or else of the node
+  // Why `auto` took the CPU, or how GPUs communicate without NCCL. The same on all ranks.
+  std::string note;
+  // The note tells of a GPU that is left idle, or of GPUs that NCCL could not join.
+  bool wastes_hardware = false;
 };
 
 // The ranks and devices that matrices and solvers live on. Copies share one context, and what is
-// made from it keeps it alive. Use it from the thread that started MPI.
+// made from it keeps it alive. Use it from the thread that started MPI. Calls leave that
+// thread's current GPU as it was; one that had none gets the context's.
 class Context {
  public:
   // Collective. Works on a duplicate of `comm`. MPI must be running.
@@ -62,5 +73,16 @@ class Context {
   friend struct detail::Access;
   std::shared_ptr<detail::Session> state_;
 };
+
+// Median times on the slowest rank. One rank has nothing to move, and they are 0.
+struct NetworkBenchResult {
+  double shift_seconds = 0;      // every rank sends the message to the next, in a ring
+  double broadcast_seconds = 0;  // rank 0 sends it to all
+  double allreduce_seconds = 0;  // of one dot product, whatever the message
+  bool correct = false;
+};
+
+// Collective. Times and checks the transport, with a message of `bytes` in the device's memory.
+NetworkBenchResult bench_network(const Context& context, std::int64_t bytes, int repeats = 7);
 
 }  // namespace foxgrid

@@ -29,10 +29,9 @@ class Bench {
         middle_(name_of(type)[0] == 'u' ? 50 : 0) {
     const int outputs = options.kernel == "partition" ? 2 : 1;
     const std::int64_t bytes_per_item = bytes_of(type) + outputs * bytes_of(value_type_);
-    if (runtime.device_is_host()) {
-      runtime.require_memory(static_cast<double>(own_.size()) * static_cast<double>(bytes_per_item),
-                             fmt::format("a benchmark on {} items", options.count));
-    }
+    runtime.require_device_memory(
+        static_cast<double>(own_.size()) * static_cast<double>(bytes_per_item),
+        fmt::format("a benchmark on {} items", options.count));
     agree(site_.comm, [&] {
       input_ = Buffer<std::byte>(site_.device, own_.size() * bytes_of(type));
       for (int g = 0; g < outputs; ++g) {
@@ -139,10 +138,7 @@ class Bench {
   void time(const std::function<void()>& kernel) {
     const auto seconds_of = [&](const std::function<void()>& work) {
       site_.comm.barrier();
-      const double start = MPI_Wtime();
-      work();
-      site_.on.synchronize();
-      return site_.comm.reduced(MPI_Wtime() - start, MPI_MAX);
+      return site_.comm.reduced(site_.device.seconds_of(site_.on, work), MPI_MAX);
     };
     for (int round = -1; round < options_.repeats; ++round) {
       const double copying = seconds_of([&] { copy(); });

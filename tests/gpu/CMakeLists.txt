@@ -30,6 +30,7 @@ foxgrid_add_gpu_test(standin_test RANKS 1 STANDIN_ONLY SOURCES standin_test.cu)
 foxgrid_add_gpu_test(gpu_api_test RANKS 1 3 ALWAYS_REAL SOURCES api_test.cu)
 add_subdirectory(kernels)
 add_subdirectory(solver)
+add_subdirectory(net)
 
 # The command, on the stand-in.
 foxgrid_add_executable(foxgrid_on_standin)

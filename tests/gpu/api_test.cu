@@ -55,7 +55,7 @@ TEST_F(GpuApi, GroupsMoveBetweenRanksAsTheCpusDo) {
 }
 
 TEST_F(GpuApi, FilesStreamThroughTheGpu) {
-  const Context cpu(MPI_COMM_WORLD, {.threads = 1});
+  const Context cpu(MPI_COMM_WORLD, {.device = "cpu", .threads = 1});
   const std::string name = "gen:random:9000x1";
   const ArrayFileOptions file{.batch = 1000};
   EXPECT_EQ(scan_file(context, name, {}, {.file = file}).checksum,
@@ -73,9 +73,9 @@ TEST_F(GpuApi, WhatCannotRunIsRefused) {
   std::vector<float> output(items.size());
   EXPECT_THAT(message_of([&] { scan(context, span_of(input), output); }),
               HasSubstr("all on the GPU"));
-  EXPECT_THAT(message_of([&] { reduce(Context(MPI_COMM_WORLD), span_of(input), 0.0F); }),
-              HasSubstr("cuda"));
-  EXPECT_THAT(message_of([&] { DenseMatrix<double>(context, 2, 2); }), HasSubstr("CPU only"));
+  EXPECT_THAT(
+      message_of([&] { reduce(Context(MPI_COMM_WORLD, {.device = "cpu"}), span_of(input), 0.0F); }),
+      HasSubstr("cuda"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "gpu/device_fixture.cuh"
+#include "mpi/meter.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {
@@ -121,9 +122,16 @@ TEST_F(CudaDevice, DealsOutGpusByNodeRankAndKeepsItsOwn) {
   EXPECT_THAT(read(*on), Each(2U * gpus));
 }
 
-TEST_F(CudaDevice, SendsSolversToTheCpu) {
-  EXPECT_THAT(failure_of([&] { device->kernels<float>(); }), HasSubstr("use --device cpu"));
-  EXPECT_THAT(failure_of([&] { device->kernels<double>(); }), HasSubstr("use --device cpu"));
+TEST_F(CudaDevice, TimesWorkAndWaitsForIt) {
+  Words host(count);
+  const Stopwatch watch;
+  const double seconds = device->seconds_of(*on, [&] {
+    queue_add(1, *on);
+    device->copy_to_host(data, host.data(), words.span().bytes(), *on);
+  });
+  EXPECT_GT(seconds, 0);
+  EXPECT_LT(seconds, watch.seconds());
+  EXPECT_THAT(host, Each(1U));
 }
 
 // One warp. Each intrinsic writes a row of 32 words.

@@ -33,6 +33,9 @@ TEST_F(Standin, DeviceSaysWhyThereIsNoGpu) {
     EXPECT_EQ(cuda_device_count(), 0);
     return failure_of([] { make_cuda_device(0); });
   };
+  standin::machine().driver_version = 11040;
+  EXPECT_THAT(message_with(cudaErrorInsufficientDriver), HasSubstr("driver is for CUDA 11.4"));
+  standin::machine().driver_version = 0;
   EXPECT_THAT(message_with(cudaErrorInsufficientDriver), HasSubstr("no NVIDIA driver"));
   EXPECT_THAT(message_with(cudaErrorStubLibrary), HasSubstr("stub"));
   EXPECT_THAT(message_with(cudaErrorNoDevice), HasSubstr("no GPU"));

@@ -1,6 +1,6 @@
 find_package(Boost 1.69 REQUIRED COMPONENTS context)
 
-foxgrid_add_library(foxgrid_standin STATIC emulator.cpp memory.cpp runtime.cpp)
+foxgrid_add_library(foxgrid_standin STATIC emulator.cpp machine.cpp memory.cpp runtime.cpp)
 target_include_directories(foxgrid_standin PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(foxgrid_standin SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(foxgrid_standin PUBLIC foxgrid_kernels PRIVATE Boost::context)
@@ -35,7 +35,11 @@ target_compile_options(foxgrid_cuda_on_standin PRIVATE -O1)
 
 # The stand-ins of NVIDIA's libraries. Only the run-time loader refers to their functions, so each
 # program takes all of them, and exports them.
-foxgrid_add_library(foxgrid_standin_libraries STATIC nccl.cpp)
+foxgrid_add_library(foxgrid_standin_libraries STATIC nccl_group.cpp)
+if(FOXGRID_HAVE_NCCL)
+  target_sources(foxgrid_standin_libraries PRIVATE nccl.cpp)
+  target_include_directories(foxgrid_standin_libraries SYSTEM PRIVATE ${FOXGRID_NCCL_INCLUDE_DIRS})
+endif()
 target_link_libraries(foxgrid_standin_libraries PRIVATE foxgrid_standin MPI::MPI_CXX)
 target_compile_options(foxgrid_standin_libraries PRIVATE -O1)
 target_link_libraries(foxgrid_cuda_on_standin

@@ -14,6 +14,15 @@ namespace foxgrid::standin {
 // can then read and write device memory. The stream's GPU must be the current one.
 cudaError_t queue_work(cudaStream_t stream, std::function<void()> work);
 
+// The same for NCCL's work, which returns false while it waits for other processes. All such work
+// must be ordered as it was queued.
+cudaError_t queue_nccl(cudaStream_t stream, std::function<bool()> work);
+
 [[nodiscard]] bool is_capturing(cudaStream_t stream);
+
+[[nodiscard]] int current_gpu();
+
+// Returns the error, and keeps it for cudaGetLastError.
+cudaError_t refuse(cudaError_t error);
 
 }  // namespace foxgrid::standin

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <vector>
 
@@ -19,6 +20,10 @@ constexpr std::int64_t guard_bytes = 1 << 20;
 
 std::vector<Margins> allocations;
 std::size_t allocated_bytes = 0;
+int accesses = 0;
+// Kernels ask about every load, and take turns among a few arrays.
+std::array<std::span<unsigned char>, 8> recent;
+std::size_t oldest_recent = 0;
 struct sigaction earlier_handler;
 
 // Wraps around for an address before `bytes`.
@@ -70,7 +75,7 @@ void protect(const Margins& allocation, int access) {
 
 void* allocate(std::size_t bytes) {
   [[maybe_unused]] static const int watching = watch_faults();
-  if (bytes > machine().memory_bytes - allocated_bytes) return nullptr;
+  if (bytes > free_bytes()) return nullptr;
   const std::size_t padded = detail::round_up(static_cast<std::int64_t>(bytes), 256);
   const std::size_t paged = detail::round_up(static_cast<std::int64_t>(bytes), getpagesize());
   void* mapping =
@@ -82,7 +87,7 @@ void* allocate(std::size_t bytes) {
   madvise(pages, paged, MADV_HUGEPAGE);
   protect(allocation, PROT_READ | PROT_WRITE);
   allocation.lay();
-  protect(allocation, PROT_NONE);
+  if (accesses == 0) protect(allocation, PROT_NONE);
   allocations.push_back(allocation);
   allocated_bytes += bytes;
   return allocation.object.data();
@@ -97,16 +102,28 @@ bool release(void* memory) {
                      allocation->object.size()));
   }
   allocated_bytes -= allocation->object.size();
+  recent = {};
   munmap(with_guards(*allocation).data(), with_guards(*allocation).size());
   allocations.erase(allocations.begin() + (allocation - allocations.data()));
   return true;
 }
 
+std::size_t free_bytes() {
+  return std::max<std::size_t>(machine().memory_bytes, allocated_bytes) - allocated_bytes;
+}
+
 bool is_device_memory(const void* address, std::size_t bytes) {
-  return std::any_of(allocations.begin(), allocations.end(), [&](const Margins& allocation) {
-    const std::size_t offset = offset_in(allocation.object, address);
-    return offset < allocation.object.size() && bytes <= allocation.object.size() - offset;
-  });
+  const auto holds = [&](std::span<unsigned char> object) {
+    const std::size_t offset = offset_in(object, address);
+    return offset < object.size() && bytes <= object.size() - offset;
+  };
+  if (std::any_of(recent.begin(), recent.end(), holds)) return true;
+  const auto found =
+      std::find_if(allocations.begin(), allocations.end(),
+                   [&](const Margins& allocation) { return holds(allocation.object); });
+  if (found == allocations.end()) return false;
+  recent[oldest_recent++ % recent.size()] = found->object;
+  return true;
 }
 
 void check_aligned(const void* address, std::size_t bytes) {
@@ -121,10 +138,12 @@ void check_global(const void* address, std::size_t bytes) {
 }
 
 DeviceAccess::DeviceAccess() {
+  if (accesses++ > 0) return;
   for (const Margins& allocation : allocations) protect(allocation, PROT_READ | PROT_WRITE);
 }
 
 DeviceAccess::~DeviceAccess() {
+  if (--accesses > 0) return;
   for (const Margins& allocation : allocations) protect(allocation, PROT_NONE);
 }
 

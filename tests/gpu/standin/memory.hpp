@@ -11,6 +11,8 @@ void* allocate(std::size_t bytes);
 // Returns whether `memory` came from allocate().
 bool release(void* memory);
 
+std::size_t free_bytes();
+
 // Whether one allocation holds all the bytes.
 bool is_device_memory(const void* address, std::size_t bytes);
 

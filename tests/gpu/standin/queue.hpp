@@ -12,6 +12,9 @@ namespace foxgrid::standin {
 
 class Queue {
  public:
+  // Returns whether it has finished. If not, it waits for another process and is called again.
+  using Work = std::function<bool()>;
+
   // After the first `steps` of a queue. A queue that is gone has run them.
   struct Point {
     std::weak_ptr<Queue> queue;
@@ -21,18 +24,20 @@ class Queue {
   // A dry run follows the waits and does no work.
   enum class Run { real, dry };
 
-  void push(std::function<void()> work) { steps_.push_back({std::move(work), {}}); }
+  void push(Work work) { steps_.push_back({std::move(work), {}}); }
   void push_wait(Point point) { steps_.push_back({nullptr, std::move(point)}); }
   [[nodiscard]] std::size_t size() const { return dropped_ + steps_.size(); }
-  [[nodiscard]] bool is_idle() const { return done_ == size(); }
+  [[nodiscard]] bool has_run(std::size_t steps) const { return done_ >= steps; }
 
-  // Runs these steps, and of other queues only what they wait for.
-  void run_to(std::size_t steps, Run run = Run::real) {
+  // Runs these steps, and of other queues only what they wait for. Returns whether all finished.
+  bool run_to(std::size_t steps, Run run = Run::real) {
     for (; done_ < steps; ++done_) {
       const Step& step = steps_[done_ - dropped_];
-      if (const auto other = step.after.queue.lock()) other->run_to(step.after.steps, run);
-      if (step.work && run == Run::real) step.work();
+      const auto other = step.after.queue.lock();
+      if (other && !other->run_to(step.after.steps, run)) return false;
+      if (step.work && run == Run::real && !step.work()) return false;
     }
+    return true;
   }
 
   [[nodiscard]] bool has_work() const {
@@ -48,7 +53,7 @@ class Queue {
 
  private:
   struct Step {
-    std::function<void()> work;
+    Work work;
     Point after;
   };
 
