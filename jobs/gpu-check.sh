@@ -1,17 +1,32 @@
 #!/usr/bin/env bash
-# Runs on a real GPU the tests that otherwise run on the stand-in, then the benchmark beside CUB.
-# Arguments go to CMake, such as -DCMAKE_CUDA_ARCHITECTURES=native.
+# Runs the GPU tests and benchmarks on this host's GPUs, and writes one report.
+#
+#   jobs/gpu-check.sh [--quick] [--report FILE] [CMAKE_ARGUMENT...]
+#   jobs/gpu-check.sh --pack [CMAKE_ARGUMENT...]
+#
+# --quick takes small sizes, whose speeds mean nothing. --pack runs nothing: it makes
+# build/foxgrid-gpu-check.tar.xz, whose gpu-check.sh does the same on a host that has no MPI, HDF5
+# or network.
 set -euo pipefail
-cd "$(dirname "$0")/.."
+root=$(cd "$(dirname "$0")/.." && pwd)
 
-cmake/install-dependencies.sh build tests
-cmake --preset tests --log-level=WARNING -DFOXGRID_GPU_TESTS=ON "$@"
-build() { cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@"; }
+pack=false
+for_checks=()
+for_cmake=()
+while (($# > 0)); do
+  case $1 in
+    --pack) pack=true ;;
+    --quick) for_checks+=("$1") ;;
+    --report) for_checks+=("$1" "${2:?--report needs a file}") && shift ;;
+    *) for_cmake+=("$1") ;;
+  esac
+  shift
+done
 
-# Without a GPU this exits with 77, where ctest would report the tests as skipped and succeed.
-build --target device_test_real
-tests/one-host.sh build/bin/device_test_real
-
-build
-ctest --preset tests --label-regex gpu
-tests/one-host.sh build/bin/bench_cub
+"$root/cmake/install-dependencies.sh" build tests
+cmake -S "$root" --preset tests --log-level=WARNING -DFOXGRID_GPU_TESTS=ON "${for_cmake[@]}"
+cmake --build "$root/build" --target gpu_check --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+if $pack; then
+  exec "$root/jobs/gpu/pack.sh" "$root/build/bin" "$root/build/foxgrid-gpu-check.tar.xz"
+fi
+exec "$root/tests/one-host.sh" "$root/jobs/gpu/run-checks.sh" "$root/build/bin" "${for_checks[@]}"

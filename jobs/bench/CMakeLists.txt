@@ -1,8 +1,13 @@
 if(FOXGRID_HAVE_CUDA)
   foxgrid_add_executable(bench_cub bench_cub.cu)
   target_link_libraries(bench_cub PRIVATE foxgrid_cuda foxgrid_mpi)
+  foxgrid_add_executable(bench_cublas bench_cublas.cpp)
+  target_link_libraries(bench_cublas PRIVATE foxgrid foxgrid_mpi)
 endif()
-# FOXGRID_GPU_TESTS alone builds only that one, so that a GPU host needs none of the other peers.
+if(FOXGRID_GPU_TESTS)
+  add_dependencies(gpu_check bench_cub bench_cublas foxgrid_cli)
+endif()
+# FOXGRID_GPU_TESTS alone builds only those, so that a GPU host needs none of the other peers.
 if(NOT FOXGRID_BENCHMARKS)
   return()
 endif()

@@ -25,25 +25,33 @@ class Driver {
     // Success is judged here, on the true residual, never on a recurrence. Columns wait for each
     // other's review, so that none depends on the rest.
     review(first_residual(atol, has_guess));
+    double seconds = 0;
     while (any_running()) {
       upload(runtime_.device(), iterations_, state_.iterations.span(), on);
       method_.start(on);
       while (any_running() && !interrupted_) {
-        batch();
+        seconds += runtime_.device().seconds_of(on, batch);
         download(runtime_.device(), state_.iterations.span(), std::span(iterations_), on);
         report();
       }
       review(state_.true_residual());
     }
     std::vector<SolveResult> results;
-    for (const Judge& judge : judges_) results.push_back(*judge.verdict());
+    for (const Judge& judge : judges_) results.emplace_back(*judge.verdict()).seconds = seconds;
     return results;
   }
 
  private:
   std::function<void()> make_batch(Stream& on) {
     if (!method_.capturable()) return [this, &on] { method_.advance(on); };
-    return runtime_.device().capture(on, [this, &on] {
+    if (runtime_.replays()) {
+      // Kernels load and NCCL connects on first use, which a graph must not be. No column is
+      // running yet, so this changes nothing.
+      upload(runtime_.device(), iterations_, state_.iterations.span(), on);
+      method_.advance(on);
+      on.synchronize();
+    }
+    return runtime_.capture(on, [this, &on] {
       for (int i = 0; i < batch_length; ++i) method_.advance(on);
     });
   }

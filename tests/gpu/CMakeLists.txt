@@ -6,6 +6,9 @@ if(FOXGRID_HAVE_CUDA)
   target_link_libraries(foxgrid_needs_gpu PUBLIC foxgrid_test_main foxgrid_cuda)
 endif()
 
+# What jobs/gpu-check.sh runs.
+add_custom_target(gpu_check)
+
 # Builds `name` for the stand-in, with FOXGRID_STANDIN defined. With FOXGRID_GPU_TESTS or
 # ALWAYS_REAL it also builds `name`_real with nvcc, whose tests are skipped without a GPU.
 function(foxgrid_add_gpu_test name)
@@ -19,6 +22,7 @@ function(foxgrid_add_gpu_test name)
     foxgrid_add_executable(${name}_real ${test_SOURCES})
     target_compile_definitions(${name}_real PRIVATE ${test_DEFINITIONS})
     target_link_libraries(${name}_real PRIVATE foxgrid_needs_gpu)
+    add_dependencies(gpu_check ${name}_real)
     foxgrid_run_on_ranks(${name}_real ${test_RANKS})
     list(TRANSFORM test_RANKS PREPEND ${name}_real_on_ OUTPUT_VARIABLE runs)
     set_tests_properties(${runs} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)

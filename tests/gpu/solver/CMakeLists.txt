@@ -8,11 +8,10 @@ list(TRANSFORM suites REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
 
 foxgrid_add_gpu_test(gpu_suites STANDIN_ONLY SOURCES counts_test.cpp)
 target_sources(gpu_suites PRIVATE ${suites})
-set(programs gpu_suites)
 if(FOXGRID_GPU_TESTS)
   foxgrid_add_executable(gpu_suites_real ${suites})
   target_link_libraries(gpu_suites_real PRIVATE foxgrid_needs_gpu)
-  list(APPEND programs gpu_suites_real)
+  add_dependencies(gpu_check gpu_suites_real)
 endif()
 
 function(run_suites program ranks transport)
