@@ -29,7 +29,7 @@ void require_same_run(const Session& session, const std::string& input, const Na
 
 ArrayFileResult split_file(const Context& context, const std::string& input, const Names& outputs,
                            const SelectFileOptions& options, bool selects) {
-  const Session& session = *Access::session(context);
+  Session& session = *Access::session(context);
   return session.guard([&] {
     require_same_run(session, input, outputs, options.file,
                      fmt::format("{} {} {} {}", joined(options.tests),
@@ -43,7 +43,7 @@ ArrayFileResult split_file(const Context& context, const std::string& input, con
 ArrayFileResult scan_file(const Context& context, const std::string& input,
                           const std::optional<std::string>& output,
                           const ScanFileOptions& options) {
-  const Session& session = *Access::session(context);
+  Session& session = *Access::session(context);
   return session.guard([&] {
     require_same_run(session, input, listed(output), options.file,
                      fmt::format("{} {} {}", options.op, options.exclusive, options.algorithm));

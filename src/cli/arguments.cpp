@@ -21,9 +21,10 @@ Outputs end in .h5, .mtx, .mtx.gz, .npy, .npz, .petsc or .csv; FILE.h5:/path add
 )";
 
 constexpr const char* arrays_help = R"(
-Inputs are text (gzipped too), .npy, HDF5 (FILE.h5:/path), Matrix Market vectors, - for
-standard input, or the generators gen:iota:N[:TYPE] and gen:random:Nx1[:SEED].
-Outputs end in .txt, .txt.gz, .npy or .h5; FILE.h5:/path adds a dataset; - is standard output.
+Inputs are text (gzipped too), .npy, HDF5 (FILE.h5:/path), one row or column in any matrix
+format, - for standard input, or the generators gen:iota:N[:TYPE] and gen:random:Nx1[:SEED].
+Outputs end in .txt, .csv, .mtx (each with .gz too), .npy, .petsc or .h5; FILE.h5:/path adds a
+dataset; - is standard output.
 )";
 
 constexpr const char* exit_help =

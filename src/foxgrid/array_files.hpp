@@ -1,5 +1,5 @@
 // Scan, select and partition from file to file. Arrays stream through in batches, so they may be
-// larger than memory. docs/files.md has the formats.
+// larger than memory. docs/files.md and docs/outputs.md have the formats.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 namespace foxgrid {
 
 struct ArrayFileOptions {
-  std::string format = "auto";  // of the input, or "text", "npy", "hdf5" or "mtx"
+  std::string format = "auto";  // of the input, or one of input_formats()
   // Of a text's numbers, or "i8" to "i64", "u8" to "u64", "f32" or "f64". Other inputs have their
   // own type, and are refused if this differs.
   std::string type = "auto";
@@ -59,7 +59,7 @@ struct ArrayFileResult {
 };
 
 // All three are collective. An input is a file, "FILE.h5:/path", "-" for rank 0's standard input,
-// or a generator. An output ends in .txt, .txt.gz, .npy, .h5 or .hdf5, or is "FILE.h5:/path" or
+// or a generator. An output's extension names its format, or it is "FILE.h5:/path" or
 // "-". It may be the input, and is replaced only when all the work is done.
 
 // Sums and products of integers widen to 64 bits, and their overflow is an Error.

@@ -12,6 +12,7 @@ target_sources(foxgrid PRIVATE
   hdf5_writer.cpp
   input_file.cpp
   item_types.cpp
+  matrix_array.cpp
   mesh_matrices.cpp
   npy.cpp
   number_lines.cpp

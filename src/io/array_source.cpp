@@ -1,55 +1,101 @@
 #include "io/array_source.hpp"
 
-#include <array>
+#include <algorithm>
+#include <filesystem>
 
+#include "io/binary/binary.hpp"
 #include "io/hdf5_dataset.hpp"
 #include "io/hdf5_writer.hpp"
 #include "io/item_types.hpp"
+#include "io/tar_reader.hpp"
+#include "io/text/market_header.hpp"
 #include "io/tokens.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
-std::string format_of(std::string_view start) {
-  if (start.starts_with("\x93NUMPY")) return "npy";
-  if (h5::has_signature(start)) return "hdf5";
-  const std::vector<std::string> words = lower_case_words(start.substr(0, 32));
-  return !words.empty() && words[0].ends_with("%matrixmarket") ? "mtx" : "text";
+// All but `matrix` keep the items' type, and need memory for one batch only.
+enum class ArrayReader { text, market, npy, hdf5, matrix };
+
+ArrayReader array_reader_for(std::string_view format, std::string_view start) {
+  if (format == "auto") {
+    if (is_tar(start)) return ArrayReader::matrix;
+    format = h5::has_signature(start) ? "hdf5" : binary_format_of(start);
+    if ((format.empty() || format == "hb") && has_market_banner(start)) format = "mtx";
+    if (format.empty()) format = "table";
+  }
+  if (format == "mtx") {
+    const std::vector<std::string> words = lower_case_words(start.substr(0, 256));
+    const bool is_array = words.size() > 2 && words[2] == "array";
+    return is_array ? ArrayReader::market : ArrayReader::matrix;
+  }
+  if (format == "table" || format == "csv") return ArrayReader::text;
+  return format == "npy"    ? ArrayReader::npy
+         : format == "hdf5" ? ArrayReader::hdf5
+                            : ArrayReader::matrix;
 }
 
-std::unique_ptr<ArraySource> open_file(const Communicator& comm, const std::string& name,
-                                       std::string format, std::optional<ItemType> type) {
+// A dataset, or else a sparse matrix. If it is neither, the dataset's error says more.
+std::unique_ptr<ArraySource> open_hdf5_object(Runtime& runtime, const std::string& name,
+                                              const Hdf5Target& object) {
+  try {
+    return open_hdf5_array(runtime.comm(), object.path, object.dataset);
+  } catch (const AgreedFailure& as_dataset) {
+    std::unique_ptr<Source> source;
+    try {
+      source = open_source(runtime, name, {});
+    } catch (const AgreedFailure&) {
+      throw as_dataset;
+    }
+    if (!source->shape().sparse) throw;
+    return open_matrix_array(runtime, *source, name);
+  }
+}
+
+std::unique_ptr<ArraySource> open_array_file(Runtime& runtime, const std::string& name,
+                                             const std::string& format,
+                                             std::optional<ItemType> type) {
+  const Communicator& comm = runtime.comm();
   if (const std::optional<Hdf5Target> object = hdf5_object_named(name)) {
-    return open_hdf5_array(comm, object->path, object->dataset);
+    return open_hdf5_object(runtime, name, *object);
+  }
+  std::error_code error;
+  if (comm.any(comm.rank() == 0 && name != "-" && !std::filesystem::exists(name, error))) {
+    // It may name a part, as FILE.mat:x does.
+    return open_matrix_array(runtime, *open_source(runtime, name, {.format = format}), name);
   }
   PeekedFile file{name, nullptr};
+  ArrayReader reader = ArrayReader::text;
   agree(comm, [&] {
     if (comm.rank() != 0) return;
     file.stream = std::make_unique<TextStream>(name);
-    if (format == "auto") format = format_of(file.stream->peek());
-    if (format == "hdf5" && !file.stream->plain_size()) {
+    reader = array_reader_for(format, file.stream->peek());
+    if (reader == ArrayReader::hdf5 && !file.stream->plain_size()) {
       throw bad_input("{}: HDF5 cannot be read from a pipe or through gzip; name a plain file",
                       display_name(name));
     }
   });
-  comm.broadcast(format, 0);
-  if (format == "hdf5") return open_hdf5_array(comm, name, "");
-  if (format == "npy") return open_npy_array(comm, std::move(file));
-  return open_text_array(comm, std::move(file), format == "mtx", type);
+  comm.broadcast(reader, 0);
+  if (reader == ArrayReader::hdf5) return open_hdf5_object(runtime, name, {name, ""});
+  if (reader == ArrayReader::npy) return open_npy_array(comm, std::move(file));
+  if (reader != ArrayReader::matrix) {
+    return open_text_array(comm, std::move(file), reader == ArrayReader::market, type);
+  }
+  const std::unique_ptr<Source> source =
+      open_file(runtime, {display_name(name), "", std::move(file.stream)}, {.format = format});
+  return open_matrix_array(runtime, *source, display_name(name));
 }
 
 }  // namespace
 
-std::unique_ptr<ArraySource> open_array(const Communicator& comm, const std::string& name,
+std::unique_ptr<ArraySource> open_array(Runtime& runtime, const std::string& name,
                                         const std::string& format, const std::string& type) {
-  constexpr std::array formats{"auto", "text", "npy", "hdf5", "mtx"};
-  if (std::find(formats.begin(), formats.end(), format) == formats.end()) {
-    throw refusal("there is no format '{}'; the choices are auto, text, npy, hdf5 and mtx", format);
-  }
+  const std::string known_format = format == "text" ? "table" : format;
+  check_format(known_format);
   std::optional<ItemType> wanted;
   if (type != "auto") wanted = chosen_type(type);
-  auto source = name.starts_with("gen:") ? open_array_generator(comm, name)
-                                         : open_file(comm, name, format, wanted);
+  auto source = name.starts_with("gen:") ? open_array_generator(runtime.comm(), name)
+                                         : open_array_file(runtime, name, known_format, wanted);
   if (wanted && source->shape().type != wanted) {
     throw refusal("{} holds {}, not {}; only a text's type can be chosen", display_name(name),
                   name_of(source->shape().type), type);

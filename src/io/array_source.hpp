@@ -16,6 +16,9 @@
 
 namespace foxgrid::detail {
 
+class Runtime;
+class Source;
+
 // Consecutive items of an array. Rank 0 has the first `per_rank`, rank 1 the next, while they last.
 struct Batch {
   Range items;
@@ -58,7 +61,7 @@ class ArraySource {
 };
 
 // Collective, as all that follow are. `format` and `type` are as in ArrayFileOptions.
-std::unique_ptr<ArraySource> open_array(const Communicator& comm, const std::string& name,
+std::unique_ptr<ArraySource> open_array(Runtime& runtime, const std::string& name,
                                         const std::string& format, const std::string& type);
 
 // A file whose start rank 0 has looked at.
@@ -75,6 +78,10 @@ std::unique_ptr<ArraySource> open_npy_array(const Communicator& comm, PeekedFile
 // With no dataset, it takes /values or the only one.
 std::unique_ptr<ArraySource> open_hdf5_array(const Communicator& comm, const std::string& path,
                                              const std::string& dataset);
+
+// Reads a matrix of one row or column, as f64.
+std::unique_ptr<ArraySource> open_matrix_array(Runtime& runtime, Source& source,
+                                               const std::string& name);
 
 // Not collective. Throws unless the dimensions are those of a vector, a row or a column.
 std::int64_t vector_length(const std::vector<std::int64_t>& dimensions, const std::string& name);

@@ -186,14 +186,4 @@ void swap_byte_order(ItemType type, std::span<std::byte> items) {
   });
 }
 
-std::string npy_header(ArrayShape shape) {
-  constexpr char dict_bytes = npy_header_bytes - 10;
-  const std::int64_t size = bytes_of(shape.type);
-  const std::string dict =
-      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({},), }}",
-                  size == 1 ? '|' : own_order, name_of(shape.type)[0], size, shape.count);
-  return std::string(signature) + std::string{1, 0, dict_bytes, 0} +
-         fmt::format("{:<{}}\n", dict, dict_bytes - 1);
-}
-
 }  // namespace foxgrid::detail

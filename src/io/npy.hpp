@@ -29,9 +29,4 @@ void check_npy_length(ArrayShape shape, std::int64_t bytes, const std::string& n
 
 void swap_byte_order(ItemType type, std::span<std::byte> items);
 
-// What foxgrid writes before the items is this long, whatever their number.
-inline constexpr std::int64_t npy_header_bytes = 128;
-
-std::string npy_header(ArrayShape shape);
-
 }  // namespace foxgrid::detail

@@ -66,18 +66,12 @@ class TextArray final : public ArraySource {
     preamble_.declared_real = banner.size() < 4 || !banner[3].ends_with("integer");
     const MarketHeader header = read_market_header(text, name_);
     preamble_.declared_count = vector_length({header.shape.rows, header.shape.cols}, name_);
-    if (header.shape.sparse) {
-      throw bad_input("{} is in coordinate form; a vector must be saved as an array", name_);
-    }
     preamble_.lines = header.lines;
   }
 
   void read_to_first_numbers(TextStream& text, NumberLines& parser) {
-    if (text.peek().starts_with("PK\x03\x04")) {
-      throw bad_input("{} is a ZIP archive, such as .npz or .xlsx; save it as .npy or text", name_);
-    }
     if (text.peek().find('\0') != std::string_view::npos) {
-      throw bad_input("{} is binary, but neither .npy nor HDF5", name_);
+      throw bad_input("{} is binary, and in none of the formats that can be read", name_);
     }
     while (numbers_.empty()) {
       const std::optional<std::string> line = text.line();

@@ -39,9 +39,13 @@ std::uint64_t checksum_of(ItemType type, std::span<const std::byte> items, std::
 
 }  // namespace
 
-FileRun::FileRun(const Runtime& runtime, const std::string& input,
+FileRun::FileRun(Runtime& runtime, const std::string& input,
                  const std::vector<std::string>& outputs, const ArrayFileOptions& options)
-    : comm_(runtime.comm()), options_(options), input_name_(input), outputs_(comm_, outputs) {
+    : runtime_(runtime),
+      comm_(runtime.comm()),
+      options_(options),
+      input_name_(input),
+      outputs_(comm_, outputs) {
   if (options.batch < 0) throw refusal("a batch cannot have {} items", options.batch);
   input_ = open(input, options.format, options.type);
   // A CPU's batch should stay in its cache, and a GPU's should be worth the launches.
@@ -57,7 +61,7 @@ FileRun::FileRun(const Runtime& runtime, const std::string& input,
 std::unique_ptr<ArraySource> FileRun::open(const std::string& name, const std::string& format,
                                            const std::string& type) {
   const PhaseTimer timer(result_.read_seconds);
-  std::unique_ptr<ArraySource> source = open_array(comm_, name, format, type);
+  std::unique_ptr<ArraySource> source = open_array(runtime_, name, format, type);
   if (!source->note().empty()) result_.notes.push_back(source->note());
   return source;
 }

@@ -29,7 +29,7 @@ class PhaseTimer {
 class FileRun {
  public:
   // Checks the outputs, and then opens the input.
-  FileRun(const Runtime& runtime, const std::string& input, const std::vector<std::string>& outputs,
+  FileRun(Runtime& runtime, const std::string& input, const std::vector<std::string>& outputs,
           const ArrayFileOptions& options);
 
   [[nodiscard]] ArrayShape shape() const { return input_->shape(); }
@@ -61,6 +61,7 @@ class FileRun {
 
   void keep_small(Group& group, std::span<const std::byte> items);
 
+  Runtime& runtime_;
   const Communicator& comm_;
   const ArrayFileOptions& options_;
   std::string input_name_;
@@ -74,12 +75,12 @@ class FileRun {
   std::int64_t written_ = 0;
 };
 
-ArrayFileResult run_scan_file(const Runtime& runtime, const std::string& input,
+ArrayFileResult run_scan_file(Runtime& runtime, const std::string& input,
                               const std::vector<std::string>& outputs,
                               const ScanFileOptions& options);
 
 // Select keeps only the first group.
-ArrayFileResult run_partition_file(const Runtime& runtime, const std::string& input,
+ArrayFileResult run_partition_file(Runtime& runtime, const std::string& input,
                                    const std::vector<std::string>& outputs,
                                    const SelectFileOptions& options, bool selects);
 

@@ -140,7 +140,7 @@ class Partitioner {
 
 }  // namespace
 
-ArrayFileResult run_partition_file(const Runtime& runtime, const std::string& input,
+ArrayFileResult run_partition_file(Runtime& runtime, const std::string& input,
                                    const std::vector<std::string>& outputs,
                                    const SelectFileOptions& options, bool selects) {
   const Kind kind = kind_of(options, selects);

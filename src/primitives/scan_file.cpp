@@ -44,7 +44,7 @@ decltype(ArrayFileResult::last) last_value(const Communicator& comm, const Batch
 
 }  // namespace
 
-ArrayFileResult run_scan_file(const Runtime& runtime, const std::string& input,
+ArrayFileResult run_scan_file(Runtime& runtime, const std::string& input,
                               const std::vector<std::string>& outputs,
                               const ScanFileOptions& options) {
   const Communicator& comm = runtime.comm();

@@ -9,6 +9,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+import scipy.io
+import scipy.sparse
 from conftest import load, refusal, report, write
 
 ITEMS = np.random.default_rng(4).integers(-999, 999, 500)
@@ -108,6 +110,34 @@ def test_hdf5():
     assert "cannot read cut.h5" in refusal(
         "scan", file_of(Path("in.h5").read_bytes()[:3000], "cut.h5")
     )
+
+
+def test_a_vector_in_a_matrix_format():
+    row = scipy.sparse.csr_matrix(np.maximum(ITEMS, 0) / 4)
+    expected = row.toarray().ravel()
+    scipy.sparse.save_npz("row.npz", row)
+    scipy.io.savemat("two.mat", {"a": expected + 1, "b": expected})
+    report("convert", write("column.mtx", row.T), "sparse.h5")
+    report("convert", "column.mtx", "vector.petsc", "--layout", "dense")
+    for name, ranks in {"row.npz": 3, "column.mtx": 2, "two.mat:b": 1, "sparse.h5": 1}.items():
+        assert np.array_equal(as_read(name, "--batch", 37, ranks=ranks), expected)
+    with open("vector.petsc") as stream:
+        assert np.array_equal(as_read("-", input=None, stdin=stream), expected)
+    assert as_read(file_of("3 1\n7\n8\n9\n"), "--format", "sized").tolist() == [7, 8, 9]
+    assert "is 2 x 2" in refusal("scan", write("square.mtx", scipy.sparse.identity(2)))
+
+
+def test_outputs_in_the_matrix_formats():
+    tests = ("--if", "lt:-500", "--if", "lt:0")
+    outputs = ("-o", "low.mtx.gz", "-o", "mid.csv", "-o", "high.petsc")
+    report("partition", file_of(npy(ITEMS)), *tests, *outputs, "--batch", 64, ranks=3)
+    low = scipy.io.mmread("low.mtx.gz")
+    assert low.dtype == "i8"
+    assert np.array_equal(low, ITEMS[ITEMS < -500].reshape(-1, 1))
+    assert np.array_equal(load("mid.csv"), ITEMS[(ITEMS >= -500) & (ITEMS < 0)])
+    assert np.array_equal(np.fromfile("high.petsc", ">f8", offset=8), ITEMS[ITEMS >= 0])
+    assert "would round item 2" in refusal("scan", "-", "-o", "x.petsc", input=f"{2**53}\n1")
+    assert "use .npy" in refusal("scan", "gen:iota:3", "-o", "x.npz")
 
 
 def test_generators_agree_with_the_matrices():

@@ -31,8 +31,13 @@ CAUSES = {
 }
 
 
+def is_array_case(row):
+    return re.match("scan|select|partition", row["args"])
+
+
 def is_built(row):
-    return re.match("solve|gemm", row["args"]) and not re.search("gauss-seidel| sor ", row["args"])
+    """Every other row, but for those of methods that solve does not have."""
+    return not is_array_case(row) and not re.search(r"--method (gauss-seidel|sor)\b", row["args"])
 
 
 @pytest.mark.parametrize("row", manifest("cases", "name", is_built))
@@ -59,10 +64,6 @@ def test_case(row, tmp_path):
         if row["name"].startswith("exact_guess"):
             assert result["iterations"] == 0
     assert len(checksums) == 1
-
-
-def is_array_case(row):
-    return re.match("scan|select|partition", row["args"])
 
 
 @pytest.mark.parametrize("row", manifest("cases", "name", is_array_case))

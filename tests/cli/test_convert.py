@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.sparse
-from conftest import ROOT, launch, read, refusal, report, write
+from conftest import BIN, ROOT, launch, read, refusal, report, write
 
 A = scipy.sparse.random(23, 17, 0.3, "csr", random_state=5)
 A.data = np.random.default_rng(5).normal(size=A.nnz) * 10.0 ** np.resize([-300, 0, 300], A.nnz)
@@ -100,6 +100,18 @@ def test_indices_widen_only_when_they_must(monkeypatch):
         assert np.load("a.npz")["indices"].dtype == dtype
         for found in (from_npz("a.npz"), from_petsc("a.petsc", monkeypatch, indices)):
             assert (found.shape, found[1, cols - 1]) == ((2, cols), 5)
+
+
+@pytest.mark.skipif(not (BIN / "foxgrid_on_standin").exists(), reason="there is no stand-in GPU")
+def test_a_gpu_changes_the_layout_to_the_same_bytes():
+    write("sparse.mtx", A)
+    write("dense.mtx", A.toarray())
+    for source, name, layout in (("sparse.mtx", "b.npy", "dense"), ("dense.mtx", "b.npz", "coo")):
+        args = ("convert", source, name, "--layout", layout, "--device")
+        report(*args, "cpu")
+        expected = Path(name).read_bytes()
+        assert report(*args, "cuda", program="foxgrid_on_standin", ranks=2)["device"] == "cuda"
+        assert Path(name).read_bytes() == expected
 
 
 def test_a_solution_is_a_vector_and_keeps_its_precision():
