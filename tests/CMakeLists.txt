@@ -40,6 +40,7 @@ foxgrid_add_test(mpi_test RANKS 1 2 3 4 6 9 SOURCES
   mpi/distribution_test.cpp)
 foxgrid_add_suite(dense_test RANKS 1 2 3 4 5 6 7 9 SOURCES dense/gemm_test.cpp)
 foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
+  solvers/cholesky_test.cpp
   solvers/outcomes_test.cpp
   solvers/same_bits_test.cpp)
 add_subdirectory(binary)

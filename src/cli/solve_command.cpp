@@ -12,24 +12,28 @@ namespace {
 
 std::string advice(Status status, const SolverSetup& setup, const std::string& precision) {
   const SolverOptions& options = setup.options;
-  const bool is_cg = options.method == Method::cg;
+  const bool is_jacobi = options.method == Method::jacobi;
+  const bool is_direct = options.method == Method::cholesky;
   const std::string other_method = setup.symmetric
                                        ? "try CG (--method cg) if A is positive definite"
                                        : "use a solver for nonsymmetric systems";
-  if (is_cg && precision == "f32" && status != Status::stagnated) {
+  if (!is_jacobi && precision == "f32" && status != Status::stagnated) {
     return "A may be too ill-conditioned for f32, so try --precision f64 first";
   }
   switch (status) {
     case Status::max_iterations:
-      if (!is_cg) return "raise --max-iterations, or " + other_method;
-      return options.preconditioner == Preconditioner::none
+      if (is_jacobi) return "raise --max-iterations, or " + other_method;
+      return options.preconditioner == Preconditioner::none && !is_direct
                  ? "raise --max-iterations, or try --precond jacobi"
                  : "raise --max-iterations, and check that A is not singular";
     case Status::stagnated:
-      return precision == "f32" ? "loosen --rtol, or use --precision f64" : "loosen --rtol";
+      return fmt::format("loosen --rtol{}{}", precision == "f32" ? ", or use --precision f64" : "",
+                         is_direct ? "; if the residual is large, A is nearly singular, so check "
+                                     "that the structure has enough supports"
+                                   : "");
     case Status::diverged:
-      return is_cg ? "A is probably singular, so check that the structure has enough supports"
-                   : "A is not diagonally dominant enough; " + other_method;
+      return is_jacobi ? "A is not diagonally dominant enough; " + other_method
+                       : "A is probably singular, so check that the structure has enough supports";
     case Status::not_positive_definite:
       return "check its signs and that the structure has enough supports, or use a solver for "
              "indefinite systems";
@@ -130,6 +134,7 @@ class SolveCommand {
   void describe(const SolverSetup& setup) {
     const std::string method = name_of(setup.options.method);
     const std::string preconditioner = name_of(setup.options.preconditioner);
+    const std::string kernel = name_of(setup.options.kernel);
     report_.set("rows", setup.rows);
     report_.set("nonzeros", setup.nonzeros);
     report_.set("load_cases", input_->load_cases());
@@ -137,6 +142,7 @@ class SolveCommand {
     report_.set("penalty_rows", setup.penalty_rows);
     report_.set("method", method);
     report_.set("precond", preconditioner);
+    report_.set("kernel", kernel);
     report_.set("precision", common_.precision);
     report_.line(
         "matrix",
@@ -150,8 +156,9 @@ class SolveCommand {
     }
     report_.line(
         "method",
-        fmt::format("{}{}, in {}", method,
+        fmt::format("{}{}{}, in {}", method,
                     setup.options.method == Method::cg ? ", preconditioner " + preconditioner : "",
+                    setup.options.kernel == Kernel::automatic ? "" : ", kernel " + kernel,
                     common_.precision));
   }
 

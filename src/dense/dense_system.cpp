@@ -4,6 +4,7 @@
 
 #include "dense/dense_operator.hpp"
 #include "dense/redistribute.hpp"
+#include "kernels/library_kernels.hpp"
 #include "solvers/entry_checks.hpp"
 
 namespace foxgrid::detail {
@@ -92,9 +93,23 @@ SymmetryCheck DenseSystem<T>::check_symmetry(std::span<const T> /*diagonal*/) co
 }
 
 template <class T>
-std::unique_ptr<Operator<T>> DenseSystem<T>::make_operator(
-    T factor, const SymmetryCheck& /*symmetry*/) const {
-  return make_dense_operator(runtime_, a_, factor, DenseKernel::shared);
+std::unique_ptr<Operator<T>> DenseSystem<T>::make_operator(T factor,
+                                                           const SymmetryCheck& /*symmetry*/,
+                                                           Kernel kernel) const {
+  DenseKernel choice = DenseKernel::shared;
+  if (kernel == Kernel::row) choice = DenseKernel::row;
+  if (kernel == Kernel::warp) choice = DenseKernel::warp;
+  return make_dense_operator(runtime_, a_, factor, choice);
+}
+
+template <class T>
+GridMatrix<T> DenseSystem<T>::on_root(T factor) const {
+  GridMatrix<T> whole = redistributed(runtime_, a_, false, root_layout(a_.layout));
+  agree(runtime_.comm(), [&] {
+    LibraryKernels<T>& library = *runtime_.device().kernels<T>().library;
+    library.gemm(0, {}, {}, factor, whole.view().local, runtime_.compute());  // only scales
+  });
+  return whole;
 }
 
 template class DenseSystem<float>;

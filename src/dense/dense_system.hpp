@@ -13,11 +13,13 @@ class DenseSystem final : public SystemMatrix<T> {
   // Collective. Borrows both.
   DenseSystem(Runtime& runtime, GridView<const T> a);
 
+  [[nodiscard]] bool is_dense() const override { return true; }
   [[nodiscard]] const Split& rows() const override { return split_; }
   [[nodiscard]] Survey<T> survey() const override;
   [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
-  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(
-      T factor, const SymmetryCheck& symmetry) const override;
+  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, const SymmetryCheck& symmetry,
+                                                           Kernel kernel) const override;
+  [[nodiscard]] GridMatrix<T> on_root(T factor) const override;
 
  private:
   Runtime& runtime_;

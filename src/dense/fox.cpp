@@ -47,7 +47,8 @@ class Fox {
     agree(runtime.comm(), [&] {
       Device& device = runtime.device();
       library_.prepare_gemm(runtime.compute());
-      const std::int64_t width = panel_width(c.layout, b.layout.rows, sizeof(T), workspace_bytes);
+      const std::int64_t width = panel_width(c.layout, b.layout.rows, sizeof(T), workspace_bytes,
+                                             !runtime.device_is_host());
       plan_ = FoxPlan(a.layout.cols, b.layout.rows, width);
       plan_.lists.upload(device, runtime.compute());
       bool packs_a = false;

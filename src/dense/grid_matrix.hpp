@@ -24,7 +24,7 @@ class GridMatrix {
   GridMatrix(Runtime& runtime, const BlockCyclic& layout) : layout_(layout) {
     const std::int64_t rows = layout.rows.count();
     const std::int64_t cols = layout.cols.count();
-    runtime.require_memory(
+    runtime.require_device_memory(
         static_cast<double>(rows) * static_cast<double>(cols) * sizeof(T),
         fmt::format("a dense {} x {} matrix", layout.rows.size, layout.cols.size));
     agree(runtime.comm(), [&] {

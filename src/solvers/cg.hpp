@@ -6,6 +6,11 @@
 
 namespace foxgrid::detail {
 
+// A residual of CG may grow by the root of the condition number on its way down.
+template <class T>
+inline constexpr GrowthLimits cg_limits{
+    .ceiling = 1 / (double{std::numeric_limits<T>::epsilon()} * std::numeric_limits<T>::epsilon())};
+
 // Conjugate gradients with a diagonal preconditioner, z = M^-1 r.
 template <class T>
 class Cg final : public IterativeMethod {
@@ -19,11 +24,7 @@ class Cg final : public IterativeMethod {
                              state.system.runtime.compute())),
         s_{state.view(), p_.view(), pq_.span()} {}
 
-  // A residual of CG may grow by the root of the condition number on its way down.
-  [[nodiscard]] GrowthLimits limits() const override {
-    constexpr double epsilon = std::numeric_limits<T>::epsilon();
-    return {.ceiling = 1 / (epsilon * epsilon)};
-  }
+  [[nodiscard]] GrowthLimits limits() const override { return cg_limits<T>; }
 
   void start(Stream& on) override { k_.cg_restart(s_, on); }  // p = z
 

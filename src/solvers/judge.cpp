@@ -9,6 +9,11 @@ namespace {
 constexpr double least_gain = 0.9;
 constexpr int most_strikes = 5;
 
+std::string_view name_in_prose(Method method) {
+  if (method == Method::cholesky) return "the refinement of Cholesky's solution";
+  return method == Method::cg ? "CG" : "the Jacobi iteration";
+}
+
 }  // namespace
 
 Judge::Judge(const Rules& rules, const ResidualNorms& b, double atol)
@@ -39,7 +44,9 @@ void Judge::review(Iteration& it, const ResidualNorms& residual, bool interrupte
 std::optional<Status> Judge::status(const Iteration& it, double norm, bool interrupted) const {
   const SolverOptions& options = rules_.options;
   if (!options.iterations && norm <= goal_) return Status::converged;
-  if (it.phase == Phase::indefinite || rules_.negative_row) return Status::not_positive_definite;
+  if (it.phase == Phase::indefinite || rules_.negative_row || rules_.failing_minor) {
+    return Status::not_positive_definite;
+  }
   if (it.phase == Phase::diverged || std::isinf(norm)) return Status::diverged;
   if (it.count == options.iterations) return Status::ok;
   if (it.count == options.max_iterations) return Status::max_iterations;
@@ -87,9 +94,14 @@ std::string Judge::explain(Status status, const Iteration& it, double norm) cons
       return fmt::format("stopped after {} iterations: {}", it.count, residual);
     case Status::diverged:
       return fmt::format("no convergence, since {} diverges: after {} iterations {}",
-                         rules_.options.method == Method::cg ? "CG" : "the Jacobi iteration",
-                         it.count, residual);
+                         name_in_prose(rules_.options.method), it.count, residual);
     case Status::not_positive_definite:
+      if (rules_.failing_minor) {
+        return fmt::format(
+            "no solution, since the matrix is not positive definite: Cholesky fails at the "
+            "leading minor of order {}",
+            *rules_.failing_minor);
+      }
       return fmt::format(
           "no convergence, since the matrix is not positive definite: {}; {}",
           rules_.negative_row

@@ -14,14 +14,17 @@ struct Rules {
   SolverOptions options;  // complete
   GrowthLimits limits;
   double epsilon = 0;
-  std::optional<std::int64_t> negative_row;  // where it rules the method out
+  // What rules the method out before it starts.
+  std::optional<std::int64_t> negative_row = {};
+  std::optional<std::int64_t> failing_minor = {};
 };
 
 template <class T>
 Rules rules_for(const System<T>& system, const IterativeMethod& method) {
   const SolverOptions& options = system.setup.options;
-  Rules rules{options, method.limits(), std::numeric_limits<T>::epsilon(), {}};
+  Rules rules{options, method.limits(), std::numeric_limits<T>::epsilon()};
   if (options.method == Method::cg) rules.negative_row = system.negative_row;
+  if (system.cholesky) rules.failing_minor = system.cholesky->failing_minor();
   return rules;
 }
 

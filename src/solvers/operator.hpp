@@ -7,6 +7,8 @@
 #include <span>
 #include <vector>
 
+#include "dense/grid_matrix.hpp"
+#include "foxgrid/solver.hpp"
 #include "kernels/product.hpp"
 #include "mpi/halo.hpp"
 #include "mpi/split.hpp"
@@ -27,6 +29,19 @@ class Operator {
   virtual void reserve(std::int64_t columns) = 0;
   // Collective. Writes to the margins of x. The product's sums are this rank's part only.
   virtual void apply(MatrixView<T> x, const Product<T>& product, Stream& on) = 0;
+};
+
+// The same matrix in the hands of a vendor's library. Its vectors need the Operator's margins.
+template <class T>
+class VendorOperator {
+ public:
+  virtual ~VendorOperator() = default;
+
+  [[nodiscard]] virtual std::int64_t bytes() const = 0;
+  virtual void reserve(std::int64_t columns) = 0;
+  // Collective. y = Ax in these columns, where y must be finite. Writes to the margins of x.
+  virtual void apply(MatrixView<T> x, MatrixView<T> y, std::span<const std::int64_t> columns,
+                     Stream& on) = 0;
 };
 
 // Of this rank's rows.
@@ -52,20 +67,36 @@ struct SymmetryCheck {
   bool exact = true;  // whether none differs even by rounding
 };
 
-// A square matrix as it was given. All calls but rows() are collective.
+// One block of n x n, which falls to rank 0 of the grid.
+inline BlockCyclic root_layout(BlockCyclic layout) {
+  layout.rows.block = layout.cols.block = std::max<std::int64_t>(1, layout.rows.size);
+  return layout;
+}
+
+// A square matrix as it was given. All calls but the first two are collective.
 template <class T>
 class SystemMatrix {
  public:
   virtual ~SystemMatrix() = default;
 
+  [[nodiscard]] virtual bool is_dense() const = 0;
   // How vectors are split. It cuts between leaves.
   [[nodiscard]] virtual const Split& rows() const = 0;
   // Refuses NaN and Inf.
   [[nodiscard]] virtual Survey<T> survey() const = 0;
   [[nodiscard]] virtual SymmetryCheck check_symmetry(std::span<const T> diagonal) const = 0;
-  // `factor` times the matrix. It keeps no reference to this object.
-  [[nodiscard]] virtual std::unique_ptr<Operator<T>> make_operator(
-      T factor, const SymmetryCheck& symmetry) const = 0;
+
+  // These give `factor` times the matrix, and keep no reference to this object.
+  [[nodiscard]] virtual std::unique_ptr<Operator<T>> make_operator(T factor,
+                                                                   const SymmetryCheck& symmetry,
+                                                                   Kernel kernel) const = 0;
+  // Null unless the matrix is sparse.
+  [[nodiscard]] virtual std::unique_ptr<VendorOperator<T>> make_vendor_operator(
+      T /*factor*/) const {
+    return nullptr;
+  }
+  // Dense, and all on rank 0.
+  [[nodiscard]] virtual GridMatrix<T> on_root(T factor) const = 0;
 };
 
 }  // namespace foxgrid::detail

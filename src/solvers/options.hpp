@@ -5,19 +5,48 @@
 #include <type_traits>
 
 #include "foxgrid/solver.hpp"
-#include "mpi/agreement.hpp"
+#include "solvers/operator.hpp"
 
 namespace foxgrid::detail {
 
+// Refuses a kernel that does not apply. The automatic choice depends on the problem alone, and has
+// the CPU's bits.
+inline Kernel chosen_kernel(const SolverOptions& options, bool on_gpu, bool is_dense,
+                            std::int64_t rows) {
+  constexpr std::int64_t most_rows_unstaged = 1024;
+  if (options.kernel == Kernel::automatic) {
+    if (!on_gpu || !is_dense) return Kernel::automatic;
+    return rows <= most_rows_unstaged ? Kernel::row : Kernel::shared;
+  }
+  const bool is_vendor = options.kernel == Kernel::vendor;
+  const std::string_view subject =
+      is_vendor ? "the vendor kernel is" : "the row, shared and warp kernels are";
+  if (is_vendor && options.method != Method::cg) {
+    throw refusal("{} for CG only; use --method cg, or --kernel auto", subject);
+  }
+  if (!on_gpu) {
+    throw refusal("{} for a GPU, but this runs on the CPU; use --device cuda, or --kernel auto",
+                  subject);
+  }
+  if (is_vendor == is_dense) {
+    throw refusal(
+        "{0} for a {1} matrix, but this one is held {2}; use --layout {1}, or --kernel auto",
+        subject, is_dense ? "sparse" : "dense", is_dense ? "dense" : "sparse");
+  }
+  return options.kernel;
+}
+
 // Collective. Refuses bad options, and fills in the defaults.
 template <class T>
-SolverOptions completed_options(const Communicator& comm, SolverOptions options,
-                                std::int64_t rows) {
+SolverOptions completed_options(const Runtime& runtime, SolverOptions options,
+                                const SystemMatrix<T>& matrix) {
+  const std::int64_t rows = matrix.rows().total();
   require_same(
-      comm, "the solver's options",
-      fmt::format("{} {} {} {} {} {}", static_cast<int>(options.method),
-                  static_cast<int>(options.preconditioner), options.rtol.value_or(-1), options.atol,
-                  options.max_iterations.value_or(-1), options.iterations.value_or(-1)));
+      runtime.comm(), "the solver's options",
+      fmt::format("{} {} {} {} {} {} {}", static_cast<int>(options.method),
+                  static_cast<int>(options.kernel), static_cast<int>(options.preconditioner),
+                  options.rtol.value_or(-1), options.atol, options.max_iterations.value_or(-1),
+                  options.iterations.value_or(-1)));
   options.rtol = options.rtol.value_or(std::is_same_v<T, float> ? 1e-5 : 1e-8);
   for (const auto& [name, value] : {std::pair{"rtol", *options.rtol}, {"atol", options.atol}}) {
     if (!(value >= 0) || std::isinf(value)) {
@@ -33,8 +62,8 @@ SolverOptions completed_options(const Communicator& comm, SolverOptions options,
   if (!options.iterations && !options.max_iterations) {
     options.max_iterations = std::max<std::int64_t>(10 * rows, 10'000);
   }
-  // The Jacobi method divides by the diagonal in any case.
-  if (options.method == Method::jacobi) {
+  options.kernel = chosen_kernel(options, !runtime.device_is_host(), matrix.is_dense(), rows);
+  if (options.method != Method::cg) {
     options.preconditioner = Preconditioner::none;
   } else if (options.preconditioner == Preconditioner::automatic) {
     options.preconditioner = Preconditioner::jacobi;

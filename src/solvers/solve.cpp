@@ -5,9 +5,11 @@
 #include <limits>
 
 #include "solvers/cg.hpp"
+#include "solvers/cholesky.hpp"
 #include "solvers/driver.hpp"
 #include "solvers/host_vectors.hpp"
 #include "solvers/jacobi.hpp"
+#include "solvers/vendor_cg.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -18,15 +20,19 @@ int normalizing_exponent(T largest) {
   return largest > 0 ? -std::ilogb(largest) : 0;
 }
 
+// `vectors` are on the device, and two more on the host.
 template <class T>
 void require_vector_memory(const System<T>& system, std::int64_t columns, int vectors) {
   const double rows = static_cast<double>(system.leaves.padded_rows) * sizeof(T);
-  system.runtime.require_memory(rows * static_cast<double>(columns) * vectors,
-                                fmt::format("a solve with {} load cases", columns));
+  if (system.runtime.device_is_host()) vectors += 2;
+  system.runtime.require_device_memory(rows * static_cast<double>(columns) * vectors,
+                                       fmt::format("a solve with {} load cases", columns));
 }
 
 template <class T>
 std::unique_ptr<IterativeMethod> make_method(State<T>& state) {
+  if (state.system.cholesky) return std::make_unique<Cholesky<T>>(state);
+  if (state.system.vendor) return std::make_unique<VendorCg<T>>(state);
   if (state.system.setup.options.method == Method::cg) return std::make_unique<Cg<T>>(state);
   return std::make_unique<Jacobi<T>>(state);
 }
@@ -52,6 +58,7 @@ SolveResult combine(const std::vector<SolveResult>& results) {
   }
   for (const SolveResult& one : results) {
     all.iterations = std::max(all.iterations, one.iterations);
+    all.seconds = std::max(all.seconds, one.seconds);
     all.relative_residual = std::max(all.relative_residual, one.relative_residual);
   }
   return all;
@@ -67,7 +74,7 @@ SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
   HostVectors<T> solution(system, x.size(), columns, "the guess");
   loads.take(b);
   solution.take(x);
-  require_vector_memory(system, columns, 7);
+  require_vector_memory(system, columns, system.vendor ? 6 : 5);
   std::optional<State<T>> state;
   std::unique_ptr<IterativeMethod> method;
   agree(comm, [&] { method = make_method(state.emplace(system, columns)); });
@@ -108,7 +115,7 @@ void multiply(const System<T>& system, std::span<const T> x, std::span<T> y, std
   HostVectors<T> factor(system, x.size(), columns, "x");
   HostVectors<T> product(system, y.size(), columns, "y");
   factor.take(x);
-  require_vector_memory(system, columns, 6);
+  require_vector_memory(system, columns, 4);
   std::optional<State<T>> state;
   agree(system.runtime.comm(), [&] { state.emplace(system, columns); });
   std::vector<int> exponents;

@@ -82,12 +82,13 @@ std::optional<Asymmetry> first_asymmetry(const Communicator& comm, const Symmetr
 }
 
 template <class T>
-[[noreturn]] void refuse_for_cg(const Asymmetry& pair, bool one_triangle) {
+[[noreturn]] void refuse_asymmetry(const Asymmetry& pair, bool one_triangle, Method method) {
   throw refusal(
-      "the matrix is not symmetric, as CG needs: A({0},{1}) = {2}, but A({1},{0}) = {3}; {4}",
+      "the matrix is not symmetric, as {5} needs: A({0},{1}) = {2}, but A({1},{0}) = {3}; {4}",
       pair.row + 1, pair.col + 1, static_cast<T>(pair.upper), static_cast<T>(pair.lower),
       one_triangle ? "it holds only one triangle, so mirror it (--symmetric)"
-                   : "try the Jacobi method (--method jacobi)");
+                   : "try the Jacobi method (--method jacobi)",
+      method == Method::cg ? "CG" : "Cholesky");
 }
 
 // Collective. The first global row whose value passes the test.
@@ -107,7 +108,8 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
     : runtime(on), rows(matrix.rows()), leaves(leaves_of(rows, on.comm().rank())) {
   const Communicator& comm = runtime.comm();
   setup.rows = rows.total();
-  setup.options = completed_options<T>(comm, options, setup.rows);
+  setup.options = completed_options(runtime, options, matrix);
+  if (options.method == Method::cholesky) RootFactor<T>::require_room(runtime, matrix);
 
   Survey<T> survey = matrix.survey();
   std::vector<T>& diagonal = survey.diagonal;
@@ -124,7 +126,9 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
   const SymmetryCheck symmetry = matrix.check_symmetry(diagonal);
   const std::optional<Asymmetry> pair = first_asymmetry<T>(comm, symmetry);
   setup.symmetric = !pair;
-  if (pair && options.method == Method::cg) refuse_for_cg<T>(*pair, below == 0 || above == 0);
+  if (pair && options.method != Method::jacobi) {
+    refuse_asymmetry<T>(*pair, below == 0 || above == 0, options.method);
+  }
 
   const int typical = typical_exponent(comm, survey);
   exponent = scaling_exponent(comm, survey, typical);
@@ -135,8 +139,12 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
                   precision_name<T>);
   }
   const T factor = std::ldexp(T{1}, exponent);
-  a = matrix.make_operator(factor, symmetry);
-  setup.matrix_bytes = comm.reduced(a->bytes(), MPI_SUM);
+  if (options.method == Method::cholesky) {
+    cholesky = std::make_unique<RootFactor<T>>(runtime, matrix, factor);
+  }
+  if (options.kernel == Kernel::vendor) vendor = matrix.make_vendor_operator(factor);
+  a = matrix.make_operator(factor, symmetry, setup.options.kernel);
+  setup.matrix_bytes = comm.reduced(vendor ? vendor->bytes() : a->bytes(), MPI_SUM);
 
   agree(comm, [&] {
     const auto to_device = [&](std::vector<T> values) {

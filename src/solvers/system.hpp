@@ -9,6 +9,7 @@
 #include "foxgrid/solver.hpp"
 #include "kernels/buffer.hpp"
 #include "solvers/operator.hpp"
+#include "solvers/root_factor.hpp"
 
 namespace foxgrid::detail {
 
@@ -31,6 +32,8 @@ struct System {
   // `a` is the matrix times 2^exponent, which brings its typical diagonal entry near 1.
   int exponent = 0;
   std::unique_ptr<Operator<T>> a;
+  std::unique_ptr<VendorOperator<T>> vendor;  // these two are of `a`, if the options call for them
+  std::unique_ptr<RootFactor<T>> cholesky;
   std::vector<T> host_weights;  // of the rows in norms; empty unless there are penalty rows
   Buffer<T> weights;
   Buffer<T> preconditioner;  // its diagonal; empty for the identity

@@ -2,4 +2,5 @@ target_sources(foxgrid PRIVATE
   csr.cpp
   row_matrix.cpp
   sparse_operator.cpp
-  sparse_system.cpp)
+  sparse_system.cpp
+  vendor_operator.cpp)

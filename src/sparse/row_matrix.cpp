@@ -34,14 +34,11 @@ void move_rows(const Runtime& runtime, Csr<T>& csr, const Split& from, const Spl
   move_list(comm, csr.values, old_entries, new_entries);
 }
 
-}  // namespace
-
 template <class T>
-RowMatrix<T> distribute_rows(const Runtime& runtime, Csr<T> csr) {
+RowMatrix<T> rows_in_split(const Runtime& runtime, Csr<T> csr, const Split& given, Split wanted) {
   const Communicator& comm = runtime.comm();
-  const Split given = Split::gather(comm, csr.rows());
   RowMatrix<T> a;
-  a.split = balance_leaves(comm, given, csr.starts);
+  a.split = std::move(wanted);
   if (a.split != given) move_rows(runtime, csr, given, a.split);
   agree(comm, [&] {
     const Range own = a.split.of(comm.rank());
@@ -55,6 +52,30 @@ RowMatrix<T> distribute_rows(const Runtime& runtime, Csr<T> csr) {
   return a;
 }
 
+}  // namespace
+
+template <class T>
+RowMatrix<T> distribute_rows(const Runtime& runtime, Csr<T> csr) {
+  const Split given = Split::gather(runtime.comm(), csr.rows());
+  Split balanced = balance_leaves(runtime.comm(), given, csr.starts);
+  return rows_in_split(runtime, std::move(csr), given, std::move(balanced));
+}
+
+template <class T>
+RowMatrix<T> gather_rows(const Runtime& runtime, const RowMatrix<T>& a) {
+  const Communicator& comm = runtime.comm();
+  Csr<T> csr;
+  agree(comm, [&] {
+    csr = {a.starts, std::vector<std::int64_t>(a.columns.size()), a.values};
+    std::transform(a.columns.begin(), a.columns.end(), csr.columns.begin(),
+                   [&](std::int32_t column) { return a.numbering.global(column); });
+  });
+  return rows_in_split(runtime, std::move(csr), a.split,
+                       Split::gather(comm, comm.rank() == 0 ? a.split.total() : 0));
+}
+
+template RowMatrix<float> gather_rows(const Runtime&, const RowMatrix<float>&);
+template RowMatrix<double> gather_rows(const Runtime&, const RowMatrix<double>&);
 template RowMatrix<float> distribute_rows(const Runtime&, Csr<float>);
 template RowMatrix<double> distribute_rows(const Runtime&, Csr<double>);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -21,10 +22,24 @@ struct RowMatrix {
   [[nodiscard]] std::int32_t local_rows() const {
     return static_cast<std::int32_t>(starts.size() - 1);
   }
+  // The range may reach into the padding.
+  [[nodiscard]] bool needs_ghosts(Range rows) const {
+    for (auto row = rows.first; row < std::min<std::int64_t>(rows.last, local_rows()); ++row) {
+      if (starts[row] == starts[row + 1]) continue;
+      if (!numbering.owns(columns[starts[row]]) || !numbering.owns(columns[starts[row + 1] - 1])) {
+        return true;
+      }
+    }
+    return false;
+  }
 };
 
 // Collective. From sorted rows with no repeats, in any contiguous split.
 template <class T>
 RowMatrix<T> distribute_rows(const Runtime& runtime, Csr<T> csr);
+
+// Collective. All rows on rank 0, where the local columns are then the global ones.
+template <class T>
+RowMatrix<T> gather_rows(const Runtime& runtime, const RowMatrix<T>& a);
 
 }  // namespace foxgrid::detail

@@ -1,24 +1,11 @@
 #include "sparse/sparse_operator.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include "kernels/host_lists.hpp"
 
 namespace foxgrid::detail {
 namespace {
-
-template <class T>
-bool needs_ghosts(const RowMatrix<T>& a, Range rows) {
-  for (auto row = rows.first; row < std::min<std::int64_t>(rows.last, a.local_rows()); ++row) {
-    if (a.starts[row] == a.starts[row + 1]) continue;
-    if (!a.numbering.owns(a.columns[a.starts[row]]) ||
-        !a.numbering.owns(a.columns[a.starts[row + 1] - 1])) {
-      return true;
-    }
-  }
-  return false;
-}
 
 // The interior leaves are multiplied while the ghosts are under way.
 template <class T>
@@ -33,7 +20,7 @@ class SparseOperator final : public Operator<T> {
       std::vector<std::int32_t> order(leaves.count());
       std::iota(order.begin(), order.end(), 0);
       const auto is_interior = [&](std::int32_t leaf) {
-        return !needs_ghosts(a, leaves.rows(leaf));
+        return !a.needs_ghosts(leaves.rows(leaf));
       };
       interior_ = {0, runtime.host_lists().partition(order, is_interior)};
       boundary_ = {interior_.last, leaves.count()};

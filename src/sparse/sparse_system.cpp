@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/library_kernels.hpp"
 #include "solvers/entry_checks.hpp"
+#include "sparse/device_rows.hpp"
 #include "sparse/sparse_operator.hpp"
+#include "sparse/vendor_operator.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -92,9 +95,29 @@ SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal) const
 }
 
 template <class T>
-std::unique_ptr<Operator<T>> SparseSystem<T>::make_operator(T factor,
-                                                            const SymmetryCheck& symmetry) const {
+std::unique_ptr<Operator<T>> SparseSystem<T>::make_operator(T factor, const SymmetryCheck& symmetry,
+                                                            Kernel /*kernel*/) const {
   return make_sparse_operator(runtime_, a_, factor, symmetry.exact);
+}
+
+template <class T>
+std::unique_ptr<VendorOperator<T>> SparseSystem<T>::make_vendor_operator(T factor) const {
+  return detail::make_vendor_operator(runtime_, a_, factor);
+}
+
+template <class T>
+GridMatrix<T> SparseSystem<T>::on_root(T factor) const {
+  const Range all{0, a_.split.total()};
+  const RowMatrix<T> whole = gather_rows(runtime_, a_);
+  GridMatrix<T> dense(runtime_, root_layout(checkerboard(runtime_.comm(), 1, all.last, all.last)));
+  agree(runtime_.comm(), [&] {
+    if (dense.view().local.empty()) return;
+    Stream& on = runtime_.compute();
+    const LocalRows<T> rows{whole.starts, whole.columns, whole.values};
+    runtime_.device().kernels<T>().library->conversions(on).csr_to_dense(
+        uploaded_rows(runtime_, rows, all, all, factor), dense.view().local, on);
+  });
+  return dense;
 }
 
 template class SparseSystem<float>;

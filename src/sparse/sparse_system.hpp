@@ -11,11 +11,14 @@ class SparseSystem final : public SystemMatrix<T> {
   // Borrows both.
   SparseSystem(Runtime& runtime, const RowMatrix<T>& a) : runtime_(runtime), a_(a) {}
 
+  [[nodiscard]] bool is_dense() const override { return false; }
   [[nodiscard]] const Split& rows() const override { return a_.split; }
   [[nodiscard]] Survey<T> survey() const override;
   [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
-  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(
-      T factor, const SymmetryCheck& symmetry) const override;
+  [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, const SymmetryCheck& symmetry,
+                                                           Kernel kernel) const override;
+  [[nodiscard]] std::unique_ptr<VendorOperator<T>> make_vendor_operator(T factor) const override;
+  [[nodiscard]] GridMatrix<T> on_root(T factor) const override;
 
  private:
   Runtime& runtime_;

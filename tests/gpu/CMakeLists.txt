@@ -35,6 +35,7 @@ foxgrid_add_gpu_test(gpu_api_test RANKS 1 3 ALWAYS_REAL SOURCES api_test.cu)
 add_subdirectory(kernels)
 add_subdirectory(solver)
 add_subdirectory(net)
+add_subdirectory(vendor)
 
 # The command, on the stand-in.
 foxgrid_add_executable(foxgrid_on_standin)
