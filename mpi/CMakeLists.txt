@@ -8,6 +8,7 @@ foxgrid_add_library(foxgrid_mpi STATIC
   process_grid.cpp
   ring_bench.cpp
   runtime.cpp
+  runtime_choices.cpp
   split.cpp
   staged_network.cpp
   transport.cpp)

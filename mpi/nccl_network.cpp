@@ -95,6 +95,8 @@ class NcclNetwork final : public GpuNetwork, public Watch {
  private:
   // The host stays at most this many groups ahead, as a launch blocks once CUDA's queue is full.
   static constexpr std::int64_t most_marks = 32;
+  // NCCL's thread queues a call within this, and a query of the GPU would only get in its way.
+  static constexpr double usual_call_seconds = 0.01;
 
   void run(std::span<const Transfer> transfers, Stream& on) override {
     await_marks(most_marks - 1);
@@ -215,7 +217,9 @@ class NcclNetwork final : public GpuNetwork, public Watch {
   void poll(const std::function<bool()>& done, bool is_in_call) {
     for (Stopwatch silence; !done();) {
       for (ncclComm_t link : links_) nccl_.is_ready(link);
-      if (pass_marks() || (passed_ == marked_ && !is_in_call)) silence = {};
+      if (is_in_call ? silence.seconds() > usual_call_seconds && pass_marks()
+                     : pass_marks() || passed_ == marked_)
+        silence = {};
       if (silence.seconds() > timeout_seconds_) {
         throw Failure(Blame::machine, timeout_message("NCCL", timeout_seconds_));
       }
