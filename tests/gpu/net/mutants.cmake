@@ -10,7 +10,8 @@ endforeach()
 function(foxgrid_run_mutant name)
   add_test(NAME network_mutant_${name}
     COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2
-      $<TARGET_FILE:gpu_network_test> --gtest_filter=*/GpuTransport.* --gtest_throw_on_failure)
+      $<TARGET_FILE:gpu_network_test> --gtest_throw_on_failure
+      --gtest_filter=*/GpuTransport.*)
   set_tests_properties(network_mutant_${name} PROPERTIES TIMEOUT 60 ENVIRONMENT FOXGRID_MUTANT=${name})
 endfunction()
 
@@ -33,6 +34,8 @@ foxgrid_mutate_network(graph_out_of_turn nccl_network
 foxgrid_mutate_network(no_group nccl_network
   "nccl_.check(nccl_.ncclGroupStart())" "if (!MUTANT) nccl_.check(nccl_.ncclGroupStart())"
   "outside a group")
+foxgrid_mutate(no_group nccl_network
+  "nccl_.check(nccl_.ncclGroupEnd())" "if (!MUTANT) nccl_.check(nccl_.ncclGroupEnd())")
 foxgrid_mutate_network(send_and_receive_in_two_groups nccl_network
   "result = one;" "result = one;\n if (MUTANT) { ++next; break; }" "has finished no transfer")
 foxgrid_mutate_network(no_wait_while_in_progress nccl_network

@@ -212,6 +212,25 @@ TEST_P(GpuTransport, ALateRankIsWaitedFor) {
   EXPECT_EQ(read(in), Numbers(count, next));
 }
 
+TEST_P(GpuTransport, MpiGivesUpOnASilentRank) {
+  if (GetParam() != "pinned" || ranks == 1) GTEST_SKIP() << "MPI has one wait, and needs a peer";
+  connect(0.1);
+  const std::array receives{Receive{1, writable_bytes(in.span())}};
+  if (rank == 0) {
+    EXPECT_THAT(test::message_of<FatalFailure>([&] { net->exchange({}, receives, *on); }),
+                test::HasSubstr("MPI has finished no transfer for 0.1 s"));
+  }
+  // The receive must end before its memory goes.
+  comm.barrier();
+  if (rank == 1) {
+    const Numbers late(count);
+    std::vector<MPI_Request> sends;
+    comm.start(Outgoing{0, std::as_bytes(std::span(late))}, Tag::transport, sends);
+    MPI_Waitall(static_cast<int>(sends.size()), sends.data(), MPI_STATUSES_IGNORE);
+  }
+  comm.barrier();
+}
+
 class BrokenNetwork : public GpuTransport {
  protected:
   void SetUp() override {
