@@ -1,5 +1,6 @@
 # The settings that all of foxgrid's targets share.
 function(foxgrid_configure target)
+  set_property(GLOBAL APPEND PROPERTY FOXGRID_TARGETS ${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
@@ -30,4 +31,26 @@ endfunction()
 function(foxgrid_add_executable target)
   add_executable(${target} ${ARGN})
   foxgrid_configure(${target})
+endfunction()
+
+# With CMAKE_UNITY_BUILD, the C++ files of one folder and target are compiled as one, which halves
+# the time of a first build. Their private names must differ.
+function(foxgrid_group_sources)
+  get_property(targets GLOBAL PROPERTY FOXGRID_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(sources ${target} SOURCES)
+    get_target_property(base ${target} SOURCE_DIR)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    # Highway includes this one again for each instruction set.
+    list(FILTER sources EXCLUDE REGEX "leaf_kernels")
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base} NORMALIZE)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
+    endforeach()
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+  endforeach()
 endfunction()

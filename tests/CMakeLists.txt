@@ -10,7 +10,7 @@ function(foxgrid_run_on_ranks name)
     add_test(NAME ${name}_on_${ranks}
       COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
         ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${name}>)
-    set_tests_properties(${name}_on_${ranks} PROPERTIES TIMEOUT 300)
+    set_tests_properties(${name}_on_${ranks} PROPERTIES TIMEOUT 300 PROCESSORS ${ranks})
   endforeach()
 endfunction()
 

@@ -21,12 +21,3 @@ foreach(test loader_test loader_test_real gpu_primitives_test gpu_primitives_tes
     target_sources(${test} PRIVATE ${rig})
   endif()
 endforeach()
-
-if(FOXGRID_HAVE_CUDA AND NOT FOXGRID_SANITIZE)
-  foreach(architecture sm_80 sm_90)
-    add_test(NAME machine_code_for_${architecture}
-      COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_machine_code.sh
-        ${CMAKE_CUDA_COMPILER} ${architecture})
-    set_tests_properties(machine_code_for_${architecture} PROPERTIES TIMEOUT 300)
-  endforeach()
-endif()

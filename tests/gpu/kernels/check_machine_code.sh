@@ -31,10 +31,4 @@ awk -v expected="$(grep -c '^template class' "$here/machine_code.cu")" '
     exit failed || found != expected
   }' "$work/kernels.ptx"
 
-entries=$(grep -c '\.entry' "$work/kernels.ptx")
-clean=$(grep -c ' 0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads' "$work/report")
-echo "$clean of $entries entry points use no local memory"
-if ((clean != entries)); then
-  cat "$work/report"
-  exit 1
-fi
+"$here/../check_no_spills.sh" "$work/kernels.ptx" "$work/report"

@@ -21,7 +21,7 @@ function(run_suites program ranks transport)
   endif()
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}> ${filter})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 PROCESSORS ${ranks}
     ENVIRONMENT "FOXGRID_TEST_DEVICE=cuda;FOXGRID_TEST_TRANSPORT=${transport}")
   if(program MATCHES _real)
     set_tests_properties(${name} PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)

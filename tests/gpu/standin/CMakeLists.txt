@@ -31,7 +31,7 @@ endfunction()
 foxgrid_add_library(foxgrid_cuda_on_standin STATIC)
 get_target_property(sources foxgrid_cuda FOXGRID_BACK_END_SOURCES)
 foxgrid_standin_sources(foxgrid_cuda_on_standin ${sources})
-target_compile_options(foxgrid_cuda_on_standin PRIVATE -O1)
+target_compile_options(foxgrid_cuda_on_standin PRIVATE -O1 -finline-functions)
 
 # The stand-ins of NVIDIA's libraries. Only the run-time loader refers to their functions, so each
 # program takes all of them, and exports them.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 
 namespace foxgrid::standin {
 
@@ -38,7 +39,21 @@ void* shared_object(int key, std::size_t bytes);
 
 void check_aligned(const void* address, std::size_t bytes);
 
+inline std::uint64_t releases = 0;  // of device memory
+
+// An allocation, for as long as none has been released.
+struct KnownArray {
+  std::span<unsigned char> object;
+  std::uint64_t as_of = 0;
+
+  [[nodiscard, gnu::always_inline]] bool holds(const void* address, std::size_t bytes) const {
+    const auto offset =
+        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(object.data());
+    return as_of == releases && offset < object.size() && bytes <= object.size() - offset;
+  }
+};
+
 // The bytes must be aligned to their number, and inside one allocation of device memory.
-void check_global(const void* address, std::size_t bytes);
+KnownArray check_global(const void* address, std::size_t bytes);
 
 }  // namespace foxgrid::standin

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <csignal>
+#include <mutex>
 #include <vector>
 
 #include "gpu/standin/emulator.hpp"
@@ -21,9 +22,9 @@ constexpr std::int64_t guard_bytes = 1 << 20;
 std::vector<Margins> allocations;
 std::size_t allocated_bytes = 0;
 int accesses = 0;
-// Kernels ask about every load, and take turns among a few arrays.
-std::array<std::span<unsigned char>, 8> recent;
-std::size_t oldest_recent = 0;
+// Protection costs time for each page, so an allocation is opened only when it is first touched.
+std::vector<Margins> opened;
+std::mutex opening;
 struct sigaction earlier_handler;
 
 // Wraps around for an address before `bytes`.
@@ -51,10 +52,23 @@ const Margins* allocation_near(const void* address) {
                    near->object.size()));
 }
 
+void protect(const Margins& allocation, int access) {
+  if (mprotect(allocation.whole.data(), allocation.whole.size(), access) != 0) {
+    fail("mprotect failed");
+  }
+}
+
 // Any other fault happens again on return, and goes to the earlier handler.
 void on_fault(int /*signal*/, siginfo_t* fault, void* /*context*/) {
+  const Margins* near = allocation_near(fault->si_addr);
+  if (accesses > 0 && near != nullptr &&
+      offset_in(near->whole, fault->si_addr) < near->whole.size()) {
+    protect(*near, PROT_READ | PROT_WRITE);
+    const std::scoped_lock lock(opening);  // a BLAS may have threads
+    return opened.push_back(*near);
+  }
   if (in_kernel()) report_out_of_bounds(fault->si_addr);
-  if (allocation_near(fault->si_addr) != nullptr) fail("the host touched device memory");
+  if (near != nullptr) fail("the host touched device memory");
   sigaction(SIGSEGV, &earlier_handler, nullptr);
 }
 
@@ -63,12 +77,6 @@ int watch_faults() {
   handler.sa_sigaction = on_fault;
   handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
   return sigaction(SIGSEGV, &handler, &earlier_handler);
-}
-
-void protect(const Margins& allocation, int access) {
-  if (mprotect(allocation.whole.data(), allocation.whole.size(), access) != 0) {
-    fail("mprotect failed");
-  }
 }
 
 }  // namespace
@@ -87,7 +95,7 @@ void* allocate(std::size_t bytes) {
   madvise(pages, paged, MADV_HUGEPAGE);
   protect(allocation, PROT_READ | PROT_WRITE);
   allocation.lay();
-  if (accesses == 0) protect(allocation, PROT_NONE);
+  protect(allocation, PROT_NONE);
   allocations.push_back(allocation);
   allocated_bytes += bytes;
   return allocation.object.data();
@@ -102,7 +110,8 @@ bool release(void* memory) {
                      allocation->object.size()));
   }
   allocated_bytes -= allocation->object.size();
-  recent = {};
+  ++releases;
+  std::erase_if(opened, [&](const Margins& open) { return open.object.data() == memory; });
   munmap(with_guards(*allocation).data(), with_guards(*allocation).size());
   allocations.erase(allocations.begin() + (allocation - allocations.data()));
   return true;
@@ -113,17 +122,8 @@ std::size_t free_bytes() {
 }
 
 bool is_device_memory(const void* address, std::size_t bytes) {
-  const auto holds = [&](std::span<unsigned char> object) {
-    const std::size_t offset = offset_in(object, address);
-    return offset < object.size() && bytes <= object.size() - offset;
-  };
-  if (std::any_of(recent.begin(), recent.end(), holds)) return true;
-  const auto found =
-      std::find_if(allocations.begin(), allocations.end(),
-                   [&](const Margins& allocation) { return holds(allocation.object); });
-  if (found == allocations.end()) return false;
-  recent[oldest_recent++ % recent.size()] = found->object;
-  return true;
+  const Margins* near = allocation_near(address);
+  return near != nullptr && KnownArray{near->object, releases}.holds(address, bytes);
 }
 
 void check_aligned(const void* address, std::size_t bytes) {
@@ -132,19 +132,18 @@ void check_aligned(const void* address, std::size_t bytes) {
   }
 }
 
-void check_global(const void* address, std::size_t bytes) {
+KnownArray check_global(const void* address, std::size_t bytes) {
   check_aligned(address, bytes);
   if (!is_device_memory(address, bytes)) report_out_of_bounds(address);
+  return {allocation_near(address)->object, releases};
 }
 
-DeviceAccess::DeviceAccess() {
-  if (accesses++ > 0) return;
-  for (const Margins& allocation : allocations) protect(allocation, PROT_READ | PROT_WRITE);
-}
+DeviceAccess::DeviceAccess() { ++accesses; }
 
 DeviceAccess::~DeviceAccess() {
   if (--accesses > 0) return;
-  for (const Margins& allocation : allocations) protect(allocation, PROT_NONE);
+  for (const Margins& allocation : opened) protect(allocation, PROT_NONE);
+  opened.clear();
 }
 
 }  // namespace foxgrid::standin

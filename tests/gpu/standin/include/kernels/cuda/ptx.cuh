@@ -15,6 +15,14 @@ T load_signal(const T* address) {
   return *address;
 }
 
+// Each kind of access mostly stays in one array.
+template <auto Hint, int Bytes>
+[[gnu::always_inline]] inline void check_access(const void* address) {
+  static constinit KnownArray last{};
+  if (reinterpret_cast<std::uintptr_t>(address) % Bytes != 0 || !last.holds(address, Bytes))
+    last = check_global(address, Bytes);
+}
+
 // Others get to run on both sides, so they see a flag that was stored before its value.
 template <class T>
 void store_signal(T* address, T value) {
@@ -37,8 +45,8 @@ struct alignas(Bytes) Word {
 };
 
 template <CacheHint Hint, int Bytes>
-Word<Bytes> load_word(const void* address) {
-  standin::check_global(address, Bytes);
+inline Word<Bytes> load_word(const void* address) {
+  standin::check_access<Hint, Bytes>(address);
   Word<Bytes> word;
   std::memcpy(&word, address, Bytes);
   return word;
@@ -46,7 +54,7 @@ Word<Bytes> load_word(const void* address) {
 
 template <CacheHint Hint, int Bytes>
 void store_word(void* address, Word<Bytes> word) {
-  standin::check_global(address, Bytes);
+  standin::check_access<Hint, Bytes>(address);
   std::memcpy(address, &word, Bytes);
 }
 
