@@ -41,8 +41,8 @@ function(foxgrid_group_sources)
     get_target_property(sources ${target} SOURCES)
     get_target_property(base ${target} SOURCE_DIR)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")
-    # Highway includes this one again for each instruction set.
-    list(FILTER sources EXCLUDE REGEX "leaf_kernels")
+    # Highway includes the first again for each instruction set, and the second has its own options.
+    list(FILTER sources EXCLUDE REGEX "leaf_kernels|solver/dense")
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base} NORMALIZE)
       cmake_path(GET source PARENT_PATH folder)

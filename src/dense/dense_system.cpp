@@ -78,10 +78,10 @@ SymmetryCheck DenseSystem<T>::check_symmetry(std::span<const T> /*diagonal*/) co
 
   const GridMatrix<T> transpose = redistributed(runtime_, a_, true, a_.layout);
   AsymmetrySearch<T> search;
+  ColumnReader<T> mirrors(runtime_, transpose.read().local);
   agree(runtime_.comm(), [&] {
     for_each_column(runtime_, a_.local, [&](std::int64_t j, std::span<const T> column) {
-      const std::vector<T> mirror =
-          downloaded(runtime_.device(), transpose.read().local.column(j), runtime_.compute());
+      const std::span<const T> mirror = mirrors[j];
       for (std::int64_t i = 0; i < rows.size(); ++i) {
         if (column[i] == mirror[i]) continue;
         search.compare(rows.first + i, cols.first + j, column[i], mirror[i], row_diagonal[i],

@@ -28,7 +28,7 @@ class GridMatrix {
         static_cast<double>(rows) * static_cast<double>(cols) * sizeof(T),
         fmt::format("a dense {} x {} matrix", layout.rows.size, layout.cols.size));
     agree(runtime.comm(), [&] {
-      runtime.device().kernels<T>();  // a device without them says so here, on all ranks
+      runtime.device().kernels<T>();  // made on first use, which can fail
       narrow<std::int32_t>(std::max(rows, cols), "rows or columns on one rank");
       values_ = zeroed<T>(runtime.device(), rows * cols, runtime.compute());
     });
@@ -55,15 +55,40 @@ inline BlockCyclic checkerboard(const Communicator& comm, int grid_rows, std::in
           Axis::checkerboard(cols, grid_cols, comm.rank() % grid_cols)};
 }
 
+// Host copies of a matrix's columns, in rising order. Each copy waits for the device, so a GPU's
+// come many at a time where they lie without gaps.
+template <class T>
+class ColumnReader {
+ public:
+  ColumnReader(Runtime& runtime, MatrixView<const T> local) : runtime_(runtime), local_(local) {}
+
+  // Valid until the next call.
+  std::span<const T> operator[](std::int64_t j) {
+    if (!held_.contains(j)) {
+      constexpr std::int64_t batch_values = 1 << 20;
+      const bool batches = !runtime_.device_is_host() && local_.stride() == local_.rows();
+      held_ = {j,
+               std::min(local_.cols(), j + (batches ? ceil_div(batch_values, local_.rows()) : 1))};
+      values_.resize(held_.size() * local_.rows());
+      const DeviceSpan<const T> from(local_.column(j).data(), std::ssize(values_));
+      download(runtime_.device(), from, std::span(values_), runtime_.compute());
+    }
+    return std::span(values_).subspan((j - held_.first) * local_.rows(), local_.rows());
+  }
+
+ private:
+  Runtime& runtime_;
+  MatrixView<const T> local_;
+  Range held_;
+  std::vector<T> values_;
+};
+
 // Calls body(j, values) with a host copy of each local column.
 template <class T, class Body>
 void for_each_column(Runtime& runtime, MatrixView<const T> local, const Body& body) {
   if (local.empty()) return;
-  std::vector<T> values(local.rows());
-  for (std::int64_t j = 0; j < local.cols(); ++j) {
-    download(runtime.device(), local.column(j), std::span(values), runtime.compute());
-    body(j, std::span<const T>(values));
-  }
+  ColumnReader<T> columns(runtime, local);
+  for (std::int64_t j = 0; j < local.cols(); ++j) body(j, columns[j]);
 }
 
 }  // namespace foxgrid::detail

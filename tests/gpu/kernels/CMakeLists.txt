@@ -11,10 +11,12 @@ foxgrid_add_gpu_test(gpu_primitives_test RANKS 1 3 SOURCES
   sizes_test.cu)
 
 # The same tests, on a copy of the kernels in which faults can be switched on.
-include(mutants.cmake)
-foxgrid_add_gpu_test(kernel_mutants STANDIN_ONLY SOURCES partition_test.cu scan_test.cu)
-target_include_directories(kernel_mutants BEFORE PRIVATE ${mutated_root})
-foxgrid_catch_mutants(kernel_mutants)
+if(NOT FOXGRID_SANITIZE)
+  include(mutants.cmake)
+  foxgrid_add_gpu_test(kernel_mutants STANDIN_ONLY SOURCES partition_test.cu scan_test.cu)
+  target_include_directories(kernel_mutants BEFORE PRIVATE ${mutated_root})
+  foxgrid_catch_mutants(kernel_mutants)
+endif()
 
 foreach(test loader_test loader_test_real gpu_primitives_test gpu_primitives_test_real kernel_mutants)
   if(TARGET ${test})

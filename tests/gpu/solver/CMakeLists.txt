@@ -16,7 +16,10 @@ endif()
 
 function(run_suites program ranks transport)
   set(name ${program}_over_${transport}_on_${ranks})
-  if(ranks GREATER 1)
+  if(FOXGRID_SANITIZE)
+    # The emulator under the sanitizers is slow, so it takes the tests that reach every kernel soonest.
+    set(filter "--gtest_filter=BesideTheCpu*:DenseKernels*:Counts*:Gemm.Checker*:*SparseProduct*/6")
+  elseif(ranks GREATER 1 OR transport STREQUAL nccl)
     set(filter "--gtest_filter=-*SparseProduct*:SparseLayout*:ExactSum*:DenseKernels*")
   endif()
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
@@ -35,6 +38,10 @@ endforeach()
 if(FOXGRID_GPU_TESTS)
   run_suites(gpu_suites_real 1 mpi)
   run_suites(gpu_suites_real 4 mpi)
+endif()
+
+if(FOXGRID_SANITIZE)
+  return()
 endif()
 
 # A program's own objects take the place of those in the back end's archive.

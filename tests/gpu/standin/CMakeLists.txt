@@ -31,7 +31,12 @@ endfunction()
 foxgrid_add_library(foxgrid_cuda_on_standin STATIC)
 get_target_property(sources foxgrid_cuda FOXGRID_BACK_END_SOURCES)
 foxgrid_standin_sources(foxgrid_cuda_on_standin ${sources})
-target_compile_options(foxgrid_cuda_on_standin PRIVATE -O1 -finline-functions)
+target_compile_options(foxgrid_cuda_on_standin PRIVATE -O1)
+if(NOT FOXGRID_SANITIZE)
+  # The suites spend their time in the dense products.
+  set_source_files_properties(${PROJECT_BINARY_DIR}/standin/kernels/cuda/solver/dense.cu.cpp
+    PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 
 # The stand-ins of NVIDIA's libraries. Only the run-time loader refers to their functions, so each
 # program takes all of them, and exports them.
