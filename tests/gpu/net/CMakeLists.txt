@@ -7,9 +7,7 @@ endif()
 foxgrid_add_gpu_test(gpu_network_test RANKS 1 2 4 SOURCES transport_test.cpp)
 target_sources(gpu_network_test PRIVATE runtime_test.cpp)
 target_include_directories(gpu_network_test SYSTEM PRIVATE ${FOXGRID_NCCL_INCLUDE_DIRS})
-if(NOT FOXGRID_SANITIZE)
-  include(mutants.cmake)
-endif()
+include(mutants.cmake)
 
 # This program has no stand-in in it, so it finds the real library.
 foxgrid_add_test(nccl_library_test RANKS 1 SOURCES nccl_library_test.cpp)
