@@ -13,7 +13,9 @@ SharedLibrary::SharedLibrary(std::string name, const std::string& soname, const 
   handle_ = dlopen(soname.c_str(), flags);
   if (handle_ != nullptr) return;
   const std::string cause = dlerror();
+#ifdef FOXGRID_TOOLKIT_LIBRARIES
   handle_ = dlopen(fmt::format("{}/{}", FOXGRID_TOOLKIT_LIBRARIES, soname).c_str(), flags);
+#endif
   if (handle_ == nullptr) {
     throw machine_failure("{} cannot be loaded ({}); add its folder to LD_LIBRARY_PATH", name_,
                           cause);

@@ -4,6 +4,8 @@ foxgrid_add_library(foxgrid_standin STATIC emulator.cpp machine.cpp memory.cpp r
 target_include_directories(foxgrid_standin PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(foxgrid_standin SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(foxgrid_standin PUBLIC foxgrid_kernels PRIVATE Boost::context)
+# clang-tidy reads this folder as one unit, with these flags, and NCCL's stand-in needs mpi.h.
+target_link_libraries(foxgrid_standin PRIVATE MPI::MPI_CXX)
 # Kernel tests spend their time in here, in a debug build too.
 target_compile_options(foxgrid_standin PRIVATE -O2)
 
