@@ -23,7 +23,7 @@ void carry(ExactSum& sum) {
 // Fitted to the peak memory of solves, without what an idle process takes.
 double solve_bytes(const Shape& shape, std::int64_t entries) {
   const auto rows = static_cast<double>(shape.rows);
-  return shape.sparse ? 30 * static_cast<double>(entries) + 100 * rows : 24 * rows * rows;
+  return shape.sparse ? 24 * static_cast<double>(entries) + 32 * rows : 24 * rows * rows;
 }
 
 class Inspector {
