@@ -4,7 +4,6 @@
 #include "mpi/delivery.hpp"
 
 namespace foxgrid::detail {
-namespace {
 
 struct Window {
   Range rows;
@@ -46,6 +45,8 @@ class WindowPlan {
   std::int64_t lines_each_;
   std::int64_t parts_;
 };
+
+namespace {
 
 // This rank's values of each window of a round, column after column.
 template <class T>
