@@ -1,4 +1,5 @@
 target_sources(foxgrid PRIVATE
+  cells.cpp
   dialect.cpp
   market_header.cpp
   market_lines.cpp

@@ -1,7 +1,7 @@
 #include "io/text/dialect.hpp"
 
 #include <algorithm>
-#include <array>
+#include <span>
 
 #include "io/tokens.hpp"
 #include "kernels/failure.hpp"
@@ -19,25 +19,6 @@ bool has_any_of(std::string_view text, std::string_view characters) {
 
 bool is_digits(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == nowhere;
-}
-
-std::string_view without_blanks(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
-
-// What spreadsheets and statistics programs put in place of a number.
-bool is_missing_value(std::string_view text) {
-  constexpr std::array marks{"na",   "n/a",     "null",    "none",  "?",     "-",     "missing",
-                             "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"};
-  const auto words =
-      lower_case_words(text.substr(0, std::min<std::size_t>(text.find_first_of(",; \t"), 16)));
-  return !words.empty() && std::find(marks.begin(), marks.end(), words[0]) != marks.end();
-}
-
-bool starts_comment(std::string_view text) {
-  return text.starts_with('%') || (text.starts_with('#') && !is_missing_value(text));
 }
 
 std::vector<Cell> cells_of(std::string_view line, char separator) {
@@ -73,8 +54,7 @@ void choose_separator(const Lines& sample, Dialect& dialect) {
   const auto has_numbers_between_blanks = [](std::string_view line) {
     const std::vector<Cell> cells = cells_of(line, ' ');
     return std::all_of(cells.begin(), cells.end(), [](const Cell& cell) {
-      return !cell.text.starts_with(',') && !cell.text.ends_with(',') &&
-             to_real(cell, {.decimal_comma = true});
+      return !cell.text.starts_with(',') && !cell.text.ends_with(',') && to_real(cell, true);
     });
   };
   const auto has_several = [](std::string_view line) {
@@ -87,34 +67,35 @@ void choose_separator(const Lines& sample, Dialect& dialect) {
 }
 
 std::int64_t count_numbers(const std::vector<Cell>& cells, const Dialect& dialect) {
-  return std::count_if(cells.begin(), cells.end(),
-                       [&](const Cell& cell) { return to_real(cell, dialect).has_value(); });
+  return std::count_if(cells.begin(), cells.end(), [&](const Cell& cell) {
+    return to_real(cell, dialect.decimal_comma).has_value();
+  });
+}
+
+// Unlike a number that is misspelt or missing.
+bool is_word(const Cell& cell) {
+  const std::string_view text = cell.text;
+  if (text.empty() || is_missing_value(text) || to_real(text)) return false;
+  if (!has_any_of(text, "0123456789")) return !text.starts_with("\xef\xbc");  // full-width digits
+  return !has_any_of(text.substr(0, 1), "0123456789+-.(") && !text.starts_with(unicode_minus);
 }
 
 // A row of data with a bad cell must not be dropped as a heading.
 bool is_title(const std::vector<Cell>& cells, std::size_t data_width, const Dialect& dialect) {
-  const std::string_view first = cells[0].text;
-  const bool starts_as_word = !first.empty() && !has_any_of(first.substr(0, 1), "0123456789+-.(") &&
-                              !is_missing_value(first) && !to_real(first) &&
-                              !first.starts_with("\xe2\x88\x92");
-  if (count_numbers(cells, dialect) == 0) {
-    return std::any_of(cells.begin(), cells.end(),
-                       [](const Cell& cell) {
-                         return cell.text.find_first_not_of(
-                                    "0123456789+-.,eEdDij() \xe2\x88\x92\xc2\xa0") != nowhere &&
-                                !is_missing_value(cell.text);
-                       }) &&
-           (cells.size() > 1 || starts_as_word || has_any_of(first, " "));
-  }
-  return data_width > 0 && cells.size() != data_width && starts_as_word;
+  const auto numbers = static_cast<std::size_t>(count_numbers(cells, dialect));
+  if (numbers == 0) return std::any_of(cells.begin(), cells.end(), is_word);
+  const bool has_few_numbers = 2 * numbers <= cells.size() || numbers + 1 < data_width;
+  const bool has_words =
+      is_word(cells[0]) || (cells.size() > 1 && numbers == 1 && is_word(cells[1]));
+  return data_width > 0 && cells.size() != data_width && has_few_numbers && has_words;
 }
 
 // As pandas numbers columns that have no names.
-bool counts_from_zero(const std::vector<Cell>& cells) {
+bool counts_from_zero(std::span<const Cell> cells) {
   for (std::size_t k = 0; k < cells.size(); ++k) {
     if (cells[k].text != std::to_string(k)) return false;
   }
-  return cells.size() > 1;
+  return true;
 }
 
 class Opening {
@@ -170,7 +151,8 @@ class Opening {
         at_ = next;
         return;
       }
-      if (dialect_.separator != ' ' && next < rows_.size() && counts_from_zero(rows_[at_])) {
+      if (dialect_.separator != ' ' && next < rows_.size() && rows_[at_].size() > 1 &&
+          counts_from_zero(rows_[at_])) {
         const bool is_header =
             std::all_of(rows_[next].begin(), rows_[next].end(),
                         [](const Cell& cell) { return has_any_of(cell.text, ".,eE"); });
@@ -186,13 +168,14 @@ class Opening {
   // pandas and R leave the cell above the names of the rows empty, or leave it out.
   [[nodiscard]] bool heads_labels(const std::vector<Cell>& header,
                                   const std::vector<Cell>& row) const {
-    if (row[0].text.empty() || row.size() < 2 || !to_real(row[1], dialect_)) return false;
+    if (row[0].text.empty() || row.size() < 2 || !to_real(row[1], dialect_.decimal_comma))
+      return false;
     if (header.size() + 1 == row.size()) {
       return count_numbers(header, dialect_) == 0 && header[0].is_quoted && row[0].is_quoted &&
              !row[1].is_quoted;
     }
     const bool has_names = count_numbers(header, dialect_) == 0 ||
-                           header[1 % header.size()].text == "0" || !to_real(row[0], dialect_);
+                           (counts_from_zero(std::span(header).subspan(1)) && row[0].text == "0");
     return header.size() == row.size() && header[0].text.empty() && has_names;
   }
 
@@ -203,7 +186,7 @@ class Opening {
     for (std::size_t k = at_; k < rows_.size(); ++k) {
       if (rows_[k].empty()) continue;
       const std::string_view line = without_blanks(without_comment(lines_[k]));
-      if (line.ends_with(',') || !to_real({line}, {.decimal_comma = true})) return;
+      if (line.ends_with(',') || !to_real(Cell{line}, true)) return;
       ++(rows_[k].size() == 1 ? singles : pairs);
     }
     if (pairs == 0 || dialect_.has_labels || (singles + pairs == 1 && vector_length == 2)) return;
@@ -249,35 +232,6 @@ Dialect read_dialect(TextStream& text, const std::string& name, std::int64_t vec
   for (std::int64_t line = 0; line < dialect.lines; ++line) text.line();
   dialect.lines += comments;
   return dialect;
-}
-
-void split_cells(std::string_view line, char separator, std::vector<Cell>& cells) {
-  cells.clear();
-  const auto ends_cell = [&](char c) { return separator == ' ' ? is_blank(c) : c == separator; };
-  while (!(line = without_blanks(line)).empty() && !starts_comment(line)) {
-    const std::size_t closing = line[0] == '"' ? line.find('"', 1) : nowhere;
-    std::size_t length = closing == nowhere ? 0 : closing;
-    while (length < line.size() && !ends_cell(line[length])) {
-      if (is_blank(line[length]) && starts_comment(line.substr(length + 1)))
-        line = line.substr(0, length + 1);
-      ++length;
-    }
-    Cell cell{without_blanks(line.substr(0, length))};
-    if (closing != nowhere && closing + 1 == cell.text.size()) {
-      cell = {without_blanks(cell.text.substr(1, closing - 1)), true};
-    }
-    cells.push_back(cell);
-    line.remove_prefix(std::min(length + 1, line.size()));
-  }
-  while (!cells.empty() && cells.back().text.empty()) cells.pop_back();
-}
-
-std::optional<double> to_real(const Cell& cell, const Dialect& dialect) {
-  const std::size_t comma = cell.text.find(',');
-  if (comma == nowhere || !(dialect.decimal_comma || cell.is_quoted)) return to_real(cell.text);
-  std::string with_point(cell.text);
-  with_point[comma] = '.';
-  return to_real(with_point);
 }
 
 }  // namespace foxgrid::detail

@@ -1,12 +1,11 @@
-// How a text without a banner writes its numbers, and the cells of its lines.
+// How a text without a banner writes its numbers.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "io/text/cells.hpp"
 #include "io/text_stream.hpp"
 
 namespace foxgrid::detail {
@@ -24,16 +23,5 @@ struct Dialect {
 // `vector_length` is as in InputOptions.
 Dialect read_dialect(TextStream& text, const std::string& name, std::int64_t vector_length,
                      std::vector<std::string>& notes);
-
-struct Cell {
-  std::string_view text;  // without blanks and quotes
-  bool is_quoted = false;
-};
-
-// Without a comment, and without the empty cells at the end.
-void split_cells(std::string_view line, char separator, std::vector<Cell>& cells);
-
-// Also with a decimal comma, where the dialect or quotes allow one.
-std::optional<double> to_real(const Cell& cell, const Dialect& dialect);
 
 }  // namespace foxgrid::detail

@@ -82,7 +82,10 @@ bool has_market_banner(std::string_view start) {
     const std::size_t length = std::min(start.find_first_of("\r\n"), start.size() - 1);
     const Words words = lower_case_words(start.substr(0, std::min<std::size_t>(length + 1, 256)));
     start.remove_prefix(length + 1);
-    if (is_banner(words)) return true;
+    const auto names_banner = [](const std::string& word) {
+      return word.find("%matrixmarket") != std::string::npos;
+    };
+    if (std::any_of(words.begin(), words.end(), names_banner)) return true;
     if (!words.empty() && to_real(words[0])) return false;
     // Read as a table, such a file would lose its symmetry.
     const auto kind = std::find(words.begin(), words.end(), "matrix");

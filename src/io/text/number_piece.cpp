@@ -74,7 +74,7 @@ void NumberParser::parse_with_care(std::string_view text, std::int64_t line,
   for (std::size_t k = dialect_.has_labels ? 1 : 0; k < cells_.size(); ++k) {
     const std::string_view cell = cells_[k].text;
     if (cell.empty()) throw fault("a cell is empty; write 0 if that is what it means");
-    const std::optional<double> value = to_real(cells_[k], dialect_);
+    const std::optional<double> value = to_real(cells_[k], dialect_.decimal_comma);
     if (!value) throw fault(why_not_real(cell));
     if (finite_ && !std::isfinite(*value)) {
       throw fault(
