@@ -47,6 +47,7 @@ needs=(
   "tests libgtest-dev header gtest/gtest.h"
   "tests libgmock-dev header gmock/gmock.h"
   "tests libboost-context-dev header boost/context/fiber.hpp"
+  "tests locales program localedef"
   "tests python3-pytest python_with pytest"
   "tests python3-scipy python_with scipy"
   "tests python3-h5py python_with h5py"

@@ -84,6 +84,8 @@ void EntrySource::for_each_entry(const Take& take) const {
 }
 
 Csr<double> EntrySource::read_rows(const Split& rows) {
+  runtime_.require_memory(static_cast<double>(rows.of(comm().rank()).size()) * sizeof(std::int64_t),
+                          fmt::format("{}, with its {} rows,", expected_.name, rows.total()));
   RowCollector collector(comm(), rows, shape().cols, expected_.name);
   const bool by_rank = accept_order_by_rank();
   const bool keeps_zeros = shape().sparse;

@@ -1,5 +1,4 @@
-// Turns entries that arrive in any order, on any rank, into each rank's sorted rows. At its peak
-// it holds 24 bytes an entry.
+// Turns entries that arrive in any order, on any rank, into each rank's sorted rows.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +13,8 @@ namespace foxgrid::detail {
 
 class RowCollector {
  public:
+  static constexpr double bytes_per_entry = 24;  // at the peak
+
   RowCollector(const Communicator& comm, const Split& rows, std::int64_t cols,
                const std::string& name);
 

@@ -21,6 +21,7 @@ TextRounds::TextRounds(const Communicator& comm, const std::string& path,
   }
   comm.broadcast(unread_, 0);
   comm.broadcast(newline_, 0);
+  start_ = unread_.first;
   if (unread_.size() < 0 || !separators_.empty()) return;
   if (comm.any(file_.emplace(path).size() != unread_.last)) {
     file_.reset();
@@ -69,9 +70,11 @@ std::optional<std::string> TextRounds::read_own_range() {
 
 std::string TextRounds::lines_starting_in(Range bytes) const {
   if (bytes.empty()) return {};
-  // A line starts after a newline, so the byte before the range counts.
-  std::string text = bytes.first == 0 ? std::string(1, newline_) : "";
-  const std::int64_t from = std::max<std::int64_t>(bytes.first - 1, 0);
+  // A line starts after a newline, so the byte before the range counts. Before the first line
+  // there may be a byte order mark instead.
+  const bool is_first = bytes.first == start_;
+  std::string text = is_first ? std::string(1, newline_) : "";
+  const std::int64_t from = is_first ? bytes.first : bytes.first - 1;
   text.reserve(bytes.size() + 4096);
   file_->read(text, from, bytes.last - from);
   const std::size_t start = text.find(newline_);

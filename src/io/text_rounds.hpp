@@ -51,6 +51,7 @@ class TextRounds {
   std::unique_ptr<TextStream> stream_;  // on rank 0, when it deals
   std::optional<RangeFile> file_;
   Range unread_;              // of the file
+  std::int64_t start_ = 0;    // of the first line that is shared out
   std::optional<Range> own_;  // what is left of this rank's range, in the order by rank
   std::string separators_;
   char newline_ = '\n';

@@ -4,4 +4,8 @@ foxgrid_add_test(reading_test RANKS 1 3 SOURCES
   large_text_test.cpp
   plain_text_test.cpp
   shared_formats_test.cpp)
-target_compile_definitions(reading_test PRIVATE FOXGRID_SHARED="${PROJECT_SOURCE_DIR}/../shared")
+target_compile_definitions(reading_test PRIVATE
+  FOXGRID_SHARED="${PROJECT_SOURCE_DIR}/../shared" FOXGRID_LOCALES="${CMAKE_CURRENT_BINARY_DIR}")
+# A locale with a decimal comma, which few machines have installed.
+execute_process(COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma
+  OUTPUT_QUIET ERROR_QUIET)

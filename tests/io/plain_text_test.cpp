@@ -15,6 +15,7 @@ TEST_F(PlainText, EverySpellingGivesTheSameTable) {
            "1.5 -2000\n1 .25\n",
            "\xef\xbb\xbf\r\n\t1.5\t-2D+03 \r\n\r\n+1.  2.5E-1",
            "1.5 -2000\r1 .25\r",
+           "\ufeff1.5 -2000\n1 .25\n",
            "# a, b; c\n% d\n1.5 -2000 # e\n# f\n1 .25\n",
            "1.5, -2000,\n,,\n1 , .25,\n",
            "\"1.5\",\"-2000\"\n\"1\",\"0.25\"\n",
@@ -108,6 +109,7 @@ TEST_F(PlainText, AssumptionsAreNoted) {
   for (const auto& [text, format, note] : std::initializer_list<std::array<const char*, 3>>{
            {"u,v\n1.5,2\n", "csv", "line 1: 'u,v' is taken as a header"},
            {"2 1 0\n1 2 1\n0 1 2\n", "table", "use --format triplets"},
+           {"1 1 1\n1 1 1\n1 1 1\n", "table", "use --format triplets"},
            {"1\n2\n3\n4\n", "table", "use --format sized"},
            {"5 1\n1 3\n1 2\n", "system", "taken as A and then b"},
            {"1 1 .5\n2 2 1\n3 3 1\n4 4 1\n5 9 1\n", "triplets", "counted from 1, and as 5 x 9"},
@@ -126,9 +128,11 @@ TEST_F(PlainText, ASizedFileMayHoldTwoMatrices) {
 }
 
 TEST_F(PlainText, TheLocaleDoesNotMatter) {
-  if (std::setlocale(LC_ALL, "de_DE.UTF-8") == nullptr)
-    GTEST_SKIP() << "de_DE.UTF-8 is not installed";
+  setenv("LOCPATH", FOXGRID_LOCALES, 1);
+  if (std::setlocale(LC_ALL, "comma") == nullptr) GTEST_SKIP() << "localedef made no German locale";
+  EXPECT_STREQ(std::localeconv()->decimal_point, ",");
   EXPECT_EQ(read(file_with("1.5 +2.5D0\n")), (Rows{{1.5, 2.5}}));
+  EXPECT_EQ(read(file_with("%%MatrixMarket MATRIX array real general\n1 1\n1.5\n")), Rows{{1.5}});
   EXPECT_NE(std::setlocale(LC_ALL, "C"), nullptr);
 }
 

@@ -1,6 +1,7 @@
 // A Matrix Market file, parsed on all ranks.
 #include <algorithm>
 
+#include "io/row_collector.hpp"
 #include "io/text/market_lines.hpp"
 #include "io/text/text.hpp"
 
@@ -33,6 +34,12 @@ class MarketReader final : public EntrySource {
   // An array's values need the count of those before them.
   bool accept_order_by_rank() override {
     by_rank_ = header_.shape.sparse && rounds_->order_by_rank();
+    if (by_rank_) {
+      const double copies = header_.symmetry == Symmetry::general ? 1 : 2;
+      runtime().require_memory(copies * RowCollector::bytes_per_entry *
+                                   static_cast<double>(header_.entries) / comm().size(),
+                               fmt::format("reading the {} entries of {}", header_.entries, name_));
+    }
     return by_rank_;
   }
 

@@ -77,6 +77,9 @@ enum class Verdict { table, either, triplets };
 
 // `is_bare` says that the indices are written as whole numbers.
 Verdict weigh(const Census& census, bool is_bare) {
+  const double fill = static_cast<double>(census.lines) /
+                      (static_cast<double>(census.rows()) * static_cast<double>(census.cols()));
+  if (census.lines == 1 || (census.fractions == 0 && fill > 2)) return Verdict::table;
   // A table of up to four lines may be a whole system.
   if (census.lines <= 4) {
     const bool has_no_gap = std::popcount(census.rows_seen) == census.rows() &&
@@ -84,11 +87,9 @@ Verdict weigh(const Census& census, bool is_bare) {
     const bool is_likely = census.fractions > 0 || (has_no_gap && census.zeros == 0);
     return is_bare && is_likely ? Verdict::either : Verdict::table;
   }
-  const bool has_room = static_cast<double>(census.lines) <=
-                        static_cast<double>(census.rows()) * static_cast<double>(census.cols());
   const bool has_diagonal = census.rows() == census.cols() && census.diagonal >= census.rows();
   if (census.fractions > 0 && (is_bare || has_diagonal)) return Verdict::triplets;
-  if (has_diagonal && has_room) return Verdict::triplets;
+  if (has_diagonal && fill <= 1) return Verdict::triplets;
   const bool has_empty_rows = census.lines < std::max(census.rows(), census.cols());
   if (census.fractions == 0 && (has_empty_rows || !is_bare)) return Verdict::table;
   return Verdict::either;
@@ -129,19 +130,21 @@ std::optional<PlainLayout> as_triplets(const Communicator& comm, NumberText& tex
   Verdict verdict = weigh(has_sizes && rest.lines > 4 ? rest : all, text.dialect().starts_bare);
   if (has_sizes && verdict == Verdict::table && text.dialect().starts_bare)
     verdict = Verdict::either;
-  if (options.vector_length == all.lines && all.last_col > 1) verdict = Verdict::table;
-  if (is_forced || (verdict == Verdict::either && options.if_in_doubt == "triplets")) {
-    verdict = Verdict::triplets;
-  } else if (verdict == Verdict::table ||
-             (verdict == Verdict::either && options.if_in_doubt == "table")) {
+  if (!is_forced && options.vector_length == all.lines &&
+      (all.last_col > 1 || all.rows() != all.lines))
+    return std::nullopt;
+  const bool is_asked = is_forced || options.if_in_doubt == "triplets";
+  if (!is_asked && (verdict == Verdict::table || options.if_in_doubt == "table")) {
     notes.push_back(name +
                     " is taken as a table of 3 columns; for `i j value` use --format triplets");
     return std::nullopt;
-  } else if (verdict == Verdict::either) {
+  }
+  if (!is_asked && verdict == Verdict::either) {
     throw refusal("{} could be `i j value` triplets or a table of 3 columns; {}", name,
                   options.vector_length > 0 ? "save it as Matrix Market, or with decimal points"
                                             : "say which with --format triplets or --format table");
-  } else if (could_be_sizes && !has_sizes) {
+  }
+  if (!is_asked && could_be_sizes && !has_sizes) {
     throw refusal(
         "{}, line {}: this looks like sizes and a count of {} entries, but {} follow; if it is an "
         "entry, use --format triplets",
