@@ -21,6 +21,13 @@ enum class Phase : std::int64_t {
   done,  // the driver has given its verdict
 };
 
+// CG's two coefficients mean nothing in other methods.
+struct IterationRecord {
+  double rr = 0;
+  double alpha = 0;
+  double beta = 0;
+};
+
 // One for each column. Norms are squared. `rr` is r.r with penalty rows weighed down, and `rz`
 // is r.z for z = |M|^-1 r.
 struct Iteration {
@@ -28,6 +35,7 @@ struct Iteration {
   std::int64_t count = 0;
   double rz = 0;
   double alpha = 0;
+  double beta = 0;  // kept by pipelined CG alone
   double lowest_rz = 0;
   std::int64_t lowest_rz_count = 0;
 
@@ -37,19 +45,24 @@ struct Iteration {
   double rz_ceiling = 0;  // above it the method has diverged
   double rz_settled = 0;  // below it a lack of progress is put down to rounding
 
-  double recent_rr[batch_length] = {};  // of iteration i at i % batch_length
+  IterationRecord recent[batch_length] = {};  // of iteration i at i % batch_length
   unsigned readers = 0;  // blocks of a GPU's kernel that are done with this; 0 between kernels
 
   [[nodiscard]] FOXGRID_HOST_DEVICE bool running() const { return phase == Phase::running; }
 };
 
+FOXGRID_HOST_DEVICE inline double cg_beta(const Iteration& it, double rz) {
+  return it.rz > 0 ? rz / it.rz : 0;
+}
+
+// A negative rz is rounding in a preconditioner, which a fresh start may cure.
 FOXGRID_HOST_DEVICE inline void finish_iteration(Iteration& it, double rr, double rz) {
   ++it.count;
-  it.recent_rr[it.count % batch_length] = rr;
+  it.recent[it.count % batch_length] = {rr, it.alpha, cg_beta(it, rz)};
   it.rz = rz;
   if (!std::isfinite(rr) || !(rz <= it.rz_ceiling)) {
     it.phase = Phase::diverged;
-  } else if (rr <= it.rr_target || it.count >= it.count_limit) {
+  } else if (rr <= it.rr_target || rz < 0 || it.count >= it.count_limit) {
     it.phase = Phase::check;
   }
 }
@@ -71,8 +84,20 @@ FOXGRID_HOST_DEVICE inline void take_step(Iteration& it, const CgStep& step) {
   it.alpha = step.alpha;
 }
 
-FOXGRID_HOST_DEVICE inline double cg_beta(const Iteration& it, double rz) {
-  return it.rz > 0 ? rz / it.rz : 0;
+// Pipelined CG has no p.Ap, but a recurrence for it from w.u. If that is only just negative,
+// rounding is to blame.
+FOXGRID_HOST_DEVICE inline void finish_pipelined(Iteration& it, double rr, double ru, double wu,
+                                                 bool starting) {
+  it.beta = starting ? 0 : cg_beta(it, ru);
+  if (starting) {
+    it.rz = ru;
+  } else {
+    finish_iteration(it, rr, ru);
+  }
+  if (!it.running()) return;
+  const double pq = it.beta > 0 ? wu - it.beta * ru / it.alpha : wu;
+  take_step(it, cg_step(it, pq));
+  if (it.phase == Phase::indefinite && !starting && pq > -0.01 * wu) it.phase = Phase::check;
 }
 
 // A stationary method has no recurrence that runs on below the rounding level: its residual

@@ -15,10 +15,14 @@ struct Diagonals {
   DeviceSpan<const T> preconditioner;  // z = preconditioner r
 };
 
+// If not empty, only its running columns are touched.
+using Gate = DeviceSpan<const Iteration>;
+
 enum class Fusion {
   dot,          // y = Ax; sums[c] += other.y
   residual,     // y = other - Ax; sums[2c] += rr, sums[2c + 1] += rz
   compensated,  // y = Ax with each product and sum rounded; error = what the roundings lost
+  update,       // y = base + omega preconditioner (other - Ax), where an empty vector is zero
 };
 
 // Each row is summed from zero in global column order, by fused multiply-add unless compensated.
@@ -31,7 +35,9 @@ struct Product {
   MatrixView<T> error = {};
   Diagonals<T> diagonals = {};
   DeviceSpan<ExactSum> sums = {};
-  DeviceSpan<const Iteration> gate = {};  // if given, only its running columns are touched
+  Gate gate = {};
+  MatrixView<const T> base = {};
+  T omega = 1;
 };
 
 }  // namespace foxgrid::detail

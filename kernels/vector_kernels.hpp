@@ -23,7 +23,17 @@ template <class T>
 struct CgView {
   SystemView<T> system;
   MatrixView<T> p;
-  DeviceSpan<ExactSum> pq;  // of each column; empty between iterations
+  DeviceSpan<ExactSum> pq;    // of each column; empty between iterations
+  bool z_is_diagonal = true;  // else the caller puts z in q, between cg_advance and cg_add_rz
+};
+
+// n = Am is in the system's q.
+inline constexpr int pipelined_sums = 3;
+template <class T>
+struct PipelinedView {
+  SystemView<T> system;
+  MatrixView<T> u, w, m, p, s, q, z;
+  DeviceSpan<ExactSum> sums;  // rr, r.u and w.u of each column; empty between iterations
 };
 
 // Sums that true_residual adds for each column: rr, rz, the rr of plain b - q, and an rr in which
@@ -55,8 +65,26 @@ class VectorKernels {
   // alpha = rz / pq; r -= alpha q; z replaces q; adds rr and rz to the norms. Reads 3 values a
   // row and writes 2.
   virtual void cg_advance(const CgView<T>& cg, Stream& on) = 0;
+  // Adds r.q to the norms, as rz.
+  virtual void cg_add_rz(const CgView<T>& cg, Stream& on) = 0;
   // x += alpha p; stop? beta = new rz / old rz; p = z + beta p. Reads 3 and writes 2.
   virtual void cg_direction(const CgView<T>& cg, Stream& on) = 0;
+
+  // z, q, s and p turn by beta; x, r, u and w advance along them by alpha; adds the sums. When
+  // starting, both coefficients are zero.
+  virtual void pipelined_step(const PipelinedView<T>& cg, bool starting, Stream& on) = 0;
+  // Stop? The next alpha and beta, from the sums.
+  virtual void pipelined_judge(const PipelinedView<T>& cg, bool starting, Stream& on) = 0;
+
+  // Fusion::update with no matrix. y may be `base`.
+  virtual void update(const Product<T>& step, Stream& on) = 0;
+  // to[rows[i]] -= from[i]. No row comes twice.
+  virtual void subtract_at(DeviceSpan<const std::int32_t> rows, MatrixView<const T> from,
+                           MatrixView<T> to, Gate gate, Stream& on) = 0;
+  virtual void to_float(Leaves leaves, MatrixView<const T> from, MatrixView<float> to, Gate gate,
+                        Stream& on) = 0;
+  virtual void from_float(Leaves leaves, MatrixView<const float> from, MatrixView<T> to, Gate gate,
+                          Stream& on) = 0;
 
   // x += z
   virtual void jacobi_correct(const SystemView<T>& system, Stream& on) = 0;

@@ -6,6 +6,7 @@ foxgrid_add_library(foxgrid_mpi STATIC
   halo.cpp
   mpi_transport.cpp
   process_grid.cpp
+  ranking.cpp
   ring_bench.cpp
   runtime.cpp
   runtime_choices.cpp

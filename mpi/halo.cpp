@@ -1,6 +1,7 @@
 #include "mpi/halo.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/dense_kernels.hpp"
 #include "kernels/host_lists.hpp"
@@ -27,11 +28,6 @@ std::int32_t LocalNumbering::ghost(std::int64_t column) const {
   return static_cast<std::int32_t>(i + (i < lower_ ? lower_shift_ : higher_shift_));
 }
 
-std::int64_t LocalNumbering::global(std::int32_t column) const {
-  if (owns(column)) return own_.first + column;
-  return ghosts_[column - (column < 0 ? lower_shift_ : higher_shift_)];
-}
-
 Margins LocalNumbering::margins() const {
   const auto margin = [](std::int64_t ghosts) {
     return round_up(ghosts + std::int64_t{2} * sparse_reach, sum_lanes);
@@ -39,9 +35,7 @@ Margins LocalNumbering::margins() const {
   return {margin(lower_), margin(std::ssize(ghosts_) - lower_)};
 }
 
-template <class T>
-Halo<T>::Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numbering)
-    : runtime_(runtime) {
+HaloPlan::HaloPlan(const Runtime& runtime, const Split& rows, const LocalNumbering& numbering) {
   const std::vector<std::int64_t>& ghosts = numbering.ghosts();
   const Mail<std::int64_t> wanted =
       deliver(runtime.comm(), ghosts, [&](std::int64_t row) { return rows.owner(row); });
@@ -53,12 +47,19 @@ Halo<T>::Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numberi
     for (const std::int64_t head : heads) {
       const int owner = rows.owner(head);
       const auto last = std::lower_bound(ghosts.begin(), ghosts.end(), rows.of(owner).last) - 1;
-      to_receive_.push_back({owner, {numbering.local(head), numbering.local(*last) + 1}});
+      to_receive.push_back({owner, {numbering.local(head), numbering.local(*last) + 1}});
     }
-    std::vector<std::int32_t> send_rows;
+
     for (const std::int64_t row : wanted.items) send_rows.push_back(numbering.local(row));
-    to_send_ = wanted.parcels;
-    send_rows_ = uploaded(runtime.device(), send_rows, runtime.compute());
+    to_send = wanted.parcels;
+  });
+}
+
+template <class T>
+Halo<T>::Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numbering)
+    : runtime_(runtime), plan_(runtime, rows, numbering) {
+  agree(runtime.comm(), [&] {
+    send_rows_ = uploaded(runtime.device(), std::exchange(plan_.send_rows, {}), runtime.compute());
     packed_event_ = runtime.device().make_event();
     arrived_ = runtime.device().make_event();
   });
@@ -69,13 +70,13 @@ void Halo<T>::reserve(std::int64_t columns) {
   if (packed_.size() < send_rows_.size() * columns) {
     packed_ = Buffer<T>(runtime_.device(), send_rows_.size() * columns);
   }
-  sends_.reserve(to_send_.size() * columns);
-  receives_.reserve(to_receive_.size() * columns);
+  sends_.reserve(plan_.to_send.size() * columns);
+  receives_.reserve(plan_.to_receive.size() * columns);
 }
 
 template <class T>
 void Halo<T>::start(MatrixView<T> x, Stream& on) {
-  if (to_send_.empty() && to_receive_.empty()) return;
+  if (plan_.to_send.empty() && plan_.to_receive.empty()) return;
   const MatrixView<T> packed(packed_.span(), send_rows_.size(), x.cols());
   runtime_.device().template kernels<T>().dense->gather(
       x, {0, send_rows_.size(), send_rows_.span()}, {0, x.cols()}, packed, on);
@@ -85,8 +86,9 @@ void Halo<T>::start(MatrixView<T> x, Stream& on) {
     const auto part = [&](MatrixView<T> vectors, const Parcel& parcel) {
       return vectors.row_range(parcel.items.first, parcel.items.size()).column(c);
     };
-    for (const Parcel& to : to_send_) sends_.push_back({to.rank, readable_bytes(part(packed, to))});
-    for (const Parcel& from : to_receive_) {
+    for (const Parcel& to : plan_.to_send)
+      sends_.push_back({to.rank, readable_bytes(part(packed, to))});
+    for (const Parcel& from : plan_.to_receive) {
       receives_.push_back({from.rank, writable_bytes(part(x, from))});
     }
   }

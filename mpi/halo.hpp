@@ -6,6 +6,7 @@
 //   zeros | lower ghosts | zeros | own rows, padded | zeros | higher ghosts | zeros
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -24,6 +25,10 @@ struct Margins {
   std::int64_t after = 0;
 };
 
+inline Margins wider(Margins a, Margins b) {
+  return {std::max(a.before, b.before), std::max(a.after, b.after)};
+}
+
 // Maps global columns to local ones, which count from the rank's first row.
 class LocalNumbering {
  public:
@@ -34,9 +39,16 @@ class LocalNumbering {
   [[nodiscard]] std::int32_t local(std::int64_t column) const {
     return own_.contains(column) ? static_cast<std::int32_t>(column - own_.first) : ghost(column);
   }
-  [[nodiscard]] std::int64_t global(std::int32_t column) const;
+  [[nodiscard]] std::int64_t global(std::int32_t column) const {
+    return owns(column) ? own_.first + column : ghosts_[ghost_index(column)];
+  }
   [[nodiscard]] bool owns(std::int32_t column) const { return column >= 0 && column < own_.size(); }
   [[nodiscard]] const std::vector<std::int64_t>& ghosts() const { return ghosts_; }
+  // A ghost's place in ghosts().
+  [[nodiscard]] std::int64_t ghost_index(std::int32_t column) const {
+    return column - (column < 0 ? lower_shift_ : higher_shift_);
+  }
+  [[nodiscard]] std::int64_t padded_size() const { return round_up(own_.size(), leaf_unit); }
   [[nodiscard]] Margins margins() const;
 
  private:
@@ -48,6 +60,16 @@ class LocalNumbering {
   // Ghost i has the local column i plus one of these.
   std::int64_t lower_shift_ = 0;
   std::int64_t higher_shift_ = 0;
+};
+
+// Who needs which of a rank's rows, and where its own ghosts come from.
+struct HaloPlan {
+  // Collective.
+  HaloPlan(const Runtime& runtime, const Split& rows, const LocalNumbering& numbering);
+
+  std::vector<std::int32_t> send_rows;
+  std::vector<Parcel> to_send;     // ranges of send_rows
+  std::vector<Parcel> to_receive;  // ranges of local columns
 };
 
 // Planned once; then start, compute what needs no ghosts, and finish.
@@ -66,8 +88,7 @@ class Halo {
 
  private:
   Runtime& runtime_;
-  std::vector<Parcel> to_send_;     // ranges of send_rows_
-  std::vector<Parcel> to_receive_;  // ranges of local columns
+  HaloPlan plan_;
   Buffer<std::int32_t> send_rows_;
   Buffer<T> packed_;
   std::vector<Send> sends_;

@@ -96,6 +96,15 @@ class MpiTransport final : public Transport {
     });
   }
 
+  void start_overlapped_allreduce(DeviceSpan<std::int64_t> words, Stream& on) override {
+    network_.queue(on, [&](std::vector<MPI_Request>& requests) {
+      comm().in_chunks(words.size(), sizeof(std::int64_t), [&](std::int64_t first, int count) {
+        check_mpi(MPI_Iallreduce(MPI_IN_PLACE, words.data() + first, count, MPI_INT64_T, MPI_SUM,
+                                 comm().get(), &requests.emplace_back()));
+      });
+    });
+  }
+
   void start_allgather(DeviceSpan<std::byte> all, Stream& on) override {
     on.synchronize();
     const int own = narrow<int>(all.size() / comm().size(), "bytes in an allgather");

@@ -19,11 +19,13 @@ void Transport::exchange(std::span<const Send> sends, std::span<const Receive> r
   start_exchange(sends, receives, on);
 }
 
-void Transport::allreduce(DeviceSpan<ExactSum> sums, Stream& on) {
+void Transport::allreduce(DeviceSpan<ExactSum> sums, Stream& on, Overlap overlap) {
   if (comm_.size() == 1 || sums.empty()) return;
   comm_.meter().count(sums.bytes(), sums.bytes());
-  start_allreduce(
-      {reinterpret_cast<std::int64_t*>(sums.data()), sums.size() * ExactSum::word_count}, on);
+  const DeviceSpan words(reinterpret_cast<std::int64_t*>(sums.data()),
+                         sums.size() * ExactSum::word_count);
+  if (overlap == Overlap::wanted) return start_overlapped_allreduce(words, on);
+  start_allreduce(words, on);
 }
 
 void Transport::allgather(DeviceSpan<std::byte> all, Stream& on) {

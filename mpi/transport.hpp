@@ -27,6 +27,9 @@ DeviceSpan<std::byte> writable_bytes(DeviceSpan<T> memory) {
   return {reinterpret_cast<std::byte*>(memory.data()), memory.bytes()};
 }
 
+// Whether other streams have work to do meanwhile.
+enum class Overlap { none, wanted };
+
 struct Send {
   int peer;
   DeviceSpan<const std::byte> bytes;
@@ -51,7 +54,7 @@ class Transport {
   // Pairs match in order, with equal sizes. No rank is its own peer.
   void exchange(std::span<const Send> sends, std::span<const Receive> receives, Stream& on);
   // Collective, in place.
-  void allreduce(DeviceSpan<ExactSum> sums, Stream& on);
+  void allreduce(DeviceSpan<ExactSum> sums, Stream& on, Overlap overlap = Overlap::none);
   // Collective, in place. `all` has an equal part for each rank.
   void allgather(DeviceSpan<std::byte> all, Stream& on);
 
@@ -61,6 +64,9 @@ class Transport {
   virtual void start_exchange(std::span<const Send> sends, std::span<const Receive> receives,
                               Stream& on) = 0;
   virtual void start_allreduce(DeviceSpan<std::int64_t> words, Stream& on) = 0;
+  virtual void start_overlapped_allreduce(DeviceSpan<std::int64_t> words, Stream& on) {
+    start_allreduce(words, on);
+  }
   virtual void start_allgather(DeviceSpan<std::byte> all, Stream& on) = 0;
 
   const Communicator& comm_;

@@ -6,6 +6,7 @@ target_link_libraries(foxgrid
   PUBLIC MPI::MPI_CXX
   PRIVATE foxgrid_mpi HDF5::HDF5 ZLIB::ZLIB LibArchive::LibArchive FastFloat::fast_float)
 
+add_subdirectory(amg)
 add_subdirectory(api)
 add_subdirectory(cli)
 add_subdirectory(dense)

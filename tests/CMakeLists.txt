@@ -43,6 +43,10 @@ foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   solvers/cholesky_test.cpp
   solvers/outcomes_test.cpp
   solvers/same_bits_test.cpp)
+foxgrid_add_suite(methods_test RANKS 1 2 3 4 6 7 SOURCES
+  solvers/preconditioners_test.cpp
+  solvers/structure_test.cpp
+  solvers/sweeps_test.cpp)
 add_subdirectory(binary)
 add_subdirectory(io)
 add_subdirectory(tools)

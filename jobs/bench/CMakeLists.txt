@@ -18,6 +18,9 @@ pkg_search_module(SCALAPACK REQUIRED IMPORTED_TARGET scalapack-openmpi scalapack
 foxgrid_add_executable(bench_cg bench_cg.cpp)
 target_link_libraries(bench_cg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
 
+foxgrid_add_executable(bench_amg bench_amg.cpp)
+target_link_libraries(bench_amg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
+
 foxgrid_add_executable(bench_gemm bench_gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE foxgrid foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK)
 

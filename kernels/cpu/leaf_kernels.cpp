@@ -31,9 +31,9 @@ namespace foxgrid::detail::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/simd_vector.inc"
 
 template <class T>
-constexpr LeafKernels<T> leaf_kernels{dot<T>,         update_residual<T>, update_direction<T>,
-                                      correct<T>,     sliced_product<T>,  panel_product<T>,
-                                      add_partials<T>};
+constexpr LeafKernels<T> leaf_kernels{dot<T>,           update_residual<T>, update_direction<T>,
+                                      correct<T>,       update<T>,          sliced_product<T>,
+                                      panel_product<T>, add_partials<T>};
 
 extern const SimdKernels kernels;
 constexpr SimdKernels kernels{leaf_kernels<float>, leaf_kernels<double>, move_kernels};

@@ -39,6 +39,9 @@ struct LeafKernels {
   void (*update_direction)(std::int64_t n, T alpha, T beta, const T* z, T* p, T* x);
   // x += preconditioner r
   void (*correct)(std::int64_t n, const T* preconditioner, const T* r, T* x);
+  // y = base + omega diagonal (other - ax). Null is zero, or the identity. y may be any of them.
+  void (*update)(std::int64_t n, const T* base, T omega, const T* diagonal, const T* other,
+                 const T* ax, T* y);
   // x, y and error point at the leaf's first row.
   void (*sliced_product)(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error);
   // One panel times x.

@@ -13,7 +13,7 @@ namespace foxgrid::detail::cpu {
 
 struct ColumnSet {
   std::int64_t count = 0;
-  DeviceSpan<const Iteration> gate = {};
+  Gate gate = {};
 
   [[nodiscard]] bool runs(std::int64_t column) const {
     return gate.empty() || gate.data()[column].running();
@@ -64,9 +64,10 @@ void for_each_leaf(const Team& team, Leaves leaves, const ColumnSet& columns,
   });
 }
 
+// Null if there are no vectors.
 template <class T>
 T* at(MatrixView<T> vectors, Range rows, std::int64_t column) {
-  return vectors.column(column).data() + rows.first;
+  return vectors.cols() == 0 ? nullptr : vectors.column(column).data() + rows.first;
 }
 
 // Null for the identity.
@@ -87,6 +88,11 @@ LeafSums fuse(const LeafKernels<T>& leaf, const Product<T>& product, Range rows,
   if (product.fusion == Fusion::compensated) return {};
   const T* other = at(product.other, rows, column);
   T* y = at(product.y, rows, column);
+  if (product.fusion == Fusion::update) {
+    leaf.update(rows.size(), at(product.base, rows, column), product.omega,
+                at(product.diagonals.preconditioner, rows), other, y, y);
+    return {};
+  }
   if (product.fusion == Fusion::dot) return leaf.dot(rows.size(), other, y);
   return leaf.update_residual(rows.size(), other, T{1}, y, y, nullptr, at(product.diagonals, rows));
 }

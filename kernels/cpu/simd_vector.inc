@@ -64,3 +64,16 @@ void correct(std::int64_t n, const T* preconditioner, const T* r, T* x) {
     hn::Store(hn::Add(hn::Load(d, x + i), z), d, x + i);
   }
 }
+
+template <class T>
+void update(std::int64_t n, const T* base, T omega, const T* diagonal, const T* other, const T* ax,
+            T* y) {
+  const Tag<T> d;
+  for (std::int64_t i = 0; i < n; i += lanes<T>) {
+    const auto load = [&](const T* from) HWY_ATTR {
+      return from != nullptr ? hn::Load(d, from + i) : hn::Zero(d);
+    };
+    const Vec<T> step = scaled(diagonal, i, hn::Set(d, omega));
+    hn::Store(fused<T>(step, hn::Sub(load(other), load(ax)), load(base)), d, y + i);
+  }
+}

@@ -22,6 +22,13 @@ Range entries_of(const LocalRows<T>& matrix, std::int64_t row) {
 // node's first row. Blocks need no alignment, so it does not matter how ghosts are numbered.
 template <class T>
 void cover_node(const LocalRows<T>& matrix, std::int64_t first_row, int block, Offsets& offsets) {
+  if (block == 1) {
+    const Range entries = entries_of(matrix, first_row);
+    offsets.resize(entries.size());
+    for (std::int64_t e = 0; e < entries.size(); ++e)
+      offsets[e] = static_cast<std::int32_t>(matrix.columns[entries.first + e] - first_row);
+    return;
+  }
   offsets.clear();
   std::array<Range, 3> left;
   for (int i = 0; i < block; ++i) left[i] = entries_of(matrix, first_row + i);

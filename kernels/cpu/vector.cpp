@@ -55,8 +55,19 @@ class CpuVectorKernels final : public VectorKernels<T> {
     each_running(s, s.norms, [&](Range rows, std::int64_t c) {
       T* r = at(s.r, rows, c);
       T* q = at(s.q, rows, c);
-      return leaf_.update_residual(rows.size(), r, static_cast<T>(its[c].alpha), q, r, q,
-                                   at(s.diagonals, rows));
+      const auto alpha = static_cast<T>(its[c].alpha);
+      if (cg.z_is_diagonal)
+        return leaf_.update_residual(rows.size(), r, alpha, q, r, q, at(s.diagonals, rows));
+      return LeafSums{leaf_.update_residual(rows.size(), r, alpha, q, r, nullptr,
+                                            {at(s.diagonals.weights, rows), nullptr})[0]};
+    });
+  }
+
+  void cg_add_rz(const CgView<T>& cg, Stream& on) override {
+    on.synchronize();
+    const SystemView<T>& s = cg.system;
+    each_running(s, s.norms, [&](Range rows, std::int64_t c) {
+      return LeafSums{0, leaf_.dot(rows.size(), at(s.r, rows, c), at(s.q, rows, c))[0]};
     });
   }
 
@@ -73,6 +84,72 @@ class CpuVectorKernels final : public VectorKernels<T> {
                                at(cg.p, rows, c), at(s.x, rows, c));
       });
     });
+  }
+
+  void pipelined_step(const PipelinedView<T>& v, bool starting, Stream& on) override {
+    on.synchronize();
+    const SystemView<T>& s = v.system;
+    each_running(s, v.sums, [&](Range rows, std::int64_t c) {
+      const Iteration& it = s.iterations.data()[c];
+      const auto alpha = static_cast<T>(starting ? 0 : it.alpha);
+      const auto beta = static_cast<T>(starting ? 0 : it.beta);
+      const auto own = [&](MatrixView<T> vectors) { return at(vectors, rows, c); };
+      const auto set = [&](MatrixView<T> y, MatrixView<T> base, T factor, MatrixView<T> other) {
+        leaf_.update(rows.size(), own(base), factor, nullptr, own(other), nullptr, own(y));
+      };
+      set(v.p, v.u, beta, v.p);
+      set(s.x, s.x, alpha, v.p);
+      set(v.q, v.m, beta, v.q);
+      set(v.u, v.u, -alpha, v.q);
+      set(v.s, v.w, beta, v.s);
+      const LeafSums rr = leaf_.update_residual(rows.size(), own(s.r), alpha, own(v.s), own(s.r),
+                                                nullptr, {at(s.diagonals.weights, rows), nullptr});
+      set(v.z, s.q, beta, v.z);
+      set(v.w, v.w, -alpha, v.z);
+      return LeafSums{rr[0], leaf_.dot(rows.size(), own(s.r), own(v.u))[0],
+                      leaf_.dot(rows.size(), own(v.w), own(v.u))[0]};
+    });
+  }
+
+  void pipelined_judge(const PipelinedView<T>& v, bool starting, Stream& on) override {
+    on.synchronize();
+    for (std::int64_t c = 0; c < v.system.iterations.size(); ++c) {
+      Iteration& it = v.system.iterations.data()[c];
+      ExactSum* sums = v.sums.data() + pipelined_sums * c;
+      if (it.running())
+        finish_pipelined(it, sums[0].take(), sums[1].take(), sums[2].take(), starting);
+    }
+  }
+
+  void update(const Product<T>& step, Stream& on) override {
+    on.synchronize();
+    for_each_leaf<T>(team_, step.leaves, {step.y.cols(), step.gate}, {},
+                     [&](Range rows, std::int64_t c) {
+                       leaf_.update(rows.size(), at(step.base, rows, c), step.omega,
+                                    at(step.diagonals.preconditioner, rows),
+                                    at(step.other, rows, c), nullptr, at(step.y, rows, c));
+                       return LeafSums{};
+                     });
+  }
+
+  void subtract_at(DeviceSpan<const std::int32_t> rows, MatrixView<const T> from, MatrixView<T> to,
+                   Gate gate, Stream& on) override {
+    on.synchronize();
+    for_each_leaf<T>(team_, {rows.size(), longest_leaf}, {to.cols(), gate}, {},
+                     [&](Range part, std::int64_t c) {
+                       for (auto i = part.first; i < part.last; ++i)
+                         to.column(c).data()[rows.data()[i]] -= from.column(c).data()[i];
+                       return LeafSums{};
+                     });
+  }
+
+  void to_float(Leaves leaves, MatrixView<const T> from, MatrixView<float> to, Gate gate,
+                Stream& on) override {
+    convert(leaves, from, to, gate, on);
+  }
+  void from_float(Leaves leaves, MatrixView<const float> from, MatrixView<T> to, Gate gate,
+                  Stream& on) override {
+    convert(leaves, from, to, gate, on);
   }
 
   void jacobi_correct(const SystemView<T>& s, Stream& on) override {
@@ -100,6 +177,15 @@ class CpuVectorKernels final : public VectorKernels<T> {
   }
 
  private:
+  template <class From, class To>
+  void convert(Leaves leaves, MatrixView<const From> from, MatrixView<To> to, Gate gate,
+               Stream& on) {
+    on.synchronize();
+    for_each_leaf<T>(team_, leaves, {to.cols(), gate}, {}, [&](Range rows, std::int64_t c) {
+      std::copy_n(at(from, rows, c), rows.size(), at(to, rows, c));
+      return LeafSums{};
+    });
+  }
   template <class Body>
   void each_running(const SystemView<T>& s, DeviceSpan<ExactSum> sums, const Body& body) {
     for_each_leaf<T>(team_, s.leaves, {s.x.cols(), s.iterations}, sums, body);

@@ -9,11 +9,13 @@ namespace foxgrid {
 
 template <class T>
 struct detail::SolverState {
-  SolverState(SessionPointer on, const SystemMatrix<T>& matrix, const SolverOptions& options)
-      : session(std::move(on)), system(*session, matrix, options) {}
+  SolverState(SessionPointer on, const SystemMatrix<T>& matrix, const SolverOptions& options,
+              const Structure& structure)
+      : session(std::move(on)),
+        system(std::make_unique<System<T>>(*session, matrix, options, structure)) {}
 
   SessionPointer session;
-  System<T> system;
+  std::unique_ptr<System<T>> system;
 };
 
 using namespace detail;
@@ -39,22 +41,24 @@ std::string to_string(Status status) {
 }
 
 template <class T>
-Solver<T>::Solver(const SparseMatrix<T>& a, const SolverOptions& options) {
+Solver<T>::Solver(const SparseMatrix<T>& a, const SolverOptions& options,
+                  const Structure& structure) {
   const SparseState<T>& given = Access::state(a);
   state_ = given.session->guard([&] {
     const ProfileRange range(*given.session, "foxgrid set-up");
     const SparseSystem<T> matrix(*given.session, given.matrix);
-    return std::make_unique<SolverState<T>>(given.session, matrix, options);
+    return std::make_unique<SolverState<T>>(given.session, matrix, options, structure);
   });
 }
 
 template <class T>
-Solver<T>::Solver(const DenseMatrix<T>& a, const SolverOptions& options) {
+Solver<T>::Solver(const DenseMatrix<T>& a, const SolverOptions& options,
+                  const Structure& structure) {
   const DenseState<T>& given = Access::state(a);
   state_ = given.session->guard([&] {
     const ProfileRange range(*given.session, "foxgrid set-up");
     const DenseSystem<T> matrix(*given.session, given.matrix.read());
-    return std::make_unique<SolverState<T>>(given.session, matrix, options);
+    return std::make_unique<SolverState<T>>(given.session, matrix, options, structure);
   });
 }
 
@@ -67,7 +71,7 @@ Solver<T>::~Solver() = default;
 
 template <class T>
 const SolverSetup& Solver<T>::setup() const {
-  return state_->system.setup;
+  return state_->system->setup;
 }
 
 template <class T>
@@ -75,13 +79,30 @@ SolveResult Solver<T>::solve(std::span<const T> b, std::span<T> x, std::int64_t 
                              const Monitor& monitor) {
   return state_->session->guard([&] {
     const ProfileRange range(*state_->session, "foxgrid solve");
-    return detail::solve(state_->system, b, x, columns, monitor);
+    return detail::solve(*state_->system, b, x, columns, monitor);
   });
 }
 
 template <class T>
 void Solver<T>::multiply(std::span<const T> x, std::span<T> y, std::int64_t columns) {
-  state_->session->guard([&] { detail::multiply(state_->system, x, y, columns); });
+  state_->session->guard([&] { detail::multiply(*state_->system, x, y, columns); });
+}
+
+template <class T>
+void Solver<T>::update(const SparseMatrix<T>& a) {
+  const SparseState<T>& given = Access::state(a);
+  state_->session->guard([&] {
+    require_one_context(given.session, state_->session);
+    const ProfileRange range(*given.session, "foxgrid set-up");
+    state_->system =
+        std::make_unique<System<T>>(*state_->system, SparseSystem<T>(*given.session, given.matrix));
+  });
+}
+
+template <class T>
+std::vector<double> Solver<T>::reactions(std::span<const T> b, std::span<const T> x,
+                                         std::int64_t columns) {
+  return state_->session->guard([&] { return detail::reactions(*state_->system, b, x, columns); });
 }
 
 template class Solver<float>;

@@ -70,7 +70,9 @@ template <class Value>
 using Names = std::vector<std::pair<std::string, Value>>;
 
 Names<Method> methods() {
-  return {{"cg", Method::cg}, {"jacobi", Method::jacobi}, {"cholesky", Method::cholesky}};
+  return {{"cg", Method::cg},         {"pipelined-cg", Method::pipelined_cg},
+          {"jacobi", Method::jacobi}, {"gauss-seidel", Method::gauss_seidel},
+          {"sor", Method::sor},       {"cholesky", Method::cholesky}};
 }
 
 Names<Kernel> kernels() {
@@ -82,9 +84,9 @@ Names<Kernel> kernels() {
 }
 
 Names<Preconditioner> preconditioners() {
-  return {{"auto", Preconditioner::automatic},
-          {"none", Preconditioner::none},
-          {"jacobi", Preconditioner::jacobi}};
+  return {{"auto", Preconditioner::automatic}, {"none", Preconditioner::none},
+          {"jacobi", Preconditioner::jacobi},  {"block-jacobi", Preconditioner::block_jacobi},
+          {"ssor", Preconditioner::ssor},      {"amg", Preconditioner::amg}};
 }
 
 template <class Value>
@@ -216,6 +218,21 @@ void add_solve(Options& options, SolveArguments& solve) {
   options.choice("--kernel", solver.kernel, kernels(), "A GPU's kernel for the product (auto)");
   options.choice("--precond", solver.preconditioner, preconditioners(),
                  "CG's preconditioner (auto)");
+  options.text("--omega", "W|auto", solve.omega,
+               "The factor of sor (auto), jacobi (1) or ssor (1)");
+  options.text("--coords", "FILE", solve.coords,
+               "A row for each node, for amg (those in A's file)");
+  options.number<int>("--block-size", solver.block_size, "The unknowns of a node (found from A)",
+                      1);
+  options.text("--fixed", "FILE", solve.fixed,
+               "Supports, a line each: the unknown (from 1) and its value");
+  options.text("--reactions", "FILE", solve.reactions,
+               "Write each support's unknown and its force");
+  options.choice("--reorder", solver.reordering,
+                 Names<Reordering>{{"auto", Reordering::automatic},
+                                   {"none", Reordering::none},
+                                   {"graph", Reordering::graph}},
+                 "Renumber the nodes inside, so that neighbours are close (auto)");
   options.number<double>("--rtol", solver.rtol, "Stop at |b - Ax| <= rtol |b| (1e-8; 1e-5 in f32)",
                          0);
   options.number<double>("--atol", solver.atol, "Or at |b - Ax| <= atol (0)", 0);
@@ -227,6 +244,14 @@ void add_solve(Options& options, SolveArguments& solve) {
   options.flag("--symmetric", solve.symmetric, "Mirror a matrix file that holds one triangle");
   options.choice("--layout", solve.layout, words({"auto", "sparse", "dense"}),
                  "How to hold A (as its file does)");
+}
+
+void take_omega(SolveArguments& solve) {
+  solve.solver.estimate_omega = solve.omega == "auto";
+  if (!solve.omega || solve.solver.estimate_omega) return;
+  solve.solver.omega = to_number<double>(*solve.omega);
+  if (!solve.solver.omega)
+    refuse(fmt::format("--omega needs a number or auto, not '{}'", *solve.omega));
 }
 
 void add_gemm(Options& options, GemmArguments& gemm) {
@@ -384,7 +409,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     refuse(fmt::format("{}; see foxgrid --help", error.what()));
   }
-  common.output_is_taken = common.output == "-" || solve.history == "-";
+  common.output_is_taken = common.output == "-" || solve.history == "-" || solve.reactions == "-";
+  take_omega(solve);
   for (const ArrayFiles* files : {&scan.files, &select.files, &partition.files}) {
     common.output_is_taken |= std::count(files->outputs.begin(), files->outputs.end(), "-") > 0;
   }

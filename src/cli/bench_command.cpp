@@ -49,6 +49,7 @@ std::vector<Rival<T>> set_up_rivals(const Context& context, const BenchArguments
     const auto matrix = reading("the matrix", report, read);
     for (const Kernel kernel : kernels) {
       const SolverOptions options{.method = sparse ? Method::cg : Method::jacobi,
+                                  .preconditioner = Preconditioner::jacobi,
                                   .iterations = arguments.iterations,
                                   .kernel = kernel};
       try {

@@ -28,12 +28,13 @@ Recommendation recommend(const Input& input, const MatrixInfo& a) {
             "A is triangular; if it is half of a symmetric matrix, add --symmetric and ask again"};
   }
   if (a.dominant_rows == n && a.strictly_dominant_rows > 0) {
-    return {Method::jacobi, fmt::format("A is diagonally dominant, but not {}, as CG needs",
-                                        a.symmetric ? "positive definite" : "symmetric")};
+    return {Method::gauss_seidel, fmt::format("A is diagonally dominant, but not {}, as CG needs",
+                                              a.symmetric ? "positive definite" : "symmetric")};
   }
   return {{},
-          fmt::format("A is neither {} nor diagonally dominant; jacobi is allowed, but may diverge",
-                      a.symmetric ? "positive definite" : "symmetric")};
+          fmt::format(
+              "A is neither {} nor diagonally dominant; gauss-seidel is allowed, but may diverge",
+              a.symmetric ? "positive definite" : "symmetric")};
 }
 
 std::string in_binary_units(double bytes) {

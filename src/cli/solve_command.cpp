@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "cli/advice.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/result.hpp"
@@ -9,38 +10,6 @@
 
 namespace foxgrid::cli {
 namespace {
-
-std::string advice(Status status, const SolverSetup& setup, const std::string& precision) {
-  const SolverOptions& options = setup.options;
-  const bool is_jacobi = options.method == Method::jacobi;
-  const bool is_direct = options.method == Method::cholesky;
-  const std::string other_method = setup.symmetric
-                                       ? "try CG (--method cg) if A is positive definite"
-                                       : "use a solver for nonsymmetric systems";
-  if (!is_jacobi && precision == "f32" && status != Status::stagnated) {
-    return "A may be too ill-conditioned for f32, so try --precision f64 first";
-  }
-  switch (status) {
-    case Status::max_iterations:
-      if (is_jacobi) return "raise --max-iterations, or " + other_method;
-      return options.preconditioner == Preconditioner::none && !is_direct
-                 ? "raise --max-iterations, or try --precond jacobi"
-                 : "raise --max-iterations, and check that A is not singular";
-    case Status::stagnated:
-      return fmt::format("loosen --rtol{}{}", precision == "f32" ? ", or use --precision f64" : "",
-                         is_direct ? "; if the residual is large, A is nearly singular, so check "
-                                     "that the structure has enough supports"
-                                   : "");
-    case Status::diverged:
-      return is_jacobi ? "A is not diagonally dominant enough; " + other_method
-                       : "A is probably singular, so check that the structure has enough supports";
-    case Status::not_positive_definite:
-      return "check its signs and that the structure has enough supports, or use a solver for "
-             "indefinite systems";
-    default:
-      return "";
-  }
-}
 
 bool is_same_file(const std::string& a, const std::string& b) {
   std::error_code error;
@@ -58,12 +27,19 @@ class SolveCommand {
       : context_(context), common_(common), arguments_(arguments), report_(report) {}
 
   Outcome run() {
-    require_one_standard_input({arguments_.matrix, arguments_.rhs, arguments_.guess});
-    check_history_is_apart();
+    require_one_standard_input(
+        {arguments_.matrix, arguments_.rhs, arguments_.guess, arguments_.coords, arguments_.fixed});
+    if (arguments_.reactions && !arguments_.fixed)
+      refuse("--reactions needs --fixed, the supports");
+    check_is_apart("--history", arguments_.history, arguments_.reactions);
+    check_is_apart("--reactions", arguments_.reactions, {});
     const std::optional<Grid> grid = requested_grid(common_, context_.ranks());
     ResultSink sink(context_, common_, "x", Output::Content::vectors, report_);
     std::optional<Output> history;
     if (arguments_.history) history.emplace(context_, *arguments_.history, Output::Content::text);
+
+    std::optional<Output> reactions;
+    if (arguments_.reactions) reactions.emplace(context_, *arguments_.reactions);
 
     input_.emplace(context_, common_, arguments_, report_);
     Solver<T> solver = set_up(grid.value_or(Grid{}));
@@ -80,34 +56,60 @@ class SolveCommand {
     if (result.status == Status::diverged || result.status == Status::not_positive_definite) {
       sink.withhold();
     } else {
-      sink.put(solution, attributes(solver.setup().options, result));
+      const Attributes settings = attributes(solver.setup().options, result);
+      sink.put(solution, settings);
+      if (reactions)
+        report_.timed(Phase::write,
+                      [&] { reactions->write(reaction_table(solver), "reactions", settings); });
     }
     if (history) report_.timed(Phase::write, [&] { history->write(history_); });
 
     if (result.message.empty()) return {Exit::done, to_string(result.status)};
     return {Exit::not_converged, to_string(result.status),
-            result.message + "; " + advice(result.status, solver.setup(), common_.precision)};
+            result.message + "; " + advice(result, solver.setup(), common_.precision)};
   }
 
  private:
-  void check_history_is_apart() const {
-    if (!arguments_.history) return;
+  void check_is_apart(const std::string& flag, const std::optional<std::string>& name,
+                      const std::optional<std::string>& sibling) const {
+    if (!name) return;
     const std::optional<std::string> output = common_.output;
     const std::optional<std::string> output_file =
         output ? output->substr(0, output->rfind(':')) : output;
-    for (const auto& other :
-         {output, output_file, {arguments_.matrix}, arguments_.rhs, arguments_.guess}) {
-      const bool is_standard_input = other == "-" && other != output;
-      if (other && !is_standard_input && is_same_file(*arguments_.history, *other)) {
-        refuse(fmt::format("--history and {} name the same file",
-                           other == output || other == output_file ? "-o" : "an input"));
+    for (const auto& other : {output, output_file, sibling}) {
+      if (other && is_same_file(*name, *other)) {
+        refuse(fmt::format("{} and {} name the same file", flag,
+                           other == sibling ? "--reactions" : "-o"));
       }
     }
+    for (const auto& other : {{arguments_.matrix},
+                              arguments_.rhs,
+                              arguments_.guess,
+                              arguments_.coords,
+                              arguments_.fixed}) {
+      if (other && other != "-" && is_same_file(*name, *other))
+        refuse(fmt::format("{} and an input name the same file", flag));
+    }
+  }
+
+  // A row for each support: its unknown, and its force in each load case.
+  DenseMatrix<double> reaction_table(Solver<T>& solver) {
+    std::vector<double> values;
+    for (const Support& support : input_->structure().supports)
+      values.push_back(static_cast<double>(support.unknown + 1));
+    const std::vector<double> forces =
+        solver.reactions(input_->b(), input_->x(), input_->load_cases());
+    values.insert(values.end(), forces.begin(), forces.end());
+    DenseMatrix<double> table(context_, input_->support_count(), 1 + input_->load_cases(),
+                              {.grid = {context_.ranks(), 1}});
+    table.set_local_values(values);
+    return table;
   }
 
   Solver<T> set_up(Grid grid) {
     const auto make_solver = [&](const auto& matrix) {
-      return report_.timed(Phase::setup, [&] { return Solver<T>(matrix, arguments_.solver); });
+      return report_.timed(
+          Phase::setup, [&] { return Solver<T>(matrix, arguments_.solver, input_->structure()); });
     };
     if (input_->is_sparse()) return make_solver(input_->read_sparse());
     return make_solver(input_->read_dense(grid));
@@ -143,23 +145,43 @@ class SolveCommand {
     report_.set("method", method);
     report_.set("precond", preconditioner);
     report_.set("kernel", kernel);
+    report_.set("block_size", std::int64_t{setup.options.block_size});
+    report_.set("reordered", setup.options.reordering == Reordering::graph);
+    report_.set("supports", input_->support_count());
+    if (setup.options.omega) report_.set("omega", *setup.options.omega);
     report_.set("precision", common_.precision);
     report_.line(
         "matrix",
         fmt::format("{}: {}, {}, {}", arguments_.matrix, counted(setup.rows, "row"),
                     counted(setup.nonzeros, "nonzero"), input_->is_sparse() ? "sparse" : "dense"));
     input_->describe();
+    if (setup.options.reordering == Reordering::graph)
+      report_.line("order", "the nodes were renumbered inside, so that neighbours are close");
+    if (arguments_.fixed) report_.line("fixed", counted(input_->support_count(), "unknown"));
     if (setup.penalty_rows > 0) {
       report_.note("supports",
                    fmt::format("{} found; they are weighed down in the residual and in b",
                                counted(setup.penalty_rows, "penalty row")));
     }
+    std::string text = method;
+    if (setup.options.method == Method::cg || setup.options.method == Method::pipelined_cg)
+      text += ", preconditioner " + preconditioner;
+    if (setup.options.omega.value_or(1) != 1)
+      text += fmt::format(", omega {:.5g}", *setup.options.omega);
+    if (setup.options.kernel != Kernel::automatic) text += ", kernel " + kernel;
+    report_.line("method", text + ", in " + common_.precision);
+    if (!setup.reason.empty()) {
+      report_.set("precond_reason", setup.reason);
+      report_.line("chosen", "because " + setup.reason);
+    }
+    if (setup.levels == 0) return;
+    report_.set("levels", std::int64_t{setup.levels});
+    report_.set("complexity", setup.complexity);
     report_.line(
-        "method",
-        fmt::format("{}{}{}, in {}", method,
-                    setup.options.method == Method::cg ? ", preconditioner " + preconditioner : "",
-                    setup.options.kernel == Kernel::automatic ? "" : ", kernel " + kernel,
-                    common_.precision));
+        "amg",
+        fmt::format("{}, operator complexity {:.2f}, {} a node{}", counted(setup.levels, "level"),
+                    setup.complexity, counted(setup.options.block_size, "unknown"),
+                    input_->structure().dimensions > 0 ? ", with coordinates" : ""));
   }
 
   void describe(const SolveResult& result, std::uint64_t checksum) {
@@ -169,6 +191,10 @@ class SolveCommand {
     report_.line("result",
                  fmt::format("{} after {}; true relative residual {:.2e}", to_string(result.status),
                              counted(result.iterations, "iteration"), result.relative_residual));
+    if (result.condition == 0) return;
+    report_.set("condition", result.condition);
+    report_.line("condition",
+                 fmt::format("at least {:.2g}, with the preconditioner", result.condition));
   }
 
   [[nodiscard]] Attributes attributes(const SolverOptions& options,

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
 namespace foxgrid::cli {
 
 template <class T>
@@ -26,6 +29,11 @@ SystemInput<T>::SystemInput(const Context& context, const CommonArguments& commo
   if (rhs_) loads_ = read_vectors("the right-hand side", *rhs_);
   if (arguments.guess) guess_ = read_vectors("the guess", *arguments.guess);
   if (rhs_) check_guess();
+  if (arguments.fixed) read_supports(*arguments.fixed);
+  if (arguments.coords) {
+    read_coordinates(reading("the coordinates", report,
+                             [&] { return Input(context, *arguments.coords, {.finite = true}); }));
+  }
 }
 
 template <class T>
@@ -82,6 +90,54 @@ auto SystemInput<T>::read_vectors(const std::string& role, const std::string& na
   return {reading(role, report_, read), is_row ? 1 : input.cols()};
 }
 
+// A row for each node, or a column.
+template <class T>
+void SystemInput<T>::read_coordinates(Input input) {
+  const bool by_columns = input.cols() > 3;
+  if (by_columns && input.rows() > 3) {
+    refuse(fmt::format("the coordinates need 1 to 3 columns, but they are {} x {}", input.rows(),
+                       input.cols()));
+  }
+  dimensions_ = static_cast<int>(by_columns ? input.rows() : input.cols());
+  const Grid grid = by_columns ? Grid{1, context_.ranks()} : Grid{context_.ranks(), 1};
+  coordinates_ = reading("the coordinates", report_,
+                         [&] { return input.read_dense<double>({.grid = grid}).local_values(); });
+  if (!by_columns) return;
+  const std::vector<double> by_nodes = coordinates_;
+  for (std::size_t e = 0; e < by_nodes.size(); ++e) {
+    coordinates_[e % dimensions_ * (by_nodes.size() / dimensions_) + e / dimensions_] = by_nodes[e];
+  }
+}
+
+template <class T>
+void SystemInput<T>::read_supports(const std::string& name) {
+  const DenseMatrix<double> table = reading("the supports", report_, [&] {
+    return Input(context_, name, {.format = "table", .finite = true})
+        .read_dense<double>({.grid = {context_.ranks(), 1}});
+  });
+  if (table.cols() != 2) {
+    refuse(fmt::format("a line of {} needs an unknown and its value, but has {}", name,
+                       counted(table.cols(), "number")));
+  }
+  support_count_ = table.rows();
+  const std::vector<double> values = table.local_values();
+  std::int64_t first_bad = table.rows();
+  for (std::int64_t i = 0; i < table.local_rows(); ++i) {
+    if (values[i] != std::floor(values[i]) || values[i] < 1 ||
+        values[i] > static_cast<double>(rows())) {
+      first_bad = std::min(first_bad, table.global_row(i));
+    } else {
+      supports_.push_back(
+          {static_cast<std::int64_t>(values[i]) - 1, values[table.local_rows() + i]});
+    }
+  }
+  MPI_Allreduce(MPI_IN_PLACE, &first_bad, 1, MPI_INT64_T, MPI_MIN, MPI_COMM_WORLD);
+  if (first_bad < table.rows()) {
+    refuse(fmt::format("support {} of {} names no unknown: they are the whole numbers from 1 to {}",
+                       first_bad + 1, name, rows()));
+  }
+}
+
 template <class T>
 void SystemInput<T>::complete() {
   if (!rhs_) {
@@ -92,6 +148,15 @@ void SystemInput<T>::complete() {
       loads_ = read_vectors(role, "in " + *rhs_, *own);
     }
     check_guess();
+  }
+  if (!arguments_.coords) {
+    auto own = reading("the coordinates", report_,
+                       [&] { return matrix_.companion(Input::Part::coordinates); });
+    if (own && own->cols() <= 3 && own->rows() > 0 && rows() % own->rows() == 0 &&
+        (arguments_.solver.block_size == 0 ||
+         arguments_.solver.block_size * own->rows() == rows())) {
+      read_coordinates(std::move(*own));
+    }
   }
   if (!arguments_.guess) {
     const Layout layout{.grid = {context_.ranks(), 1}};

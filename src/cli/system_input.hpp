@@ -1,4 +1,4 @@
-// The files of a linear system: A, the loads and the guess.
+// The files of a linear system: A, the loads, the guess, the coordinates and the supports.
 #pragma once
 
 #include <optional>
@@ -32,6 +32,12 @@ class SystemInput {
   std::vector<T>& b() { return loads_.values; }
   std::vector<T>& x() { return guess_.values; }
 
+  [[nodiscard]] Structure structure() const {
+    return {.coordinates = coordinates_, .dimensions = dimensions_, .supports = supports_};
+  }
+  // Over all ranks.
+  [[nodiscard]] std::int64_t support_count() const { return support_count_; }
+
   // Says where b is from, and what was assumed.
   void describe() const;
 
@@ -43,6 +49,8 @@ class SystemInput {
 
   Vectors read_vectors(const std::string& role, const std::string& name);
   Vectors read_vectors(const std::string& role, const std::string& name, Input& input);
+  void read_coordinates(Input input);
+  void read_supports(const std::string& name);
   void complete();
   void check_guess() const;
 
@@ -53,6 +61,10 @@ class SystemInput {
   std::optional<std::string> rhs_;
   Vectors loads_;
   Vectors guess_;
+  std::vector<double> coordinates_;
+  int dimensions_ = 0;
+  std::vector<Support> supports_;
+  std::int64_t support_count_ = 0;
   std::vector<std::string> notes_;
 };
 

@@ -23,6 +23,22 @@ DenseSystem<T>::DenseSystem(Runtime& runtime, GridView<const T> a) : runtime_(ru
 }
 
 template <class T>
+const RowMatrix<T>& DenseSystem<T>::sparse_rows() const {
+  if (sparse_rows_) return *sparse_rows_;
+  std::vector<Triplet<T>> entries;
+  agree(runtime_.comm(), [&] {
+    for_each_column(runtime_, a_.local, [&](std::int64_t j, std::span<const T> column) {
+      for (std::int64_t i = 0; i < std::ssize(column); ++i) {
+        if (column[i] != 0)
+          entries.push_back({a_.layout.rows.global(i), a_.layout.cols.global(j), column[i]});
+      }
+    });
+  });
+  return sparse_rows_.emplace(number_columns(
+      runtime_, assemble_rows(runtime_, std::move(entries), split_), split_, split_));
+}
+
+template <class T>
 Survey<T> DenseSystem<T>::survey() const {
   const Range rows = a_.layout.rows.range();
   const std::int64_t first_col = a_.layout.cols.range().first;

@@ -15,6 +15,7 @@ class DenseSystem final : public SystemMatrix<T> {
 
   [[nodiscard]] bool is_dense() const override { return true; }
   [[nodiscard]] const Split& rows() const override { return split_; }
+  [[nodiscard]] const RowMatrix<T>& sparse_rows() const override;
   [[nodiscard]] Survey<T> survey() const override;
   [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, const SymmetryCheck& symmetry,
@@ -26,6 +27,7 @@ class DenseSystem final : public SystemMatrix<T> {
   std::optional<GridMatrix<T>> copy_;  // if the matrix came in another layout
   GridView<const T> a_;                // in the operator's layout
   Split split_;
+  mutable std::optional<RowMatrix<T>> sparse_rows_;  // made when first asked for
 };
 
 }  // namespace foxgrid::detail

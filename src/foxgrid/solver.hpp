@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "foxgrid/dense_matrix.hpp"
 #include "foxgrid/sparse_matrix.hpp"
@@ -18,14 +19,17 @@ struct SolverState;
 
 // `cholesky` factors the matrix, dense, on rank 0. Its first iteration is the direct solve, and any
 // later one refines that.
-enum class Method { cg, jacobi, cholesky };
+enum class Method { cg, jacobi, cholesky, pipelined_cg, gauss_seidel, sor };
 
 // What multiplies by the matrix. `row`, `shared` and `warp` are a GPU's kernels for a dense one;
 // `vendor` is CG on cuSPARSE and cuBLAS, for a sparse one. One that does not apply is refused, and
 // `automatic` stays so where there is no choice among our own.
 enum class Kernel { automatic, row, shared, warp, vendor };
 
-enum class Preconditioner { automatic, none, jacobi };
+enum class Preconditioner { automatic, none, jacobi, block_jacobi, ssor, amg };
+
+// Whether a sparse matrix's nodes are renumbered inside, so that neighbours are close.
+enum class Reordering { automatic, none, graph };
 
 // A solve has converged when the true residual has |b - Ax| <= max(rtol |b|, atol).
 struct SolverOptions {
@@ -36,6 +40,30 @@ struct SolverOptions {
   std::optional<std::int64_t> max_iterations = {};  // 10 for each row, and at least 10,000
   std::optional<std::int64_t> iterations = {};      // exactly so many, for timing
   Kernel kernel = Kernel::automatic;
+  // The factor of `jacobi`, `sor` and `ssor`. Without one, `sor` estimates it and the others
+  // take 1.
+  std::optional<double> omega = {};
+  bool estimate_omega = false;
+  int block_size = 0;  // the unknowns of a node; 0 is found from the coordinates or the matrix
+  Reordering reordering = Reordering::automatic;
+};
+
+struct Support {
+  std::int64_t unknown = 0;  // from 0
+  double value = 0;
+};
+
+// What is known of the mesh. Columns lie one after another, and are split among the ranks as a
+// solve's vectors are. The solver keeps no reference to them.
+struct Structure {
+  // A row for each node. They give `amg` the rigid-body modes.
+  std::span<const double> coordinates = {};
+  int dimensions = 0;
+  // A row for each unknown: the vectors that A nearly annihilates, in place of those modes.
+  std::span<const double> near_null_space = {};
+  int modes = 0;
+  // Prescribed unknowns. Any rank may give any.
+  std::span<const Support> supports = {};
 };
 
 enum class Status {
@@ -58,6 +86,8 @@ struct SolveResult {
   double relative_residual = 0;  // the true one, of the x returned
   std::string message;           // the cause, unless converged or ok
   double seconds = 0;            // in the iterations, on this rank, by the device's clock
+  // Of the preconditioned matrix, from CG's coefficients. It is a lower bound, or 0 if not known.
+  double condition = 0;
 };
 
 struct Progress {
@@ -72,7 +102,7 @@ using Monitor = std::function<bool(const Progress&)>;
 
 // What set-up found and chose.
 struct SolverSetup {
-  SolverOptions options;  // with the defaults filled in
+  SolverOptions options;  // with the defaults and the automatic choices filled in
   std::int64_t rows = 0;
   std::int64_t nonzeros = 0;  // stored zeros are not counted
   bool symmetric = false;     // to rounding
@@ -80,6 +110,9 @@ struct SolverSetup {
   // norms of b and of the residual, which they would swamp.
   std::int64_t penalty_rows = 0;
   std::int64_t matrix_bytes = 0;  // that one product reads, over all ranks
+  std::string reason = {};        // why the preconditioner was chosen, if that was left open
+  int levels = 0;                 // of `amg`
+  double complexity = 0;          // the entries of all its levels, over those of the first
 };
 
 // Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set,
@@ -91,18 +124,28 @@ template <class T>
 class Solver {
  public:
   // Collective. Checks the matrix and keeps a copy of it, and for `cholesky` its factor.
-  explicit Solver(const SparseMatrix<T>& a, const SolverOptions& options = {});
-  explicit Solver(const DenseMatrix<T>& a, const SolverOptions& options = {});
+  explicit Solver(const SparseMatrix<T>& a, const SolverOptions& options = {},
+                  const Structure& structure = {});
+  explicit Solver(const DenseMatrix<T>& a, const SolverOptions& options = {},
+                  const Structure& structure = {});
   Solver(Solver&& other) noexcept;
   Solver& operator=(Solver&& other) noexcept;
   ~Solver();
 
   [[nodiscard]] const SolverSetup& setup() const;
 
+  // Collective. Takes new values on the same pattern. It keeps the choices, the order, the supports
+  // and multigrid's transfers between levels. If an Error is thrown, the old values stay.
+  void update(const SparseMatrix<T>& a);
+
   // Collective. x holds the guess, and gets the last iterate whatever the status. It is unchanged
   // if an Error is thrown. b and x may be the same memory.
   [[nodiscard]] SolveResult solve(std::span<const T> b, std::span<T> x, std::int64_t columns = 1,
                                   const Monitor& monitor = {});
+
+  // Collective. The force A x - b at each support that this rank gave, for each column in turn.
+  [[nodiscard]] std::vector<double> reactions(std::span<const T> b, std::span<const T> x,
+                                              std::int64_t columns = 1);
 
   // Collective. y = A x. They may be the same memory.
   void multiply(std::span<const T> x, std::span<T> y, std::int64_t columns = 1);

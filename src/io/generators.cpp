@@ -32,6 +32,12 @@ class Generator final : public Source {
   [[nodiscard]] Shape shape() const override { return shape_; }
   [[nodiscard]] std::string format() const override { return "generator"; }
 
+  std::unique_ptr<Source> companion(Input::Part part) override {
+    return part == Input::Part::coordinates ? std::move(coordinates) : nullptr;
+  }
+
+  std::unique_ptr<Source> coordinates;
+
   Csr<double> read_rows(const Split& rows) override {
     const Range own = rows.of(runtime_.comm().rank());
     // The rows, their copy with local columns, and the device's layout.
@@ -191,9 +197,15 @@ std::unique_ptr<Source> open_generator(Runtime& runtime, const std::string& name
   }
   if (recipe.kind() == "elasticity3d") {
     const Extent n = recipe.sizes(3, 1, "NXxNYxNZ");
-    return std::make_unique<Generator>(
-        runtime, 3 * n[0] * (n[1] + 1) * (n[2] + 1), 81,
+    const std::int64_t nodes = n[0] * (n[1] + 1) * (n[2] + 1);
+    auto beam = std::make_unique<Generator>(
+        runtime, 3 * nodes, 81,
         [=](std::int64_t row, Csr<double>& to) { add_elasticity_row(n, row, to); });
+    beam->coordinates =
+        std::make_unique<Generator>(runtime, nodes, 3, [=](std::int64_t node, std::int64_t axis) {
+          return static_cast<double>(beam_node_place(n, node)[axis]);
+        });
+    return beam;
   }
   if (recipe.kind() == "random") {
     const Extent n = random_sizes(recipe);

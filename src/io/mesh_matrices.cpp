@@ -47,6 +47,12 @@ void add_poisson_row(const Extent& points, int dimensions, std::int64_t row, Csr
   }
 }
 
+Extent beam_node_place(const Extent& elements, std::int64_t node) {
+  const std::int64_t ny = elements[1] + 1;
+  const std::int64_t nz = elements[2] + 1;
+  return {node / (ny * nz) + 1, node / nz % ny, node % nz};
+}
+
 void add_elasticity_row(const Extent& elements, std::int64_t row, Csr<double>& to) {
   // Lame's constants are 15/26 and 10/26.
   constexpr int lambda = 15;
@@ -56,7 +62,7 @@ void add_elasticity_row(const Extent& elements, std::int64_t row, Csr<double>& t
   const std::int64_t nz = elements[2] + 1;
   const std::int64_t node = row / 3;
   const auto i = static_cast<int>(row % 3);
-  const Extent place{node / (ny * nz) + 1, node / nz % ny, node % nz};
+  const Extent place = beam_node_place(elements, node);
 
   for (int neighbour = 0; neighbour < 27; ++neighbour) {
     const std::array steps{neighbour / 9 - 1, neighbour / 3 % 3 - 1, neighbour % 3 - 1};

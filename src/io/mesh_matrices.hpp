@@ -18,4 +18,7 @@ void add_poisson_row(const Extent& points, int dimensions, std::int64_t row, Csr
 // displacements in x, y and z are together; nodes run fastest in z and slowest in x.
 void add_elasticity_row(const Extent& elements, std::int64_t row, Csr<double>& to);
 
+// The coordinates of one of its free nodes.
+Extent beam_node_place(const Extent& elements, std::int64_t node);
+
 }  // namespace foxgrid::detail

@@ -23,8 +23,9 @@ struct PageAllocator {
   T* allocate(std::size_t count) {
     if (count < least_items) return std::allocator<T>().allocate(count);
     void* pages = mmap(nullptr, count * sizeof(T), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED) throw std::bad_alloc();
+    madvise(pages, count * sizeof(T), MADV_HUGEPAGE);
     return static_cast<T*>(pages);
   }
   void deallocate(T* items, std::size_t count) {

@@ -66,12 +66,21 @@ void RowCollector::deliver_round() {
 
 void RowCollector::keep(int sender, std::span<const Item> items) {
   if (items.empty()) return;
-  Batch& batch = batches_.emplace_back(
-      Batch{sender, PageList<std::uint64_t>(items.size()), PageList<double>(items.size())});
-  for (std::size_t k = 0; k < items.size(); ++k) {
-    batch.keys[k] = items[k].key;
-    batch.values[k] = items[k].value;
+  if (keys_.empty() || keys_.back().capacity() - keys_.back().size() < items.size()) {
+    constexpr std::size_t largest_block = std::size_t{4} << 20;
+    const std::size_t before = keys_.empty() ? 0 : keys_.back().capacity();
+    const std::size_t count = std::max(items.size(), std::min(4 * before, largest_block));
+    keys_.emplace_back().reserve(count);
+    values_.emplace_back().reserve(count);
   }
+  PageList<std::uint64_t>& keys = keys_.back();
+  PageList<double>& values = values_.back();
+  for (const Item& item : items) {
+    keys.push_back(item.key);
+    values.push_back(item.value);
+  }
+  batches_.push_back(
+      {sender, std::span(keys).last(items.size()), std::span(values).last(items.size())});
 }
 
 Csr<double> RowCollector::finish(const HostLists& lists, bool by_sender) {
@@ -91,20 +100,22 @@ Csr<double> RowCollector::finish(const HostLists& lists, bool by_sender) {
   // The values go in forwards and the columns backwards, which leaves the starts as they were. The
   // values' old memory is free before the columns need theirs.
   resize_in_huge_pages(csr.values, csr.starts.back());
-  for (Batch& batch : batches_) {
-    const PageList<double> values = std::move(batch.values);
-    for (std::size_t k = 0; k < values.size(); ++k) {
-      csr.values[csr.starts[batch.keys[k] >> bits]++] = values[k];
+  std::int64_t* const next = csr.starts.data();
+  for (const Batch& batch : batches_) {
+    for (std::size_t k = 0; k < batch.keys.size(); ++k) {
+      csr.values[next[batch.keys[k] >> bits]++] = batch.values[k];
     }
   }
+  values_.clear();
   resize_in_huge_pages(csr.columns, csr.starts.back());
   const std::uint64_t column_mask = (std::uint64_t{1} << bits) - 1;
   for (; !batches_.empty(); batches_.pop_back()) {
-    const PageList<std::uint64_t>& keys = batches_.back().keys;
+    const std::span<const std::uint64_t> keys = batches_.back().keys;
     for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-      csr.columns[--csr.starts[*key >> bits]] = static_cast<std::int64_t>(*key & column_mask);
+      csr.columns[--next[*key >> bits]] = static_cast<std::int64_t>(*key & column_mask);
     }
   }
+  keys_.clear();
   sort_and_merge(lists, csr);
   return csr;
 }

@@ -26,7 +26,9 @@ class RowCollector {
     }
     Box& box = boxes_[owner];
     const auto local_row = static_cast<std::uint64_t>(row - box.first_row);
-    box.items.push_back({local_row << column_bits_ | static_cast<std::uint64_t>(col), value});
+    Item& item = box.items.emplace_back();
+    item.key = local_row << column_bits_ | static_cast<std::uint64_t>(col);
+    item.value = value;
   }
 
   // Collective. Sends what was added to its owners.
@@ -47,8 +49,8 @@ class RowCollector {
   // What one rank sent in one round.
   struct Batch {
     int sender;
-    PageList<std::uint64_t> keys;
-    PageList<double> values;
+    std::span<const std::uint64_t> keys;
+    std::span<const double> values;
   };
 
   void keep(int sender, std::span<const Item> items);
@@ -58,6 +60,9 @@ class RowCollector {
   unsigned column_bits_;
   std::vector<Box> boxes_;  // one for each rank
   std::vector<Batch> batches_;
+  // Their memory, in blocks that never move.
+  std::vector<PageList<std::uint64_t>> keys_;
+  std::vector<PageList<double>> values_;
 };
 
 }  // namespace foxgrid::detail

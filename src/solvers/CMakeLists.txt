@@ -1,8 +1,14 @@
 target_sources(foxgrid PRIVATE
   driver.cpp
+  findings.cpp
   host_vectors.cpp
   judge.cpp
+  nodes.cpp
+  preconditioning.cpp
   root_factor.cpp
   solve.cpp
+  spectrum.cpp
   state.cpp
+  supports.cpp
+  sweeps.cpp
   system.cpp)

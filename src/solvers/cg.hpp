@@ -11,47 +11,63 @@ template <class T>
 inline constexpr GrowthLimits cg_limits{
     .ceiling = 1 / (double{std::numeric_limits<T>::epsilon()} * std::numeric_limits<T>::epsilon())};
 
-// Conjugate gradients with a diagonal preconditioner, z = M^-1 r.
+// Collective. One iteration of conjugate gradients. Without `m`, z = M^-1 r is the view's diagonal,
+// and is fused with the update of r.
+template <class T>
+void iterate_cg(Runtime& runtime, Operator<T>& a, Inverse<T>* m, const CgView<T>& cg, Stream& on) {
+  VectorKernels<T>& k = *runtime.device().kernels<T>().vector;
+  const SystemView<T>& s = cg.system;
+  a.apply(cg.p, {.leaves = s.leaves, .y = s.q, .other = cg.p, .sums = cg.pq, .gate = s.iterations},
+          on);  // q = Ap; p.q
+  runtime.transport().allreduce(cg.pq, on);
+  k.cg_advance(cg, on);  // alpha = r.z / p.q; r -= alpha q; r.r
+  if (m != nullptr) {
+    m->apply(s.r, s.q, s.iterations, on);  // z = M^-1 r
+    k.cg_add_rz(cg, on);
+  }
+  runtime.transport().allreduce(s.norms, on);  // r.r and r.z in one message
+  k.cg_direction(cg, on);                      // x += alpha p; stop? p = z + beta p
+}
+
 template <class T>
 class Cg final : public IterativeMethod {
  public:
   explicit Cg(State<T>& state)
-      : a_(*state.system.a),
-        net_(state.system.runtime.transport()),
-        k_(*state.system.runtime.device().template kernels<T>().vector),
-        p_(state.system, state.iterations.size(), a_.margins()),
-        pq_(zeroed<ExactSum>(state.system.runtime.device(), state.iterations.size(),
-                             state.system.runtime.compute())),
-        s_{state.view(), p_.view(), pq_.span()} {}
+      : system_(state.system),
+        runtime_(system_.runtime),
+        p_(runtime_, system_.leaves, state.iterations.size(), system_.a->margins()),
+        pq_(zeroed<ExactSum>(runtime_.device(), state.iterations.size(), runtime_.compute())),
+        cg_{state.view(), p_.view(), pq_.span(), !system_.inverse} {}
 
   [[nodiscard]] GrowthLimits limits() const override { return cg_limits<T>; }
 
-  void start(Stream& on) override { k_.cg_restart(s_, on); }  // p = z
+  // p = z. The driver's rz is the diagonal's, so another preconditioner needs its own.
+  void start(Stream& on) override {
+    Device& device = runtime_.device();
+    VectorKernels<T>& k = *device.kernels<T>().vector;
+    if (!system_.inverse) return k.cg_restart(cg_, on);
+    const SystemView<T>& s = cg_.system;
+    system_.inverse->apply(s.r, s.q, s.iterations, on);
+    k.update({.leaves = s.leaves, .y = cg_.p, .other = s.q, .gate = s.iterations}, on);
+    k.cg_add_rz(cg_, on);
+    runtime_.transport().allreduce(s.norms, on);
+    const std::vector<ExactSum> norms = downloaded(device, s.norms, on);
+    device.zero(s.norms.data(), s.norms.bytes(), on);
+    std::vector<Iteration> iterations = downloaded(device, s.iterations, on);
+    for (std::size_t c = 0; c < iterations.size(); ++c) iterations[c].rz = norms[2 * c + 1].value();
+    upload(device, iterations, s.iterations, on);
+  }
 
   void advance(Stream& on) override {
-    a_.apply(s_.p, q_and_pq(), on);  // q = Ap; p.q
-    net_.allreduce(s_.pq, on);
-    k_.cg_advance(s_, on);                // alpha = r.z / p.q; r -= alpha q; r.r and r.z
-    net_.allreduce(s_.system.norms, on);  // both sums in one message
-    k_.cg_direction(s_, on);              // x += alpha p; stop? p = z + beta p
+    iterate_cg(runtime_, *system_.a, system_.inverse.get(), cg_, on);
   }
 
  private:
-  [[nodiscard]] Product<T> q_and_pq() const {
-    return {.fusion = Fusion::dot,
-            .leaves = s_.system.leaves,
-            .y = s_.system.q,
-            .other = s_.p,
-            .sums = s_.pq,
-            .gate = s_.system.iterations};
-  }
-
-  Operator<T>& a_;
-  Transport& net_;
-  VectorKernels<T>& k_;
+  const System<T>& system_;
+  Runtime& runtime_;
   Vectors<T> p_;
   Buffer<ExactSum> pq_;
-  CgView<T> s_;
+  CgView<T> cg_;
 };
 
 }  // namespace foxgrid::detail

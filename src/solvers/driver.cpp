@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "solvers/judge.hpp"
+#include "solvers/spectrum.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -17,7 +18,8 @@ class Driver {
         method_(method),
         monitor_(monitor),
         iterations_(state.iterations.size()),
-        reported_(iterations_.size(), -1) {}
+        reported_(iterations_.size(), -1),
+        lanczos_(iterations_.size()) {}
 
   std::vector<SolveResult> run(std::span<const double> atol, bool has_guess) {
     Stream& on = runtime_.compute();
@@ -37,7 +39,12 @@ class Driver {
       review(state_.true_residual());
     }
     std::vector<SolveResult> results;
-    for (const Judge& judge : judges_) results.emplace_back(*judge.verdict()).seconds = seconds;
+    for (std::size_t c = 0; c < judges_.size(); ++c) {
+      SolveResult& result = results.emplace_back(*judges_[c].verdict());
+      const Spectrum spectrum = lanczos_[c].spectrum();
+      result.seconds = seconds;
+      result.condition = spectrum.lowest > 0 ? spectrum.highest / spectrum.lowest : 0;
+    }
     return results;
   }
 
@@ -52,6 +59,7 @@ class Driver {
       on.synchronize();
     }
     return runtime_.capture(on, [this, &on] {
+      method_.begin_batch(on);
       for (int i = 0; i < batch_length; ++i) method_.advance(on);
     });
   }
@@ -69,7 +77,7 @@ class Driver {
       dropped = has_guess;
     }
     if (dropped) residual = state_.true_residual();
-    for (std::size_t c = 0; c < b.size(); ++c) iterations_[c].recent_rr[0] = residual[c].rr;
+    for (std::size_t c = 0; c < b.size(); ++c) iterations_[c].recent[0].rr = residual[c].rr;
     report();
     return residual;
   }
@@ -77,6 +85,7 @@ class Driver {
   void review(const std::vector<ResidualNorms>& residual) {
     for (std::size_t c = 0; c < judges_.size(); ++c) {
       judges_[c].review(iterations_[c], residual[c], interrupted_);
+      lanczos_[c].restart();
     }
   }
 
@@ -84,10 +93,13 @@ class Driver {
   void report() {
     bool stop = false;
     agree(runtime_.comm(), [&] {
-      for (std::int64_t c = 0; monitor_ && c < std::ssize(judges_); ++c) {
+      for (std::int64_t c = 0; c < std::ssize(judges_); ++c) {
         while (reported_[c] < iterations_[c].count) {
           const std::int64_t i = ++reported_[c];
-          const double norm = std::sqrt(iterations_[c].recent_rr[i % batch_length]);
+          const IterationRecord& record = iterations_[c].recent[i % batch_length];
+          lanczos_[c].add(record);
+          if (!monitor_) continue;
+          const double norm = std::sqrt(record.rr);
           if (!monitor_({c, i, judges_[c].relative(norm), judges_[c].relative_goal()})) stop = true;
         }
       }
@@ -106,6 +118,7 @@ class Driver {
   const Monitor& monitor_;
   std::vector<Iteration> iterations_;  // the host's copy
   std::vector<std::int64_t> reported_;
+  std::vector<LanczosMatrix> lanczos_;
   std::vector<Judge> judges_;
   bool interrupted_ = false;
 };

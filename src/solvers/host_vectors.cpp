@@ -34,7 +34,14 @@ HostVectors<T>::HostVectors(const System<T>& system, std::size_t length, std::in
 }
 
 template <class T>
-void HostVectors<T>::take(std::span<const T> values) {
+std::span<T> HostVectors<T>::in_given_order(std::int64_t c, std::vector<T>& room) {
+  if (!system_.plan->permutation) return column(c);
+  room = system_.plan->permutation->template backward<T>(column(c));
+  return room;
+}
+
+template <class T>
+void HostVectors<T>::take(std::span<const T> values, const Visitor& visit) {
   const Communicator& comm = system_.runtime.comm();
   const Range own = given_.of(comm.rank());
   for (std::int64_t c = 0; c < columns_; ++c) {
@@ -43,16 +50,27 @@ void HostVectors<T>::take(std::span<const T> values) {
       for (std::int64_t i = 0; i < own.size(); ++i)
         require_finite(given[i], what_, own.first + i, c);
     });
-    resplit(comm, given_, given, system_.rows, column(c));
+    const std::optional<Permutation>& permutation = system_.plan->permutation;
+    std::vector<T> room;
+    if (permutation) agree(comm, [&] { room.resize(system_.given_rows.of(comm.rank()).size()); });
+    const std::span<T> ordered = permutation ? std::span(room) : column(c);
+    resplit(comm, given_, given, system_.given_rows, ordered);
+    if (visit) visit(c, ordered);
+    if (!permutation) continue;
+    room = permutation->forward<T>(ordered);
+    std::copy(room.begin(), room.end(), column(c).begin());
   }
 }
 
 template <class T>
-void HostVectors<T>::hand_back(std::span<T> values) {
+void HostVectors<T>::hand_back(std::span<T> values, const Visitor& visit) {
   const Communicator& comm = system_.runtime.comm();
   const std::int64_t count = given_.of(comm.rank()).size();
   for (std::int64_t c = 0; c < columns_; ++c) {
-    resplit<T>(comm, system_.rows, column(c), given_, values.subspan(c * count, count));
+    std::vector<T> room;
+    const std::span<T> ordered = in_given_order(c, room);
+    if (visit) visit(c, ordered);
+    resplit<T>(comm, system_.given_rows, ordered, given_, values.subspan(c * count, count));
   }
 }
 

@@ -11,7 +11,9 @@ constexpr int most_strikes = 5;
 
 std::string_view name_in_prose(Method method) {
   if (method == Method::cholesky) return "the refinement of Cholesky's solution";
-  return method == Method::cg ? "CG" : "the Jacobi iteration";
+  if (method == Method::jacobi) return "the Jacobi iteration";
+  if (method == Method::gauss_seidel) return "the Gauss-Seidel iteration";
+  return is_cg(method) ? "CG" : "SOR";
 }
 
 }  // namespace

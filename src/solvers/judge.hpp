@@ -23,7 +23,7 @@ template <class T>
 Rules rules_for(const System<T>& system, const IterativeMethod& method) {
   const SolverOptions& options = system.setup.options;
   Rules rules{options, method.limits(), std::numeric_limits<T>::epsilon()};
-  if (options.method == Method::cg) rules.negative_row = system.negative_row;
+  if (is_cg(options.method)) rules.negative_row = system.negative_row;
   if (system.cholesky) rules.failing_minor = system.cholesky->failing_minor();
   return rules;
 }

@@ -12,6 +12,7 @@
 #include "kernels/product.hpp"
 #include "mpi/halo.hpp"
 #include "mpi/split.hpp"
+#include "sparse/row_matrix.hpp"
 
 namespace foxgrid::detail {
 
@@ -82,6 +83,8 @@ class SystemMatrix {
   [[nodiscard]] virtual bool is_dense() const = 0;
   // How vectors are split. It cuts between leaves.
   [[nodiscard]] virtual const Split& rows() const = 0;
+  // The matrix as sparse rows in that split. It lives as long as this object.
+  [[nodiscard]] virtual const RowMatrix<T>& sparse_rows() const = 0;
   // Refuses NaN and Inf.
   [[nodiscard]] virtual Survey<T> survey() const = 0;
   [[nodiscard]] virtual SymmetryCheck check_symmetry(std::span<const T> diagonal) const = 0;

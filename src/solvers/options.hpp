@@ -5,9 +5,25 @@
 #include <type_traits>
 
 #include "foxgrid/solver.hpp"
-#include "solvers/operator.hpp"
+#include "mpi/runtime.hpp"
 
 namespace foxgrid::detail {
+
+inline bool is_cg(Method method) { return method == Method::cg || method == Method::pipelined_cg; }
+
+inline void check_omega(const SolverOptions& options) {
+  if (options.omega && !(*options.omega > 0 && *options.omega < 2)) {
+    throw refusal("omega must lie strictly between 0 and 2, but it is {}", *options.omega);
+  }
+  const bool takes_omega =
+      options.method == Method::jacobi || options.method == Method::sor ||
+      (is_cg(options.method) && options.preconditioner == Preconditioner::ssor);
+  if (!takes_omega && (options.omega.value_or(1) != 1 || options.estimate_omega)) {
+    throw refusal("omega is for --method sor, --method jacobi and --precond ssor");
+  }
+  if (options.omega && options.estimate_omega)
+    throw refusal("give omega or have it estimated, not both");
+}
 
 // Refuses a kernel that does not apply. The automatic choice depends on the problem alone, and has
 // the CPU's bits.
@@ -24,6 +40,10 @@ inline Kernel chosen_kernel(const SolverOptions& options, bool on_gpu, bool is_d
   if (is_vendor && options.method != Method::cg) {
     throw refusal("{} for CG only; use --method cg, or --kernel auto", subject);
   }
+  if (is_vendor && options.preconditioner > Preconditioner::jacobi) {
+    throw refusal("{} for the preconditioners none and jacobi; use one of them, or --kernel auto",
+                  subject);
+  }
   if (!on_gpu) {
     throw refusal("{} for a GPU, but this runs on the CPU; use --device cuda, or --kernel auto",
                   subject);
@@ -38,15 +58,15 @@ inline Kernel chosen_kernel(const SolverOptions& options, bool on_gpu, bool is_d
 
 // Collective. Refuses bad options, and fills in the defaults.
 template <class T>
-SolverOptions completed_options(const Runtime& runtime, SolverOptions options,
-                                const SystemMatrix<T>& matrix) {
-  const std::int64_t rows = matrix.rows().total();
+SolverOptions completed_options(const Runtime& runtime, SolverOptions options, std::int64_t rows,
+                                bool is_dense) {
   require_same(
       runtime.comm(), "the solver's options",
-      fmt::format("{} {} {} {} {} {} {}", static_cast<int>(options.method),
-                  static_cast<int>(options.kernel), static_cast<int>(options.preconditioner),
-                  options.rtol.value_or(-1), options.atol, options.max_iterations.value_or(-1),
-                  options.iterations.value_or(-1)));
+      fmt::format("{} {} {} {} {} {} {} {} {} {} {}", options.omega.value_or(-1),
+                  options.estimate_omega, options.block_size, static_cast<int>(options.reordering),
+                  static_cast<int>(options.method), static_cast<int>(options.kernel),
+                  static_cast<int>(options.preconditioner), options.rtol.value_or(-1), options.atol,
+                  options.max_iterations.value_or(-1), options.iterations.value_or(-1)));
   options.rtol = options.rtol.value_or(std::is_same_v<T, float> ? 1e-5 : 1e-8);
   for (const auto& [name, value] : {std::pair{"rtol", *options.rtol}, {"atol", options.atol}}) {
     if (!(value >= 0) || std::isinf(value)) {
@@ -62,12 +82,9 @@ SolverOptions completed_options(const Runtime& runtime, SolverOptions options,
   if (!options.iterations && !options.max_iterations) {
     options.max_iterations = std::max<std::int64_t>(10 * rows, 10'000);
   }
-  options.kernel = chosen_kernel(options, !runtime.device_is_host(), matrix.is_dense(), rows);
-  if (options.method != Method::cg) {
-    options.preconditioner = Preconditioner::none;
-  } else if (options.preconditioner == Preconditioner::automatic) {
-    options.preconditioner = Preconditioner::jacobi;
-  }
+  check_omega(options);
+  options.kernel = chosen_kernel(options, !runtime.device_is_host(), is_dense, rows);
+  if (!is_cg(options.method)) options.preconditioner = Preconditioner::none;
   return options;
 }
 

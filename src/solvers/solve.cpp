@@ -8,7 +8,8 @@
 #include "solvers/cholesky.hpp"
 #include "solvers/driver.hpp"
 #include "solvers/host_vectors.hpp"
-#include "solvers/jacobi.hpp"
+#include "solvers/pipelined_cg.hpp"
+#include "solvers/stationary.hpp"
 #include "solvers/vendor_cg.hpp"
 
 namespace foxgrid::detail {
@@ -33,8 +34,10 @@ template <class T>
 std::unique_ptr<IterativeMethod> make_method(State<T>& state) {
   if (state.system.cholesky) return std::make_unique<Cholesky<T>>(state);
   if (state.system.vendor) return std::make_unique<VendorCg<T>>(state);
-  if (state.system.setup.options.method == Method::cg) return std::make_unique<Cg<T>>(state);
-  return std::make_unique<Jacobi<T>>(state);
+  const Method method = state.system.setup.options.method;
+  if (method == Method::cg) return std::make_unique<Cg<T>>(state);
+  if (method == Method::pipelined_cg) return std::make_unique<PipelinedCg<T>>(state);
+  return std::make_unique<Stationary<T>>(state);
 }
 
 // Collective. Scales a column back, unless that would spoil a result that passed as good.
@@ -58,6 +61,7 @@ SolveResult combine(const std::vector<SolveResult>& results) {
   }
   for (const SolveResult& one : results) {
     all.iterations = std::max(all.iterations, one.iterations);
+    all.condition = std::max(all.condition, one.condition);
     all.seconds = std::max(all.seconds, one.seconds);
     all.relative_residual = std::max(all.relative_residual, one.relative_residual);
   }
@@ -72,12 +76,22 @@ SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
   const Communicator& comm = system.runtime.comm();
   HostVectors<T> loads(system, b.size(), columns, "the right-hand side");
   HostVectors<T> solution(system, x.size(), columns, "the guess");
-  loads.take(b);
-  solution.take(x);
-  require_vector_memory(system, columns, system.vendor ? 6 : 5);
+  const Supports<T>* supports = system.supports.get();
+  loads.take(b, [&](std::int64_t /*column*/, std::span<T> load) {
+    if (supports) supports->reduce_load(load);
+  });
+  solution.take(x, [&](std::int64_t /*column*/, std::span<T> guess) {
+    if (supports) supports->clear(guess);
+  });
+  require_vector_memory(system, columns,
+                        (system.vendor ? 6 : 5) + (system.inverse ? 3 : 0) +
+                            (system.setup.options.method == Method::pipelined_cg ? 6 : 0));
   std::optional<State<T>> state;
   std::unique_ptr<IterativeMethod> method;
-  agree(comm, [&] { method = make_method(state.emplace(system, columns)); });
+  agree(comm, [&] {
+    if (system.inverse) system.inverse->reserve(columns);
+    method = make_method(state.emplace(system, columns));
+  });
 
   // With A and b both near 1, no sum of squares can overflow or underflow. Powers of two change
   // no rounding.
@@ -106,7 +120,9 @@ SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
       solution.scale(c, -x_exponents[c]);
     }
   }
-  solution.hand_back(x);
+  solution.hand_back(x, [&](std::int64_t /*column*/, std::span<T> found) {
+    if (supports) supports->impose(found);
+  });
   return combine(results);
 }
 
@@ -114,7 +130,12 @@ template <class T>
 void multiply(const System<T>& system, std::span<const T> x, std::span<T> y, std::int64_t columns) {
   HostVectors<T> factor(system, x.size(), columns, "x");
   HostVectors<T> product(system, y.size(), columns, "y");
-  factor.take(x);
+  std::vector<std::vector<double>> by_supports;
+  factor.take(x, [&](std::int64_t /*column*/, std::span<T> values) {
+    if (!system.supports) return;
+    by_supports.push_back(system.supports->removed_product(values));
+    system.supports->clear(values);
+  });
   require_vector_memory(system, columns, 4);
   std::optional<State<T>> state;
   agree(system.runtime.comm(), [&] { state.emplace(system, columns); });
@@ -129,9 +150,35 @@ void multiply(const System<T>& system, std::span<const T> x, std::span<T> y, std
     state->q.get(c, product.column(c));
     restore(product, c, -exponents[c] - system.exponent, "the product of the matrix and x");
   }
-  product.hand_back(y);
+  product.hand_back(y, [&](std::int64_t c, std::span<T> values) {
+    for (std::size_t row = 0; system.supports && row < values.size(); ++row) {
+      values[row] = static_cast<T>(values[row] + by_supports[c][row]);
+    }
+  });
 }
 
+template <class T>
+std::vector<double> reactions(const System<T>& system, std::span<const T> b, std::span<const T> x,
+                              std::int64_t columns) {
+  std::vector<double> forces;
+  if (!system.supports) return forces;
+  std::vector<std::vector<T>> loads;
+  HostVectors<T>(system, b.size(), columns, "the right-hand side")
+      .take(b, [&](std::int64_t /*column*/, std::span<T> load) {
+        loads.emplace_back(load.begin(), load.end());
+      });
+  HostVectors<T>(system, x.size(), columns, "x")
+      .take(x, [&](std::int64_t c, std::span<T> solution) {
+        const std::vector<double> of_column = system.supports->reactions(loads[c], solution);
+        forces.insert(forces.end(), of_column.begin(), of_column.end());
+      });
+  return forces;
+}
+
+template std::vector<double> reactions(const System<float>&, std::span<const float>,
+                                       std::span<const float>, std::int64_t);
+template std::vector<double> reactions(const System<double>&, std::span<const double>,
+                                       std::span<const double>, std::int64_t);
 template SolveResult solve(const System<float>&, std::span<const float>, std::span<float>,
                            std::int64_t, const Monitor&);
 template SolveResult solve(const System<double>&, std::span<const double>, std::span<double>,

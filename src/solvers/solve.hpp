@@ -14,4 +14,8 @@ SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
 template <class T>
 void multiply(const System<T>& system, std::span<const T> x, std::span<T> y, std::int64_t columns);
 
+template <class T>
+std::vector<double> reactions(const System<T>& system, std::span<const T> b, std::span<const T> x,
+                              std::int64_t columns);
+
 }  // namespace foxgrid::detail

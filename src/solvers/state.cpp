@@ -5,10 +5,10 @@ namespace foxgrid::detail {
 template <class T>
 State<T>::State(const System<T>& of, std::int64_t columns)
     : system(of),
-      b(of, columns),
-      x(of, columns, of.a->margins()),
-      r(of, columns),
-      q(of, columns),
+      b(of.runtime, of.leaves, columns),
+      x(of.runtime, of.leaves, columns, of.a->margins()),
+      r(of.runtime, of.leaves, columns),
+      q(of.runtime, of.leaves, columns),
       norms(zeroed<ExactSum>(of.runtime.device(), 2 * columns, of.runtime.compute())),
       iterations(of.runtime.device(), columns),
       true_sums_(of.runtime.device(), true_residual_sums * columns) {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "kernels/vector_kernels.hpp"
-#include "solvers/vectors.hpp"
+#include "solvers/system.hpp"
 
 namespace foxgrid::detail {
 
@@ -57,6 +57,8 @@ class IterativeMethod {
   [[nodiscard]] virtual GrowthLimits limits() const = 0;
   // Starts afresh from the state's x and r.
   virtual void start(Stream& on) = 0;
+  // Collective. Comes before the iterations of each batch, if capturable.
+  virtual void begin_batch(Stream& /*on*/) {}
   // Collective. One iteration; or, unless capturable, a whole batch of at most `batch_length`.
   virtual void advance(Stream& on) = 0;
   // False if advance() waits for the device.

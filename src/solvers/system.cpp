@@ -4,22 +4,14 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <utility>
 
 #include "kernels/vector_kernels.hpp"
-#include "solvers/entry_checks.hpp"
-#include "solvers/options.hpp"
+#include "solvers/preconditioning.hpp"
+#include "sparse/sparse_system.hpp"
 
 namespace foxgrid::detail {
 namespace {
-
-// A penalty is at least 2^this times the rest of its row, and the typical diagonal entry. Even a
-// mild one would let an error of that many times the tolerance pass.
-constexpr int penalty_bits = 8;
-
-template <class T>
-bool dwarfs_its_row(const Survey<T>& survey, std::size_t row) {
-  return std::abs(survey.diagonal[row]) / (1 << penalty_bits) >= survey.largest_other[row];
-}
 
 // Collective. The median binary exponent of the diagonal. Rows that may be penalties count only
 // if there are no others, since in a small mesh most nodes can be on the boundary.
@@ -72,79 +64,105 @@ std::vector<T> penalty_weights(const Communicator& comm, const Survey<T>& survey
   return penalty_rows > 0 ? weights : std::vector<T>{};
 }
 
+// Collective. The same for any split.
 template <class T>
-std::optional<Asymmetry> first_asymmetry(const Communicator& comm, const SymmetryCheck& own) {
-  AsymmetrySearch<T> search;
-  for (const auto& pair : comm.allgather(own.first)) {
-    if (pair) search.keep(*pair);
+std::uint64_t hash_of_pattern(const Communicator& comm, const RowMatrix<T>& a) {
+  std::uint64_t hash = 0;
+  for (std::int32_t row = 0; row < a.local_rows(); ++row) {
+    std::uint64_t of_row = a.numbering.global(row);
+    for (auto e = a.starts[row]; e < a.starts[row + 1]; ++e)
+      of_row = of_row * 0x9e3779b97f4a7c15U + a.numbering.global(a.columns[e]);
+    hash += scramble(of_row);
   }
-  return search.result().first;
-}
-
-template <class T>
-[[noreturn]] void refuse_asymmetry(const Asymmetry& pair, bool one_triangle, Method method) {
-  throw refusal(
-      "the matrix is not symmetric, as {5} needs: A({0},{1}) = {2}, but A({1},{0}) = {3}; {4}",
-      pair.row + 1, pair.col + 1, static_cast<T>(pair.upper), static_cast<T>(pair.lower),
-      one_triangle ? "it holds only one triangle, so mirror it (--symmetric)"
-                   : "try the Jacobi method (--method jacobi)",
-      method == Method::cg ? "CG" : "Cholesky");
-}
-
-// Collective. The first global row whose value passes the test.
-template <class T, class Test>
-std::optional<std::int64_t> first_row_where(const Communicator& comm, const Split& rows,
-                                            const std::vector<T>& diagonal, const Test& test) {
-  const auto found = std::find_if(diagonal.begin(), diagonal.end(), test);
-  const std::int64_t own = rows.of(comm.rank()).first + (found - diagonal.begin());
-  const std::int64_t first = comm.reduced(found == diagonal.end() ? rows.total() : own, MPI_MIN);
-  return first < rows.total() ? std::optional(first) : std::nullopt;
+  return comm.reduced(hash, MPI_SUM);
 }
 
 }  // namespace
 
 template <class T>
-System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOptions& options)
-    : runtime(on), rows(matrix.rows()), leaves(leaves_of(rows, on.comm().rank())) {
+System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOptions& options,
+                  const Structure& structure)
+    : runtime(on), given_rows(matrix.rows()), plan(std::make_shared<Plan>()) {
   const Communicator& comm = runtime.comm();
-  setup.rows = rows.total();
-  setup.options = completed_options(runtime, options, matrix);
-  if (options.method == Method::cholesky) RootFactor<T>::require_room(runtime, matrix);
+  plan->has_supports = comm.any(!structure.supports.empty());
+  setup.options = completed_options<T>(runtime, options, given_rows.total(),
+                                       matrix.is_dense() && !plan->has_supports);
+  agree(comm, [&] { plan->supports.assign(structure.supports.begin(), structure.supports.end()); });
+  plan->natural_order = matrix.is_dense();
+  if (!matrix.is_dense()) plan->pattern = hash_of_pattern(comm, matrix.sparse_rows());
+  set_up(matrix, given_nodes(comm, given_rows, options.block_size, structure));
+  plan->is_made = true;
+}
 
-  Survey<T> survey = matrix.survey();
-  std::vector<T>& diagonal = survey.diagonal;
-  if (const auto row = first_row_where(comm, rows, diagonal, [](T d) { return d == 0; })) {
+template <class T>
+System<T>::System(const System& earlier, const SystemMatrix<T>& matrix)
+    : runtime(earlier.runtime),
+      setup(earlier.setup),
+      given_rows(matrix.rows()),
+      plan(earlier.plan) {
+  if (given_rows != earlier.given_rows ||
+      plan->pattern != hash_of_pattern(runtime.comm(), matrix.sparse_rows())) {
     throw refusal(
-        "zero or missing diagonal in row {}{}; check that every unknown belongs to an element, or "
-        "order the equations so that no diagonal entry is zero",
-        *row + 1, std::is_same_v<T, float> ? ", or one too small for f32" : "");
+        "new values need the sparse pattern that the solver was set up with; make a new solver");
   }
-  negative_row = first_row_where(comm, rows, diagonal, [](T d) { return d < 0; });
-  const std::int64_t below = comm.reduced(survey.below, MPI_SUM);
-  const std::int64_t above = comm.reduced(survey.above, MPI_SUM);
-  setup.nonzeros = below + setup.rows + above;
-  const SymmetryCheck symmetry = matrix.check_symmetry(diagonal);
-  const std::optional<Asymmetry> pair = first_asymmetry<T>(comm, symmetry);
-  setup.symmetric = !pair;
-  if (pair && options.method != Method::jacobi) {
-    refuse_asymmetry<T>(*pair, below == 0 || above == 0, options.method);
-  }
+  set_up(matrix, {setup.options.block_size});
+}
 
-  const int typical = typical_exponent(comm, survey);
-  exponent = scaling_exponent(comm, survey, typical);
-  host_weights = penalty_weights(comm, survey, typical, setup.penalty_rows);
-  if (const auto row =
-          first_row_where(comm, rows, host_weights, [](T w) { return !std::isnormal(w); })) {
-    throw refusal("the diagonal in row {} is too large beside the others for {}", *row + 1,
-                  precision_name<T>);
+template <class T>
+void System<T>::set_up(const SystemMatrix<T>& given, Nodes nodes) {
+  const Communicator& comm = runtime.comm();
+  SolverOptions& options = setup.options;
+  setup.rows = given_rows.total();
+  if (options.method == Method::cholesky) RootFactor<T>::require_room(runtime, given);
+
+  // The checks come before any new order, so that their messages name the user's rows.
+  std::optional<RowMatrix<T>> changed;
+  std::optional<SparseSystem<T>> of_changed;
+  const SystemMatrix<T>* matrix = &given;
+  if (plan->has_supports) {
+    const RowMatrix<T>& whole = given.sparse_rows();
+    agree(comm, [&] { changed = whole; });
+    supports = std::make_unique<Supports<T>>(runtime, plan->supports, *changed);
+    matrix = &of_changed.emplace(runtime, *changed);
   }
+  Findings<T> found = examine(comm, *matrix, options.method);
+  negative_row = found.negative_row;
+  setup.nonzeros = found.nonzeros + (supports ? supports->removed_nonzeros() : 0);
+  setup.symmetric = found.symmetric;
+  std::vector<T> diagonal = scale(found.survey);
+  if (nodes.block == 0)
+    nodes.block = matrix->is_dense() ? 1 : detect_block(runtime, matrix->sparse_rows());
+  options.block_size = nodes.block;
+
+  if (!plan->is_made && !plan->natural_order) {
+    plan->permutation =
+        choose_order(runtime, matrix->sparse_rows(), options, nodes, found.exactly_symmetric);
+  }
+  options.reordering = plan->permutation ? Reordering::graph : Reordering::none;
+  if (plan->permutation) {
+    changed = plan->permutation->of_matrix(runtime, matrix->sparse_rows());
+    matrix = &of_changed.emplace(runtime, *changed);
+    const auto reorder = [&](auto& values) {
+      values = plan->permutation->forward(std::span(std::as_const(values)));
+    };
+    reorder(found.survey.diagonal);
+    reorder(found.survey.largest_other);
+    reorder(diagonal);
+    if (setup.penalty_rows > 0) reorder(host_weights);
+    for (std::vector<double>& mode : nodes.modes) reorder(mode);
+  }
+  rows = matrix->rows();
+  leaves = leaves_of(rows, comm.rank());
+
   const T factor = std::ldexp(T{1}, exponent);
-  if (options.method == Method::cholesky) {
-    cholesky = std::make_unique<RootFactor<T>>(runtime, matrix, factor);
-  }
-  if (options.kernel == Kernel::vendor) vendor = matrix.make_vendor_operator(factor);
-  a = matrix.make_operator(factor, symmetry, setup.options.kernel);
+  if (options.method == Method::cholesky)
+    cholesky = std::make_unique<RootFactor<T>>(runtime, *matrix, factor);
+  if (options.kernel == Kernel::vendor) vendor = matrix->make_vendor_operator(factor);
+  a = matrix->make_operator(factor, {.first = {}, .exact = found.exactly_symmetric},
+                            options.kernel);
   setup.matrix_bytes = comm.reduced(vendor ? vendor->bytes() : a->bytes(), MPI_SUM);
+  agree(comm, [&] { diagonal.resize(leaves.padded_rows); });
+  precondition(*this, *matrix, found, nodes, diagonal);
 
   agree(comm, [&] {
     const auto to_device = [&](std::vector<T> values) {
@@ -152,22 +170,41 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
       return uploaded(runtime.device(), values, runtime.compute());
     };
     weights = to_device(host_weights);
-    if (options.method == Method::cg && setup.options.preconditioner == Preconditioner::none) {
+    if (is_cg(options.method) && options.preconditioner == Preconditioner::none) {
       // Left alone, hard penalties would put the condition number past what the precision resolves.
-      std::vector<T> scales = host_weights;
+      diagonal = host_weights;
       std::replace_if(
-          scales.begin(), scales.end(), [](T w) { return w > hard_penalty_weight; }, 1);
-      preconditioner = to_device(std::move(scales));
-      return;
-    }
-    for (std::size_t row = 0; row < diagonal.size(); ++row) {
-      diagonal[row] = 1 / (factor * diagonal[row]);
-      if (std::isfinite(diagonal[row])) continue;
-      throw bad_input("the diagonal in row {} is too small beside the others for {}",
-                      rows.of(comm.rank()).first + row + 1, precision_name<T>);
+          diagonal.begin(), diagonal.end(), [](T w) { return w > hard_penalty_weight; }, 1);
+    } else if (options.method == Method::jacobi) {
+      for (T& value : diagonal) value *= static_cast<T>(*options.omega);
     }
     preconditioner = to_device(std::move(diagonal));
   });
+}
+
+template <class T>
+std::vector<T> System<T>::scale(const Survey<T>& survey) {
+  const Communicator& comm = runtime.comm();
+  const int typical = typical_exponent(comm, survey);
+  exponent = scaling_exponent(comm, survey, typical);
+  host_weights = penalty_weights(comm, survey, typical, setup.penalty_rows);
+  if (const auto row =
+          first_row_where(comm, given_rows, host_weights, [](T w) { return !std::isnormal(w); })) {
+    throw refusal("the diagonal in row {} is too large beside the others for {}", *row + 1,
+                  precision_name<T>);
+  }
+  const T factor = std::ldexp(T{1}, exponent);
+  std::vector<T> inverses;
+  agree(comm, [&] { inverses = survey.diagonal; });
+  for (T& value : inverses) value = 1 / (factor * value);
+  const bool divides =
+      !is_cg(setup.options.method) || setup.options.preconditioner != Preconditioner::none;
+  const auto row = first_row_where(comm, given_rows, inverses,
+                                   [&](T value) { return divides && !std::isfinite(value); });
+  if (row)
+    throw refusal("the diagonal in row {} is too small beside the others for {}", *row + 1,
+                  precision_name<T>);
+  return inverses;
 }
 
 template struct System<float>;

@@ -10,10 +10,11 @@
 
 namespace foxgrid::detail {
 
-// A square sparse matrix on the host, in whole leaves that are balanced by entries.
+// A sparse matrix on the host. A system's is square, in whole leaves that are balanced by entries.
 template <class T>
 struct RowMatrix {
   Split split;
+  Split column_split;
   LocalNumbering numbering;
   std::vector<std::int64_t> starts;
   std::vector<std::int32_t> columns;  // local, and rising along each row
@@ -21,6 +22,11 @@ struct RowMatrix {
 
   [[nodiscard]] std::int32_t local_rows() const {
     return static_cast<std::int32_t>(starts.size() - 1);
+  }
+  [[nodiscard]] T diagonal(std::int32_t row) const {
+    const auto last = columns.begin() + starts[row + 1];
+    const auto found = std::lower_bound(columns.begin() + starts[row], last, row);
+    return found != last && *found == row ? values[found - columns.begin()] : 0;
   }
   // The range may reach into the padding.
   [[nodiscard]] bool needs_ghosts(Range rows) const {
@@ -38,8 +44,33 @@ struct RowMatrix {
 template <class T>
 RowMatrix<T> distribute_rows(const Runtime& runtime, Csr<T> csr);
 
-// Collective. All rows on rank 0, where the local columns are then the global ones.
+// Collective. From sorted rows that are split as `rows` says.
 template <class T>
-RowMatrix<T> gather_rows(const Runtime& runtime, const RowMatrix<T>& a);
+RowMatrix<T> number_columns(const Runtime& runtime, Csr<T> csr, const Split& rows,
+                            const Split& cols);
+
+// Collective. A copy with other splits.
+template <class T>
+RowMatrix<T> with_splits(const Runtime& runtime, const RowMatrix<T>& a, const Split& rows,
+                         const Split& cols);
+
+// Collective. All on rank 0, where the local columns are then the global ones.
+template <class T>
+RowMatrix<T> gather_rows(const Runtime& runtime, const RowMatrix<T>& a) {
+  const Split on_root =
+      Split::gather(runtime.comm(), runtime.comm().rank() == 0 ? a.split.total() : 0);
+  return with_splits(runtime, a, on_root, on_root);
+}
+
+template <class T>
+struct Triplet {
+  std::int64_t row;
+  std::int64_t col;
+  T value;
+};
+
+// Collective. This rank's sorted rows, from entries that any rank may have.
+template <class T>
+Csr<T> assemble_rows(const Runtime& runtime, std::vector<Triplet<T>> entries, const Split& rows);
 
 }  // namespace foxgrid::detail

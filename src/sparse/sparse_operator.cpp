@@ -14,7 +14,7 @@ class SparseOperator final : public Operator<T> {
   SparseOperator(Runtime& runtime, const RowMatrix<T>& a, T factor, bool exactly_symmetric)
       : kernels_(*runtime.device().kernels<T>().sparse),
         margins_(a.numbering.margins()),
-        halo_(runtime, a.split, a.numbering) {
+        halo_(runtime, a.column_split, a.numbering) {
     agree(runtime.comm(), [&] {
       const Leaves leaves = leaves_of(a.split, runtime.comm().rank());
       std::vector<std::int32_t> order(leaves.count());

@@ -13,6 +13,7 @@ class SparseSystem final : public SystemMatrix<T> {
 
   [[nodiscard]] bool is_dense() const override { return false; }
   [[nodiscard]] const Split& rows() const override { return a_.split; }
+  [[nodiscard]] const RowMatrix<T>& sparse_rows() const override { return a_; }
   [[nodiscard]] Survey<T> survey() const override;
   [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, const SymmetryCheck& symmetry,

@@ -37,7 +37,7 @@ def is_array_case(row):
 
 def is_built(row):
     """Every other row, but for those of methods that solve does not have."""
-    return not is_array_case(row) and not re.search(r"--method (gauss-seidel|sor)\b", row["args"])
+    return not is_array_case(row)
 
 
 @pytest.mark.parametrize("row", manifest("cases", "name", is_built))

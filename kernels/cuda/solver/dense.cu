@@ -78,8 +78,7 @@ class CudaDenseKernels final : public DenseKernels<T> {
   }
 
   void add_partials(MatrixView<const T> partials, const Product<T>& product, Stream& on) override {
-    const LeafGrid grid =
-        LeafGrid::some(product.leaves, product.y.cols(), nullptr, product.leaves.count());
+    const LeafGrid grid = LeafGrid::own(product.leaves, product.y.cols());
     visit_fusion(product.fusion, [&](auto how) {
       grid.run<T>(sum_partials<T, decltype(how)::value>, on, partials, product);
     });

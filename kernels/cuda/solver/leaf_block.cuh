@@ -30,6 +30,9 @@ struct LeafGrid {
   static LeafGrid all(Leaves of, std::int64_t vectors) {
     return some(of, vectors, nullptr, std::max<std::int64_t>(of.count(), 1));
   }
+  static LeafGrid own(Leaves of, std::int64_t vectors) {
+    return some(of, vectors, nullptr, of.count());
+  }
   static LeafGrid some(Leaves of, std::int64_t vectors, const std::int32_t* listed,
                        std::int64_t count) {
     block_count(count * vectors);
@@ -65,14 +68,14 @@ struct Place {
 
   [[nodiscard]] __device__ __forceinline__ bool has_rows() const { return in_leaf < leaf_rows; }
 
-  [[nodiscard]] __device__ __forceinline__ bool runs(DeviceSpan<const Iteration> gate) const {
+  [[nodiscard]] __device__ __forceinline__ bool runs(Gate gate) const {
     return gate.empty() || gate.data()[column].running();
   }
 
-  // A thread without rows loads zeros, and stores nothing.
+  // A thread without rows loads zeros, and stores nothing. Absent vectors are zeros too.
   template <class Value>
   [[nodiscard]] __device__ __forceinline__ Pack<T> load(MatrixView<Value> vectors) const {
-    if (!has_rows()) return {};
+    if (!has_rows() || vectors.cols() == 0) return {};
     return load_aligned<Pack<T>>(vectors.data() + column * vectors.stride() + row);
   }
   __device__ __forceinline__ void store(MatrixView<T> vectors, const Pack<T>& values) const {
@@ -104,8 +107,8 @@ class LeafDots {
     right_[dot][at.in_leaf + i] = b;
   }
 
-  // All of the block calls this.
-  __device__ __forceinline__ void add_to(ExactSum* sums, int leaf_rows) {
+  // All of the block calls this. It adds the first `count` dot products.
+  __device__ __forceinline__ void add_to(ExactSum* sums, int leaf_rows, int count = Count) {
     __syncthreads();
     if (threadIdx.x >= warp_lanes) return;
     Factor own[Count] = {};
@@ -121,7 +124,7 @@ class LeafDots {
       for (int half = sum_lanes / 2; half > 0; half /= 2) {
         own[dot] += __shfl_down_sync(all_lanes, own[dot], half);
       }
-      if (lane() == 0) add_atomically(sums[dot], own[dot]);
+      if (lane() == 0 && dot < count) add_atomically(sums[dot], own[dot]);
     }
   }
 

@@ -47,6 +47,18 @@ using RowSums = Items<RowSum<T, How == Fusion::compensated>, per_word<T>>;
 template <class T, Fusion How>
 using FusedDots = LeafDots<T, How == Fusion::residual ? 2 : 1>;
 
+template <class T>
+__device__ __forceinline__ void store_update(const Product<T>& step, const Place<T>& at,
+                                             const Pack<T>& ax) {
+  const Pack<T> other = at.load(step.other);
+  const Pack<T> diagonal = at.load(step.diagonals.preconditioner);
+  Pack<T> y = at.load(step.base);
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i)
+    y.at[i] = std::fma(diagonal.at[i] * step.omega, other.at[i] - ax.at[i], y.at[i]);
+  at.store(step.y, y);
+}
+
 // All of the block calls this, with its rows of Ax.
 template <Fusion How, class T>
 __device__ __forceinline__ void finish_product(const Product<T>& product, const Place<T>& at,
@@ -62,6 +74,8 @@ __device__ __forceinline__ void finish_product(const Product<T>& product, const 
   if constexpr (How == Fusion::compensated) {
     at.store(product.y, y);
     at.store(product.error, error);
+  } else if constexpr (How == Fusion::update) {
+    store_update(product, at, y);
   } else if constexpr (How == Fusion::dot) {
     const Pack<T> other = at.load(product.other);
     at.store(product.y, y);
@@ -83,6 +97,7 @@ __device__ __forceinline__ void finish_product(const Product<T>& product, const 
 template <class Body>
 void visit_fusion(Fusion fusion, const Body& body) {
   if (fusion == Fusion::dot) return body(std::integral_constant<Fusion, Fusion::dot>());
+  if (fusion == Fusion::update) return body(std::integral_constant<Fusion, Fusion::update>());
   if (fusion == Fusion::residual) return body(std::integral_constant<Fusion, Fusion::residual>());
   body(std::integral_constant<Fusion, Fusion::compensated>());
 }

@@ -1,6 +1,6 @@
 // The fused vector steps. No kernel is spent on scalars: every block works out those that it
 // needs, while its loads are in flight, and the last block to have done so records them.
-#include "kernels/cuda/solver/leaf_block.cuh"
+#include "kernels/cuda/solver/product.cuh"
 #include "kernels/cuda/solver/solver_kernels.hpp"
 #include "kernels/vector_kernels.hpp"
 
@@ -51,13 +51,28 @@ __global__ void __launch_bounds__(most_leaf_threads<T>, 3) advance_cg(LeafGrid g
     FOXGRID_UNROLL
     for (int i = 0; i < per_word<T>; ++i) r.at[i] = std::fma(-alpha, q.at[i], r.at[i]);
     at.store(s.r, r);
-    at.store(s.q, scales.put_norms(norms, at, r));
-    norms.add_to(s.norms.data() + std::int64_t{2} * at.column, at.leaf_rows);
+    const Pack<T> z = scales.put_norms(norms, at, r);
+    if (cg.z_is_diagonal) at.store(s.q, z);
+    norms.add_to(s.norms.data() + std::int64_t{2} * at.column, at.leaf_rows,
+                 cg.z_is_diagonal ? 2 : 1);
   }
   if (threadIdx.x == 0 && is_last_reader(it, grid)) {
     take_step(it, step);
     pq.clear();
   }
+}
+
+template <class T>
+__global__ void __launch_bounds__(most_leaf_threads<T>) add_rz(LeafGrid grid, SystemView<T> s) {
+  using Dot = LeafDots<T, 1>;
+  FOXGRID_SHARED(Dot, dot);
+  const Place<T> at(grid);
+  if (!s.iterations.data()[at.column].running()) return;
+  const Pack<T> r = at.load(s.r);
+  const Pack<T> z = at.load(s.q);
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i) dot.put(0, at, i, r.at[i], z.at[i]);
+  dot.add_to(s.norms.data() + std::int64_t{2} * at.column + 1, at.leaf_rows);
 }
 
 struct DirectionScalars {
@@ -99,7 +114,53 @@ __global__ void __launch_bounds__(most_leaf_threads<T>, 3)
   }
 }
 
-// A thread for each column.
+template <class T>
+__global__ void __launch_bounds__(most_leaf_threads<T>, 1)
+    step_pipelined(LeafGrid grid, PipelinedView<T> v, bool starting) {
+  using Dots = LeafDots<T, pipelined_sums>;
+  FOXGRID_SHARED(Dots, dots);
+  const Place<T> at(grid);
+  const Iteration& it = v.system.iterations.data()[at.column];
+  if (!it.running()) return;
+  const auto alpha = static_cast<T>(starting ? 0 : it.alpha);
+  const auto beta = static_cast<T>(starting ? 0 : it.beta);
+  // direction = source + beta direction; returns and stores target + step direction.
+  const auto recur = [&](MatrixView<T> direction, const Pack<T>& source, MatrixView<T> target,
+                         T step) {
+    Pack<T> turned = at.load(direction);
+    Pack<T> moved = at.load(target);
+    FOXGRID_UNROLL
+    for (int i = 0; i < per_word<T>; ++i) {
+      turned.at[i] = std::fma(beta, turned.at[i], source.at[i]);
+      moved.at[i] = std::fma(step, turned.at[i], moved.at[i]);
+    }
+    at.store(direction, turned);
+    at.store(target, moved);
+    return moved;
+  };
+  const Pack<T> weights = at.load(v.system.diagonals.weights);
+  recur(v.p, at.load(v.u), v.system.x, alpha);
+  const Pack<T> u = recur(v.q, at.load(v.m), v.u, -alpha);
+  const Pack<T> r = recur(v.s, at.load(v.w), v.system.r, -alpha);
+  const Pack<T> w = recur(v.z, at.load(v.system.q), v.w, -alpha);
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i) {
+    dots.put(0, at, i, weights.at[i] * r.at[i], weights.at[i] * r.at[i]);
+    dots.put(1, at, i, r.at[i], u.at[i]);
+    dots.put(2, at, i, w.at[i], u.at[i]);
+  }
+  dots.add_to(v.sums.data() + std::int64_t{pipelined_sums} * at.column, at.leaf_rows);
+}
+
+// A thread for each column, as in the next.
+__global__ void judge_pipelined(DeviceSpan<Iteration> iterations, ExactSum* sums, bool starting) {
+  const std::int64_t column = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (column >= iterations.size() || !iterations.data()[column].running()) return;
+  sums += pipelined_sums * column;
+  finish_pipelined(iterations.data()[column], sums[0].take(), sums[1].take(), sums[2].take(),
+                   starting);
+}
+
 __global__ void judge_sweeps(DeviceSpan<Iteration> iterations, ExactSum* norms) {
   const std::int64_t column = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (column >= iterations.size() || !iterations.data()[column].running()) return;
@@ -135,6 +196,41 @@ __global__ void __launch_bounds__(most_leaf_threads<T>)
 }
 
 template <class T>
+__global__ void __launch_bounds__(most_leaf_threads<T>)
+    update_rows(LeafGrid grid, Product<T> step) {
+  const Place<T> at(grid);
+  if (at.runs(step.gate)) store_update(step, at, {});
+}
+
+template <class T>
+__global__ void __launch_bounds__(most_leaf_threads<T>)
+    subtract_listed(LeafGrid grid, DeviceSpan<const std::int32_t> rows, MatrixView<const T> from,
+                    MatrixView<T> to, Gate gate) {
+  const Place<T> at(grid);
+  if (!at.runs(gate) || !at.has_rows()) return;
+  const Pack<T> values = at.load(from);
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i) {
+    if (at.row + i < rows.size())
+      to.data()[at.column * to.stride() + rows.data()[at.row + i]] -= values.at[i];
+  }
+}
+
+// T is the wider of the two.
+template <class T, class From, class To>
+__global__ void __launch_bounds__(most_leaf_threads<T>)
+    convert_rows(LeafGrid grid, MatrixView<const From> from, MatrixView<To> to, Gate gate) {
+  const Place<T> at(grid);
+  if (!at.runs(gate) || !at.has_rows()) return;
+  const auto values =
+      load_aligned<Items<From, per_word<T>>>(from.data() + at.column * from.stride() + at.row);
+  Items<To, per_word<T>> rounded;
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i) rounded.at[i] = static_cast<To>(values.at[i]);
+  store_aligned(to.data() + at.column * to.stride() + at.row, rounded);
+}
+
+template <class T>
 class CudaVectorKernels final : public VectorKernels<T> {
  public:
   void cg_restart(const CgView<T>& cg, Stream& on) override {
@@ -145,6 +241,32 @@ class CudaVectorKernels final : public VectorKernels<T> {
   }
   void cg_direction(const CgView<T>& cg, Stream& on) override {
     grid(cg.system).template run<T>(turn_direction<T>, on, cg);
+  }
+  void cg_add_rz(const CgView<T>& cg, Stream& on) override {
+    grid(cg.system).template run<T>(add_rz<T>, on, cg.system);
+  }
+  void pipelined_step(const PipelinedView<T>& cg, bool starting, Stream& on) override {
+    grid(cg.system).template run<T>(step_pipelined<T>, on, cg, starting);
+  }
+  void pipelined_judge(const PipelinedView<T>& cg, bool starting, Stream& on) override {
+    launch(judge_pipelined, block_count(ceil_div(cg.system.iterations.size(), warp_lanes)),
+           warp_lanes, on, cg.system.iterations, cg.sums.data(), starting);
+  }
+  void update(const Product<T>& step, Stream& on) override {
+    LeafGrid::own(step.leaves, step.y.cols()).template run<T>(update_rows<T>, on, step);
+  }
+  void subtract_at(DeviceSpan<const std::int32_t> rows, MatrixView<const T> from, MatrixView<T> to,
+                   Gate gate, Stream& on) override {
+    LeafGrid::own({round_up(rows.size(), leaf_unit), std::int64_t{2} * leaf_unit}, to.cols())
+        .template run<T>(subtract_listed<T>, on, rows, from, to, gate);
+  }
+  void to_float(Leaves leaves, MatrixView<const T> from, MatrixView<float> to, Gate gate,
+                Stream& on) override {
+    LeafGrid::own(leaves, to.cols()).template run<T>(convert_rows<T, T, float>, on, from, to, gate);
+  }
+  void from_float(Leaves leaves, MatrixView<const float> from, MatrixView<T> to, Gate gate,
+                  Stream& on) override {
+    LeafGrid::own(leaves, to.cols()).template run<T>(convert_rows<T, float, T>, on, from, to, gate);
   }
   void jacobi_correct(const SystemView<T>& s, Stream& on) override {
     grid(s).template run<T>(add_correction<T>, on, s, s.x, false);

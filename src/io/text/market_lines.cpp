@@ -93,27 +93,43 @@ const char* quick_line(const char* at, const char* end, char newline, const Mark
   return *at == newline ? at + 1 : nullptr;
 }
 
+// Takes lines for as long as they are plain, and returns where it stopped. With all calls inlined,
+// an entry stays in registers until it is stored.
+[[gnu::flatten]] const char* quick_lines(const char* at, const char* end, char newline,
+                                         MarketHeader header, std::int64_t& number,
+                                         MarketLines& to) {
+  for (std::int64_t line = number;; ++line) {
+    Entry entry{.value = 1};
+    const char* next = quick_line(at, end, newline, header, entry);
+    if (next == nullptr) {
+      number = line;
+      return at;
+    }
+    Entry& stored = to.entries.emplace_back();
+    stored.row = entry.row;
+    stored.col = entry.col;
+    stored.value = entry.value;
+    to.lines.push_back(line);
+    at = next;
+  }
+}
+
 }  // namespace
 
 void parse_market_lines(const TextPiece& piece, const MarketHeader& header, const std::string& name,
                         MarketLines& to) {
-  const MarketHeader own = header;  // a copy stays in registers
-  const char newline = piece.newline;
   const char* at = piece.text.c_str();
   const char* const end = at + piece.text.size();
-  for (std::int64_t number = piece.first_line; at < end; ++number) {
-    Entry entry{.value = 1};
-    if (const char* next = quick_line(at, end, newline, own, entry)) {
-      at = next;
-    } else {
-      const char* stop = std::find(at, end, newline);
-      CarefulLine line({at, stop}, header, name, number);
-      at = stop == end ? end : stop + 1;
-      if (line.at_end()) continue;
-      entry = line.entry();
+  std::int64_t number = piece.first_line;
+  while ((at = quick_lines(at, end, piece.newline, header, number, to)) < end) {
+    const char* stop = std::find(at, end, piece.newline);
+    CarefulLine line({at, stop}, header, name, number);
+    if (!line.at_end()) {
+      to.entries.push_back(line.entry());
+      to.lines.push_back(number);
     }
-    to.entries.push_back(entry);
-    to.lines.push_back(number);
+    at = stop == end ? end : stop + 1;
+    ++number;
   }
 }
 

@@ -23,7 +23,7 @@ class MarketReader final : public EntrySource {
     });
     comm().broadcast(header_, 0);
     expect({name_, header_.symmetry, options, true});
-    constexpr std::int64_t piece_bytes = std::int64_t{2} << 20;
+    constexpr std::int64_t piece_bytes = std::int64_t{1} << 20;
     rounds_.emplace(comm(), name_, std::move(file.stream), header_.lines, piece_bytes);
   }
 

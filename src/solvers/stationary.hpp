@@ -6,18 +6,21 @@
 
 namespace foxgrid::detail {
 
+// x += M^-1 (b - Ax). M is the diagonal in Jacobi's method, and a triangle in a sweep.
 template <class T>
-class Jacobi final : public IterativeMethod {
+class Stationary final : public IterativeMethod {
  public:
-  explicit Jacobi(State<T>& state)
+  explicit Stationary(State<T>& state)
       : a_(*state.system.a),
         net_(state.system.runtime.transport()),
         k_(*state.system.runtime.device().template kernels<T>().vector),
+        m_(state.system.inverse.get()),
         s_(state.view()),
-        monotone_(state.system.setup.symmetric && !state.system.negative_row) {}
+        monotone_(m_ == nullptr && state.system.setup.symmetric && !state.system.negative_row) {}
 
-  // With a symmetric matrix and a positive diagonal, r.z falls at every step unless the iteration
-  // diverges, so a tenfold residual proves it. Otherwise it can grow for a while and recover.
+  // With a symmetric matrix and a positive diagonal, Jacobi's r.z falls at every step unless the
+  // iteration diverges, so a tenfold residual proves it. Otherwise it can grow for a while and
+  // recover.
   [[nodiscard]] GrowthLimits limits() const override {
     return {.ceiling = monotone_ ? 1e2 : 1e16, .settled = std::numeric_limits<T>::epsilon()};
   }
@@ -25,7 +28,13 @@ class Jacobi final : public IterativeMethod {
   void start(Stream& /*on*/) override {}
 
   void advance(Stream& on) override {
-    k_.jacobi_correct(s_, on);       // x += D^-1 r
+    if (m_ == nullptr) {
+      k_.jacobi_correct(s_, on);
+    } else {
+      m_->apply(s_.r, s_.q, s_.iterations, on);
+      k_.update(
+          {.leaves = s_.leaves, .y = s_.x, .other = s_.q, .gate = s_.iterations, .base = s_.x}, on);
+    }
     a_.apply(s_.x, residual(), on);  // r = b - Ax; r.r and r.z
     net_.allreduce(s_.norms, on);
     k_.judge_sweep(s_, on);  // stop?
@@ -45,6 +54,7 @@ class Jacobi final : public IterativeMethod {
   Operator<T>& a_;
   Transport& net_;
   VectorKernels<T>& k_;
+  Inverse<T>* m_;
   SystemView<T> s_;
   bool monotone_;
 };

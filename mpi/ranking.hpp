@@ -1,0 +1,31 @@
+// Where values stand among those of all ranks.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+#include "mpi/communicator.hpp"
+
+namespace foxgrid::detail {
+
+struct SortKey {
+  std::uint64_t major;
+  std::uint64_t minor;
+
+  auto operator<=>(const SortKey&) const = default;
+};
+
+struct Extremes {
+  double lowest;
+  double highest;
+};
+
+// Collective. Of all ranks' values.
+Extremes extremes(const Communicator& comm, const std::vector<double>& values);
+
+// Collective. For each key, the number of smaller ones on all ranks. No two may be equal.
+std::vector<std::int64_t> places_in_order(const Communicator& comm,
+                                          const std::vector<SortKey>& keys);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,4 @@
+target_sources(foxgrid PRIVATE
+  aggregation.cpp
+  multigrid.cpp
+  prolongator.cpp)

@@ -1,0 +1,153 @@
+#include "amg/prolongator.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "amg/aggregation.hpp"
+#include "kernels/host_lists.hpp"
+#include "mpi/ghosts.hpp"
+#include "sparse/small_cholesky.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// Leaves each aggregate near its root, in whole leaves of rows. A level too small to keep all ranks
+// busy is gathered onto every second one, or every fourth, and so on.
+Split coarse_split(const Split& roots, int size, int ranks) {
+  constexpr std::int64_t rows_worth_a_rank = 1000;
+  const std::int64_t rows = roots.total() * size;
+  int group = 1;
+  while (group < ranks && rows / ceil_div(ranks, group) < rows_worth_a_rank) group *= 2;
+  const std::int64_t unit = std::lcm(leaf_length_for(rows), std::int64_t{size}) / size;
+  std::vector<std::int64_t> starts{0};
+  for (int rank = 1; rank <= ranks; ++rank) {
+    const auto leader = static_cast<int>(round_up(rank, group));
+    const std::int64_t start =
+        leader < ranks ? (roots.of(leader).first + unit / 2) / unit * unit : roots.total();
+    starts.push_back(std::min(start, roots.total()));
+  }
+  return Split(std::move(starts));
+}
+
+// Each node's rows of the modes, in its aggregate's column.
+BlockMatrix cut_modes(const Runtime& runtime, const BlockMatrix& a, const Aggregates& aggregates,
+                      const Modes& modes) {
+  const Communicator& comm = runtime.comm();
+  BlockMatrix cut{a.rows, coarse_split(aggregates.roots, modes.count, comm.size()), a.height,
+                  modes.count};
+  agree(comm, [&] {
+    const Range own = cut.cols.of(comm.rank());
+    std::vector<std::int64_t> ghosts;
+    for (const std::int64_t number : aggregates.of_node) {
+      if (number != Aggregates::none && !own.contains(number)) ghosts.push_back(number);
+    }
+    cut.numbering = LocalNumbering(runtime.host_lists(), own, ghosts);
+    reserve_large(cut.starts, a.starts.size());
+    reserve_large(cut.columns, a.local_rows());
+    reserve_large(cut.values, modes.values.size());
+    const double* block = modes.values.data();
+    for (const std::int64_t number : aggregates.of_node) {
+      if (number != Aggregates::none) {
+        cut.columns.push_back(cut.numbering.local(number));
+        cut.values.insert(cut.values.end(), block, block + cut.block_values());
+      }
+      block += cut.block_values();
+      cut.starts.push_back(std::ssize(cut.columns));
+    }
+  });
+  return cut;
+}
+
+// With B'B = L L' in each aggregate, B L^-T is orthonormal and L' holds the coarse modes. A mode
+// that an aggregate is too small for gets a column of zeros.
+BlockMatrix tentative_prolongator(const Runtime& runtime, const BlockMatrix& cut, Modes& modes) {
+  BlockMatrix gram = product(runtime, transposed(runtime, cut), cut, RowOrder::any);
+  const std::int64_t k = modes.count;
+  agree(runtime.comm(), [&] {
+    modes.values.resize(gram.values.size());
+    SmallCholesky cholesky(k);
+    for (std::int64_t e = 0; e < gram.local_rows(); ++e) {
+      cholesky.factor(gram.block(e));
+      for (std::int64_t i = 0; i < k; ++i) {
+        for (std::int64_t j = 0; j < k; ++j) {
+          gram.block(e)[i * k + j] = cholesky.inverse[j * k + i];
+          modes.values[(e * k + i) * k + j] = cholesky.l[j * k + i];
+        }
+      }
+    }
+  });
+  return product(runtime, cut, gram, RowOrder::any);
+}
+
+// A scalar matrix without its weak links, which would only widen P. They are added to the diagonal
+// so that the product with the mode stays what it was.
+BlockMatrix without_weak_links(const Runtime& runtime, const BlockMatrix& a,
+                               const std::vector<std::uint8_t>& strong, const Modes& mode) {
+  WithGhosts<double> values;
+  agree(runtime.comm(), [&] {
+    values = {a.numbering, 0};
+    std::copy(mode.values.begin(), mode.values.end(), &values[0]);
+  });
+  values.fill(runtime.comm(), HaloPlan(runtime, a.cols, a.numbering));
+  BlockMatrix kept{a.rows, a.cols};
+  agree(runtime.comm(), [&] {
+    kept.numbering = a.numbering;
+    reserve_large(kept.starts, a.starts.size());
+    reserve_large(kept.columns, a.columns.size());
+    reserve_large(kept.values, a.values.size());
+    for (std::int32_t row = 0; row < a.local_rows(); ++row) {
+      double weak = 0;
+      double* diagonal = nullptr;
+      for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
+        if (strong[e] == 0 && a.columns[e] != row) {
+          weak += a.values[e] * values[a.columns[e]];
+          continue;
+        }
+        kept.columns.push_back(a.columns[e]);
+        kept.values.push_back(a.values[e]);
+        if (a.columns[e] == row) diagonal = &kept.values.back();
+      }
+      if (diagonal != nullptr && values[row] != 0) *diagonal += weak / values[row];
+      kept.starts.push_back(std::ssize(kept.columns));
+    }
+  });
+  return kept;
+}
+
+}  // namespace
+
+std::optional<BlockMatrix> smoothed_prolongator(const Runtime& runtime, const BlockMatrix& a,
+                                                const std::vector<double>& inverse_diagonal,
+                                                double largest, Modes& modes) {
+  const Aggregates aggregates = aggregate(runtime, a, inverse_diagonal);
+  const std::int64_t coarse_rows = aggregates.roots.total() * modes.count;
+  if (coarse_rows == 0 || 4 * coarse_rows > 3 * a.rows.total() * a.height) return std::nullopt;
+
+  const bool has_weak_links =
+      std::count(aggregates.strong.begin(), aggregates.strong.end(), 0) > a.local_rows();
+  std::optional<BlockMatrix> filtered;
+  if (a.height * modes.count == 1 && runtime.comm().any(has_weak_links)) {
+    filtered = without_weak_links(runtime, a, aggregates.strong, modes);
+  }
+  const BlockMatrix t =
+      tentative_prolongator(runtime, cut_modes(runtime, a, aggregates, modes), modes);
+  BlockMatrix p = product(runtime, filtered ? *filtered : a, t, RowOrder::sorted);
+
+  const double damping = 4.0 / 3 / largest;
+  for (std::int32_t node = 0; node < p.local_rows(); ++node) {
+    const std::int64_t number = aggregates.of_node[node];
+    const std::int64_t own_column =
+        number == Aggregates::none ? INT64_MAX : p.numbering.local(number);
+    for (std::int64_t e = p.starts[node]; e < p.starts[node + 1]; ++e) {
+      const double* own = p.columns[e] == own_column ? t.block(t.starts[node]) : nullptr;
+      for (int i = 0, at = 0; i < p.height; ++i) {
+        const double scale = damping * inverse_diagonal[std::int64_t{node} * p.height + i];
+        for (int j = 0; j < p.width; ++j, ++at)
+          p.block(e)[at] = (own != nullptr ? own[at] : 0) - scale * p.block(e)[at];
+      }
+    }
+  }
+  return p;
+}
+
+}  // namespace foxgrid::detail

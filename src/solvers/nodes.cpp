@@ -1,0 +1,162 @@
+#include "solvers/nodes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "mpi/ranking.hpp"
+#include "solvers/entry_checks.hpp"
+#include "sparse/block_matrix.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+constexpr int largest_block = 32;
+
+// Collective. How the ranks gave the rows of some columns.
+Split split_of_given(const Communicator& comm, std::span<const double> values, int columns,
+                     std::string_view what) {
+  agree(comm, [&] {
+    if (values.size() % columns != 0) {
+      throw bad_input("size mismatch: {} values of {} do not make {} columns", values.size(), what,
+                      columns);
+    }
+  });
+  Split given = Split::gather(comm, std::ssize(values) / columns);
+  agree(comm, [&] {
+    const Range own = given.of(comm.rank());
+    for (std::int64_t e = 0; e < std::ssize(values); ++e)
+      require_finite(values[e], what, own.first + e % own.size(), e / own.size());
+  });
+  return given;
+}
+
+HostColumns columns_in(const Communicator& comm, std::span<const double> values, int columns,
+                       const Split& given, const Split& wanted) {
+  HostColumns result;
+  agree(comm, [&] { result.assign(columns, std::vector<double>(wanted.of(comm.rank()).size())); });
+  const std::size_t length = values.size() / columns;
+  for (int c = 0; c < columns; ++c)
+    resplit<double>(comm, given, values.subspan(c * length, length), wanted, result[c]);
+  return result;
+}
+
+// A node has a displacement along each axis, and in a frame or a shell then its rotations. Nodes of
+// any other kind get none.
+HostColumns rigid_body_modes(const Communicator& comm, const Nodes& nodes, const Split& rows) {
+  const auto dimensions = static_cast<int>(nodes.axes.size());
+  const int rotations = dimensions == 3 ? 3 : 1;
+  const int block = nodes.block;
+  if (dimensions < 2 || (block != dimensions && block != dimensions + rotations)) return {};
+  // Rotations about a far point would look like translations.
+  std::array<double, 3> centre{};
+  for (int d = 0; d < dimensions; ++d) {
+    const Extremes ends = extremes(comm, nodes.axes[d]);
+    centre[d] = ends.lowest / 2 + ends.highest / 2;
+  }
+  const std::size_t count = nodes.axes[0].size();
+  std::vector<double> modes;
+  agree(comm, [&] { modes.resize(count * block * (dimensions + rotations)); });
+  for (std::size_t node = 0; node < count; ++node) {
+    const auto at = [&](int mode, int unknown) -> double& {
+      return modes[(mode * count + node) * block + unknown];
+    };
+    for (int unknown = 0; unknown < block; ++unknown) at(unknown, unknown) = 1;
+    for (int turn = 0; turn < rotations; ++turn) {
+      const int from = dimensions == 3 ? (turn + 1) % 3 : 0;
+      const int to = (from + 1) % dimensions;
+      at(dimensions + turn, from) = centre[to] - nodes.axes[to][node];
+      at(dimensions + turn, to) = nodes.axes[from][node] - centre[from];
+    }
+  }
+  const Split by_nodes = rows_of(nodes_of(rows, block, comm.size()), block, comm.size());
+  return columns_in(comm, modes, dimensions + rotations, by_nodes, rows);
+}
+
+}  // namespace
+
+Nodes given_nodes(const Communicator& comm, const Split& rows, int block,
+                  const Structure& structure) {
+  const std::int64_t n = rows.total();
+  require_same(comm, "the numbers of dimensions and of modes",
+               fmt::format("{} {}", structure.dimensions, structure.modes));
+  agree(comm, [&] {
+    if (structure.dimensions < 0 || structure.dimensions > 3 ||
+        (structure.dimensions == 0 && !structure.coordinates.empty())) {
+      throw bad_input("coordinates have 1 to 3 columns, not {}", structure.dimensions);
+    }
+    if (structure.modes < 0 || structure.modes > largest_block ||
+        (structure.modes == 0 && !structure.near_null_space.empty())) {
+      throw bad_input("a near-null space has 1 to {} modes, not {}", largest_block,
+                      structure.modes);
+    }
+  });
+  if (block < 0 || block > largest_block)
+    throw refusal("a node can have 1 to {} unknowns, not {}", largest_block, block);
+  if (block > 0 && n % block != 0)
+    throw refusal("size mismatch: {} rows do not make nodes of {} unknowns", n, block);
+
+  Nodes nodes{block};
+  if (structure.dimensions > 0 && n > 0) {
+    const Split given =
+        split_of_given(comm, structure.coordinates, structure.dimensions, "the coordinates");
+    if (block == 0 && given.total() > 0)
+      nodes.block = static_cast<int>(std::min<std::int64_t>(n / given.total(), largest_block));
+    if (nodes.block * given.total() != n) {
+      throw refusal("size mismatch: the matrix has {} rows{}, but the coordinates are of {} nodes",
+                    n, block > 0 ? fmt::format(" in nodes of {}", block) : "", given.total());
+    }
+    nodes.axes = columns_in(comm, structure.coordinates, structure.dimensions, given,
+                            nodes_of(rows, nodes.block, comm.size()));
+    if (structure.modes == 0) nodes.modes = rigid_body_modes(comm, nodes, rows);
+  }
+  if (structure.modes > 0) {
+    const Split given =
+        split_of_given(comm, structure.near_null_space, structure.modes, "the near-null space");
+    if (given.total() != n)
+      throw refusal("size mismatch: the matrix has {} rows, but the near-null space has {}", n,
+                    given.total());
+    nodes.modes = columns_in(comm, structure.near_null_space, structure.modes, given, rows);
+  }
+  return nodes;
+}
+
+template <class T>
+int detect_block(const Runtime& runtime, const RowMatrix<T>& a) {
+  const Range own = a.split.of(runtime.comm().rank());
+  const std::int64_t n = a.split.total();
+  for (const int block : {6, 4, 3, 2}) {
+    if (n % block != 0 || n <= block) continue;
+    // These sizes divide a leaf, so no node lies on two ranks. Assembly may have dropped entries
+    // that cancel, so a row need only join most of its node's neighbours.
+    std::array<std::int64_t, 2> counts{};  // the links that rows have, and that they could have
+    std::vector<std::int64_t> joined;
+    const std::uint64_t one_in = std::max<std::int64_t>(1, n / block / 2000);
+    for (std::int64_t first = 0; first < own.size(); first += block) {
+      if (scramble(own.first + first) % one_in != 0) continue;
+      joined.clear();
+      std::int64_t coupled_rows = 0;
+      for (std::int64_t row = first; row < first + block; ++row) {
+        const std::size_t before = joined.size();
+        for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
+          const std::int64_t node = a.numbering.global(a.columns[e]) / block;
+          if (node == (own.first + first) / block) continue;
+          if (joined.size() == before || joined.back() != node) joined.push_back(node);
+        }
+        coupled_rows += joined.size() > before ? 1 : 0;
+      }
+      counts[0] += std::ssize(joined);
+      std::sort(joined.begin(), joined.end());
+      counts[1] += (coupled_rows > 1 ? coupled_rows : block) *
+                   (std::unique(joined.begin(), joined.end()) - joined.begin());
+    }
+    runtime.comm().reduce(std::span<std::int64_t>(counts), MPI_SUM);
+    if (counts[0] > 0 && 100 * counts[0] >= 93 * counts[1]) return block;
+  }
+  return 1;
+}
+
+template int detect_block(const Runtime&, const RowMatrix<float>&);
+template int detect_block(const Runtime&, const RowMatrix<double>&);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,40 @@
+// The ends of the spectrum of M^-1 A, which CG's coefficients give: they are those of Lanczos's
+// tridiagonal matrix. Both estimates lie inside the true range.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "solvers/operator.hpp"
+
+namespace foxgrid::detail {
+
+// Zeros if nothing is known.
+struct Spectrum {
+  double lowest = 0;
+  double highest = 0;
+};
+
+class LanczosMatrix {
+ public:
+  void add(const IterationRecord& step);
+  // The next step begins a new run of CG.
+  void restart() { last_ = {}; }
+  [[nodiscard]] Spectrum spectrum() const;
+
+ private:
+  [[nodiscard]] std::int64_t eigenvalues_below(double limit) const;
+  [[nodiscard]] double eigenvalue(std::int64_t number) const;
+
+  std::vector<double> diagonal_;
+  std::vector<double> coupling_;  // the square of the entry left of the diagonal
+  IterationRecord last_ = {};
+};
+
+// Collective. Of D^-1 A, from CG on a load that depends on the row numbers alone. It stops early
+// once CG has converged. `inverse_diagonal` is padded, and may have zeros for rows to ignore.
+template <class T>
+Spectrum estimate_spectrum(Runtime& runtime, Operator<T>& a, const Split& rows,
+                           const std::vector<T>& inverse_diagonal, std::int64_t most_steps);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,208 @@
+#include "sparse/block_matrix.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <optional>
+
+#include "kernels/host_lists.hpp"
+#include "mpi/ghosts.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// Calls add(node column, row in block, column in block, value) for the nonzeros of a node, by
+// rising node column.
+template <class T, class Add>
+void walk_node(const RowMatrix<T>& a, std::int32_t node, int block,
+               const WithGhosts<std::array<std::int32_t, 2>>& places,
+               std::vector<std::int64_t>& cursors, const Add& add) {
+  constexpr std::int32_t none = std::numeric_limits<std::int32_t>::max();
+  const std::int64_t* starts = &a.starts[std::int64_t{node} * block];
+  std::copy_n(starts, block, cursors.begin());
+  while (true) {
+    std::int32_t next = none;
+    for (int i = 0; i < block; ++i) {
+      if (cursors[i] < starts[i + 1]) next = std::min(next, places[a.columns[cursors[i]]][0]);
+    }
+    if (next == none) return;
+    for (int i = 0; i < block; ++i) {
+      for (std::int64_t& e = cursors[i]; e < starts[i + 1] && places[a.columns[e]][0] == next;
+           ++e) {
+        if (a.values[e] != 0) add(next, i, places[a.columns[e]][1], a.values[e]);
+      }
+    }
+  }
+}
+
+template <class T>
+void copy_nonzeros(const RowMatrix<T>& a, double factor, BlockMatrix& b) {
+  b.numbering = a.numbering;
+  resize_large(b.starts, a.starts.size());
+  resize_large(b.columns, a.columns.size());
+  resize_large(b.values, a.values.size() * b.block_values());
+  std::int64_t next = 0;
+  for (std::int32_t row = 0; row < a.local_rows(); ++row) {
+    for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
+      b.columns[next] = a.columns[e];
+      if (factor != 0) b.values[next] = factor * a.values[e];
+      next += a.values[e] != 0 ? 1 : 0;
+    }
+    b.starts[row + 1] = next;
+  }
+  b.columns.resize(next);
+  b.values.resize(next * b.block_values());
+}
+
+// With a factor of 0, only the pattern.
+template <class T>
+BlockMatrix gather_blocks(const Runtime& runtime, const RowMatrix<T>& given, int block,
+                          double factor) {
+  const Communicator& comm = runtime.comm();
+  const Split nodes = nodes_of(given.split, block, comm.size());
+  const Split whole_nodes = rows_of(nodes, block, comm.size());
+  std::optional<RowMatrix<T>> moved;
+  if (whole_nodes != given.split) moved = with_splits(runtime, given, whole_nodes, whole_nodes);
+  const RowMatrix<T>& a = moved ? *moved : given;
+  const int size = factor == 0 ? 0 : block;
+  BlockMatrix b{nodes, nodes, size, size};
+  agree(comm, [&] {
+    if (block == 1) return copy_nonzeros(a, factor, b);
+    const Range own = nodes.of(comm.rank());
+    std::vector<std::int64_t> ghosts = a.numbering.ghosts();
+    for (std::int64_t& ghost : ghosts) ghost /= block;
+    b.numbering = LocalNumbering(runtime.host_lists(), own, ghosts);
+    // Each column's node, and its place in that.
+    WithGhosts<std::array<std::int32_t, 2>> places(a.numbering, {});
+    for (std::int32_t col = 0; col < a.local_rows(); ++col)
+      places[col] = {col / block, col % block};
+    for (const std::int64_t col : a.numbering.ghosts()) {
+      places[a.numbering.local(col)] = {b.numbering.local(col / block),
+                                        static_cast<std::int32_t>(col % block)};
+    }
+    const std::size_t likely = a.columns.size() / block / block * 2;
+    reserve_large(b.starts, own.size() + 1);
+    reserve_large(b.columns, likely);
+    reserve_large(b.values, likely * b.block_values());
+    std::vector<std::int64_t> cursors(block);
+    for (std::int32_t node = 0; node < own.size(); ++node) {
+      walk_node(a, node, block, places, cursors, [&](std::int32_t col, int i, int j, T value) {
+        if (std::ssize(b.columns) == b.starts.back() || b.columns.back() != col) {
+          b.columns.push_back(col);
+          b.values.resize(b.values.size() + b.block_values());
+        }
+        if (size > 0) b.block(std::ssize(b.columns) - 1)[i * block + j] = factor * value;
+      });
+      b.starts.push_back(std::ssize(b.columns));
+    }
+  });
+  return b;
+}
+
+}  // namespace
+
+const double* BlockMatrix::diagonal_block(std::int32_t row) const {
+  const auto last = columns.begin() + starts[row + 1];
+  const auto found = std::find(columns.begin() + starts[row], last, row);
+  return found == last ? nullptr : block(found - columns.begin());
+}
+
+Split nodes_of(const Split& rows, int block, int ranks) {
+  std::vector<std::int64_t> starts{0};
+  for (int rank = 0; rank < ranks; ++rank) starts.push_back(ceil_div(rows.of(rank).last, block));
+  return Split(std::move(starts));
+}
+
+Split rows_of(const Split& nodes, int block, int ranks) {
+  std::vector<std::int64_t> starts{0};
+  for (int rank = 0; rank < ranks; ++rank) starts.push_back(nodes.of(rank).last * block);
+  return Split(std::move(starts));
+}
+
+template <class T>
+BlockMatrix to_blocks(const Runtime& runtime, const RowMatrix<T>& a, int block, double factor) {
+  return gather_blocks(runtime, a, block, factor);
+}
+
+template <class T>
+BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
+                       bool exactly_symmetric) {
+  BlockMatrix graph = gather_blocks(runtime, a, block, 0);
+  if (exactly_symmetric) return graph;
+  const BlockMatrix back = transposed(runtime, graph);
+  BlockMatrix both{graph.rows, graph.cols, 0, 0};
+  agree(runtime.comm(), [&] {
+    std::vector<std::int64_t> ghosts = graph.numbering.ghosts();
+    ghosts.insert(ghosts.end(), back.numbering.ghosts().begin(), back.numbering.ghosts().end());
+    both.numbering =
+        LocalNumbering(runtime.host_lists(), graph.rows.of(runtime.comm().rank()), ghosts);
+    for (std::int32_t node = 0; node < graph.local_rows(); ++node) {
+      for (const BlockMatrix* half : {&std::as_const(graph), &back}) {
+        for (std::int64_t e = half->starts[node]; e < half->starts[node + 1]; ++e) {
+          both.columns.push_back(both.numbering.local(half->numbering.global(half->columns[e])));
+        }
+      }
+      const auto first = both.columns.begin() + both.starts.back();
+      std::sort(first, both.columns.end());
+      both.columns.erase(std::unique(first, both.columns.end()), both.columns.end());
+      both.starts.push_back(std::ssize(both.columns));
+    }
+  });
+  return both;
+}
+
+template <class T>
+RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const Split& rows,
+                     const Split& cols) {
+  const Communicator& comm = runtime.comm();
+  RowMatrix<T> single;
+  single.split = rows_of(a.rows, a.height, comm.size());
+  single.column_split = rows_of(a.cols, a.width, comm.size());
+  agree(comm, [&] {
+    std::vector<std::int64_t> ghosts;
+    for (const std::int64_t node : a.numbering.ghosts()) {
+      for (int j = 0; j < a.width; ++j) ghosts.push_back(node * a.width + j);
+    }
+    single.numbering =
+        LocalNumbering(runtime.host_lists(), single.column_split.of(comm.rank()), ghosts);
+    if (a.block_values() == 1) {
+      single.starts = a.starts;
+      reserve_large(single.columns, a.columns.size());
+      reserve_large(single.values, a.values.size());
+      single.columns.assign(a.columns.begin(), a.columns.end());
+      single.values.assign(a.values.begin(), a.values.end());
+      return;
+    }
+    reserve_large(single.starts, std::int64_t{a.local_rows()} * a.height + 1);
+    single.starts.push_back(0);
+    resize_large(single.columns, a.values.size());
+    resize_large(single.values, a.values.size());
+    std::int64_t next = 0;
+    for (std::int32_t node = 0; node < a.local_rows(); ++node) {
+      for (int i = 0; i < a.height; ++i) {
+        for (std::int64_t e = a.starts[node]; e < a.starts[node + 1]; ++e) {
+          const std::int32_t col = a.columns[e];
+          const std::int32_t first =
+              a.numbering.owns(col) ? col * a.width
+                                    : single.numbering.local(a.numbering.global(col) * a.width);
+          for (int j = 0; j < a.width; ++j, ++next) {
+            single.columns[next] = first + j;
+            single.values[next] = static_cast<T>(a.block(e)[i * a.width + j]);
+          }
+        }
+        single.starts.push_back(next);
+      }
+    }
+  });
+  if (single.split == rows && single.column_split == cols) return single;
+  return with_splits(runtime, single, rows, cols);
+}
+
+template BlockMatrix to_blocks(const Runtime&, const RowMatrix<float>&, int, double);
+template BlockMatrix to_blocks(const Runtime&, const RowMatrix<double>&, int, double);
+template BlockMatrix node_graph(const Runtime&, const RowMatrix<float>&, int, bool);
+template BlockMatrix node_graph(const Runtime&, const RowMatrix<double>&, int, bool);
+template RowMatrix<float> to_rows(const Runtime&, const BlockMatrix&, const Split&, const Split&);
+template RowMatrix<double> to_rows(const Runtime&, const BlockMatrix&, const Split&, const Split&);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,63 @@
+// A distributed sparse matrix of small dense blocks, on the host, for set-up code. Its rows and
+// columns are nodes. No result here depends on the splits.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sparse/row_matrix.hpp"
+
+namespace foxgrid::detail {
+
+struct BlockMatrix {
+  Split rows;
+  Split cols;
+  int height = 1;  // of a block; a graph's have no size
+  int width = 1;
+  LocalNumbering numbering = {};
+  std::vector<std::int64_t> starts = {0};
+  std::vector<std::int32_t> columns = {};  // local
+  std::vector<double> values = {};         // each block by rows
+
+  [[nodiscard]] std::int32_t local_rows() const {
+    return static_cast<std::int32_t>(starts.size() - 1);
+  }
+  [[nodiscard]] std::int64_t block_values() const { return std::int64_t{height} * width; }
+  [[nodiscard]] double* block(std::int64_t entry) { return values.data() + entry * block_values(); }
+  [[nodiscard]] const double* block(std::int64_t entry) const {
+    return values.data() + entry * block_values();
+  }
+  // Of a square matrix. Null if it is not stored.
+  [[nodiscard]] const double* diagonal_block(std::int32_t row) const;
+};
+
+// All are collective.
+
+// `factor` times a square matrix, in nodes of `block` rows. Blocks of zeros are left out.
+template <class T>
+BlockMatrix to_blocks(const Runtime& runtime, const RowMatrix<T>& a, int block, double factor);
+
+// Which nodes a nonzero joins, in either direction.
+template <class T>
+BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
+                       bool exactly_symmetric);
+
+// In single rows and columns, with these splits. The rows of `a` must be sorted.
+template <class T>
+RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const Split& rows,
+                     const Split& cols);
+
+// Its rows are sorted.
+BlockMatrix transposed(const Runtime& runtime, const BlockMatrix& a);
+
+enum class RowOrder { sorted, any };
+
+// Each block of the result is summed in the order of the row of `a`, which must be sorted.
+BlockMatrix product(const Runtime& runtime, const BlockMatrix& a, const BlockMatrix& b,
+                    RowOrder order);
+
+// Not collective. The nodes whose first rows each rank has, and those nodes' rows.
+Split nodes_of(const Split& rows, int block, int ranks);
+Split rows_of(const Split& nodes, int block, int ranks);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,140 @@
+"""Multigrid, sweeps, supports and reordering, as an engineer uses them."""
+
+import json
+
+import h5py
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+from conftest import SHARED, launch, manifest, read, refusal, report, write
+
+
+def generated(name):
+    report("convert", name, "generated.npz")
+    return scipy.sparse.load_npz("generated.npz").tocsr()
+
+
+def solution(path="x.h5"):
+    with h5py.File(path) as file:
+        return file["x"][()]
+
+
+def tip_load(length, side):
+    """A unit force along z, spread over the free end."""
+    weights = np.r_[0.5, np.ones(side - 1), 0.5] / side
+    load = np.zeros((length, side + 1, side + 1, 3))
+    load[-1, :, :, 2] = np.outer(weights, weights)
+    return load.ravel()
+
+
+@pytest.mark.parametrize("side", [32, 64])
+def test_poisson_takes_few_iterations_with_no_flags(side):
+    result = report("solve", f"gen:poisson3d:{side}", ranks=2)
+    assert (result["precond"], result["reordered"]) == ("amg", False)
+    assert result["iterations"] <= 18
+    assert result["complexity"] < 1.6
+
+
+def test_a_cantilever_bends_as_beam_theory_says():
+    length, side = 120, 9
+    np.save("f.npy", tip_load(length, side))
+    name = f"gen:elasticity3d:{length}x{side}x{side}"
+    runs = [report("solve", name, "--rhs", "f.npy", "-o", "x.h5", ranks=n) for n in (1, 2, 3, 7)]
+    assert len({run["checksum"] for run in runs}) == 1
+    assert runs[0]["iterations"] <= 30
+    assert runs[0]["complexity"] < 1.6
+    # Timoshenko's, with E = 1 and a Poisson's ratio of 0.3.
+    theory = length**3 / (3 * side**4 / 12) + length / (5 / 6 * side**2 / 2.6)
+    assert tip_load(length, side) @ solution() == pytest.approx(theory, rel=0.02)
+
+
+def test_a_clamp_by_supports_bears_the_load_and_its_moment():
+    """Holding the first layer of nodes leaves a cantilever that is one element shorter."""
+    length, side = 21, 3
+    layer = 3 * (side + 1) ** 2
+    np.save("f.npy", np.c_[tip_load(length, side), 2 * tip_load(length, side)])
+    np.savetxt("fixed.txt", np.c_[np.arange(layer, 0, -1), np.zeros(layer)], fmt="%d %g")
+    flags = ("--rhs", "f.npy", "--fixed", "fixed.txt", "--reactions", "r.txt", "--rtol", 1e-10)
+    report("solve", f"gen:elasticity3d:{length}x{side}x{side}", *flags, "-o", "x.h5", ranks=3)
+    np.save("g.npy", tip_load(length - 1, side))
+    shorter = f"gen:elasticity3d:{length - 1}x{side}x{side}"
+    report("solve", shorter, "--rhs", "g.npy", "--rtol", 1e-10, "-o", "y.h5")
+    assert solution()[:, 0] == pytest.approx(np.r_[np.zeros(layer), solution("y.h5")], abs=1e-4)
+
+    table = np.loadtxt("r.txt")[::-1]
+    assert list(table[:, 0]) == list(range(1, layer + 1))
+    forces = table[:, 2].reshape(side + 1, side + 1, 3)
+    assert forces.sum(axis=(0, 1)) == pytest.approx([0, 0, -2], abs=1e-6)
+    assert (forces[:, :, 0] @ np.arange(side + 1)).sum() == pytest.approx(-2 * (length - 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("1 0\n17 0\n", "support 2"), ("1.5 0\n", "support 1"), ("1 0 0\n", "3 numbers")],
+)
+def test_bad_supports_are_named(text, cause, tmp_path):
+    (tmp_path / "fixed.txt").write_text(text)
+    assert cause in refusal("solve", "gen:poisson2d:4", "--fixed", "fixed.txt", ranks=2)
+
+
+def test_sor_needs_a_tenth_of_the_sweeps():
+    sor = report("solve", "gen:poisson2d:128", "--method", "sor", "--omega", "auto", ranks=2)
+    limit = ("--max-iterations", 10 * sor["iterations"])
+    plain = report("solve", "gen:poisson2d:128", "--method", "gauss-seidel", *limit, code=1)
+    assert plain["status"] == "max_iterations"
+
+
+def test_a_mesh_numbered_at_random_is_reordered():
+    a = generated("gen:poisson3d:28")
+    order = np.random.default_rng(1).permutation(a.shape[0])
+    a = a[order][:, order]
+    x = np.random.default_rng(2).standard_normal(a.shape[0])
+    scipy.sparse.save_npz("a.npz", a)
+    np.save("b.npy", a @ x)
+    runs = [report("solve", "a.npz", "--rhs", "b.npy", "-o", "x.h5", ranks=n) for n in (1, 3, 7)]
+    assert {(run["checksum"], run["reordered"]) for run in runs} == {(runs[0]["checksum"], True)}
+    assert solution() == pytest.approx(x, abs=1e-5)
+
+
+def test_auto_says_why_it_does_without_multigrid():
+    a = generated("gen:poisson3d:26")
+    one = scipy.sparse.identity(a.shape[0])
+    scipy.sparse.save_npz("easy.npz", a + 3 * one)
+    scipy.sparse.save_npz("indefinite.npz", a - 0.3 * one)
+    easy = report("solve", "easy.npz")
+    assert (easy["precond"], easy["precond_reason"]) == ("jacobi", "the matrix is well conditioned")
+    hopeless = report("solve", "indefinite.npz", code=1)
+    assert (hopeless["precond"], hopeless["status"]) == ("jacobi", "not_positive_definite")
+
+
+@pytest.mark.parametrize("flags", ["", "--precond amg", "--precond ssor", "--method pipelined-cg"])
+def test_a_free_body_needs_a_balanced_load(flags):
+    a = generated("gen:poisson2d:30")
+    a -= scipy.sparse.diags(np.ravel(a.sum(axis=1)))
+    load = np.random.default_rng(3).standard_normal(a.shape[0])
+    files = (write("a.mtx", a), "--rhs", "b.mtx", *flags.split())
+    write("b.mtx", load - load.mean())
+    report("solve", *files)
+    write("b.mtx", load)
+    assert "seems unconstrained" in report("solve", *files, code=1)["message"]
+
+
+@pytest.mark.parametrize("row", manifest("matrices", "file", lambda row: row["file"] != "nos7.mtx"))
+@pytest.mark.parametrize("flags", ["--precond amg", "--method pipelined-cg"])
+def test_real_systems_pass_a_check_of_their_own(row, flags):
+    path = SHARED / "matrices" / row["file"]
+    done = launch("solve", path, *flags.split(), "--json", "-o", "x.h5")
+    assert json.loads(done.stdout)["iterations"] <= 1.25 * int(row["cg_jacobi_iterations"])
+    a = scipy.io.mmread(str(path)).tocsr()
+    b = a @ np.ones(a.shape[0])
+    assert np.linalg.norm(b - a.astype(np.longdouble) @ solution()) <= 1e-8 * np.linalg.norm(b)
+
+
+@pytest.mark.skipif(not SHARED.exists(), reason=f"{SHARED} is absent")
+def test_coordinates_help_on_a_real_bar():
+    bar = (SHARED / "matrices/bar.mtx", "--precond", "amg")
+    write("across.mtx", read(SHARED / "matrices/bar.coords.mtx").T)
+    given = report("solve", *bar, "--coords", SHARED / "matrices/bar.coords.mtx", ranks=3)
+    assert given["iterations"] < 0.6 * report("solve", *bar)["iterations"]
+    assert report("solve", *bar, "--coords", "across.mtx", ranks=2)["checksum"] == given["checksum"]

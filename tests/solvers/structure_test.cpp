@@ -1,0 +1,122 @@
+// Supports, coordinates, and the order of the nodes.
+#include <numeric>
+#include <random>
+
+#include "support/meshes.hpp"
+
+namespace foxgrid::test {
+namespace {
+
+// Node i becomes node order[i].
+Mesh renumbered(const Mesh& mesh, const std::vector<std::int64_t>& order) {
+  const std::int64_t nodes = std::ssize(order);
+  const std::int64_t block = mesh.n() / nodes;
+  const auto moved = [&](std::int64_t row) { return order[row / block] * block + row % block; };
+  Mesh result = mesh;
+  for (std::int64_t row = 0; row < mesh.n(); ++row) {
+    result.rows[moved(row)].clear();
+    for (const auto& [col, value] : mesh.rows[row]) result.rows[moved(row)][moved(col)] = value;
+    result.b[moved(row)] = mesh.b[row];
+  }
+  for (std::int64_t e = 0; e < std::ssize(mesh.coordinates); ++e)
+    result.coordinates[e / nodes * nodes + order[e % nodes]] = mesh.coordinates[e];
+  return result;
+}
+
+Mesh shuffled(const Mesh& mesh, std::int64_t block) {
+  std::vector<std::int64_t> order(mesh.n() / block);
+  std::iota(order.begin(), order.end(), 0);
+  std::shuffle(order.begin(), order.end(), std::mt19937(1));
+  return renumbered(mesh, order);
+}
+
+using Structures = OnAnyRanks;
+
+TEST_F(Structures, ReorderingKeepsTheUsersOrderAndCutsTheTraffic) {
+  Mesh pieces = poisson({60, 12, 1});  // and then many small ones
+  for (std::int64_t first = pieces.n(); first < 1320; first += 3) {
+    pieces.rows.insert(
+        pieces.rows.end(),
+        {{{first, 2}, {first + 1, -1}}, {{first, -1}, {first + 1, 2}}, {{first + 2, 1}}});
+    pieces.b.resize(first + 3, 1);
+  }
+  Mesh without_coordinates = shuffled(beam({60, 1, 1}), 3);
+  without_coordinates.coordinates.clear();
+  for (const Mesh& mesh :
+       {shuffled(pieces, 1), shuffled(beam({60, 1, 1}), 3), without_coordinates}) {
+    const auto traffic = [&](Reordering reordering) {
+      Solver<double> solver(sparse_matrix<double>(context, mesh),
+                            {.iterations = 64, .reordering = reordering},
+                            structure_of(context, mesh));
+      std::int64_t bytes = 0;
+      solve(context, solver, mesh, [&](const Progress& now) {
+        if (now.iteration == 32 || now.iteration == 64)
+          bytes = context.traffic().bytes_received - bytes;
+        return true;
+      });
+      MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+      // Less the three exact sums of each iteration.
+      return bytes / 32 - std::int64_t{context.ranks()} * 3 * 544;
+    };
+    if (context.ranks() > 1) {
+      EXPECT_LT(4 * traffic(Reordering::graph), traffic(Reordering::none));
+    }
+    const Solved plain = run(mesh, {.iterations = 4, .reordering = Reordering::none});
+    const Solved solved = run(mesh, {.iterations = 4, .reordering = Reordering::graph});
+    EXPECT_THAT(solved.x, testing::Pointwise(testing::DoubleNear(1e-10), plain.x));
+  }
+}
+
+TEST_F(Structures, SupportsGiveTheStraightLineAndItsForces) {
+  constexpr std::int64_t length = 200;
+  Problem bar{decltype(Problem::rows)(length), std::vector<double>(2 * length)};
+  for (std::int64_t i = 1; i < length; ++i) bar.couple(i - 1, i, 3);
+  bar.b[length] = 7;  // the second case pulls on a support
+  const std::vector<Support> ends{{length - 1, 2.99}, {0, 1}};
+  const bool gives = context.rank() == context.ranks() / 2;
+  const Structure structure{.supports = gives ? std::span(ends) : std::span<const Support>()};
+  for (const bool dense : {false, true}) {
+    const SolverOptions options{
+        .preconditioner = Preconditioner::amg, .rtol = 1e-12, .reordering = Reordering::graph};
+    Solver<double> solver =
+        dense ? Solver<double>(dense_matrix<double>(context, bar), options, structure)
+              : Solver<double>(sparse_matrix<double>(context, bar), options, structure);
+    EXPECT_EQ(solver.setup().nonzeros, 3 * length - 2);
+    std::vector<double> x = solve(context, solver, bar).x;
+    for (std::int64_t e = 0; e < 2 * length; ++e)
+      EXPECT_NEAR(x[e], 1 + 0.01 * static_cast<double>(e % length), 1e-9);
+
+    std::vector<double> b = bar.b;
+    if (context.rank() > 0) x = b = {};
+    const std::vector<double> forces =
+        gives ? std::vector{0.03, -0.03, 0.03, -7.03} : std::vector<double>{};
+    EXPECT_THAT(solver.reactions(b, x, 2), testing::Pointwise(testing::DoubleNear(1e-8), forces));
+    solver.multiply(x, x, 2);
+    for (std::int64_t e = 0; e < std::ssize(x); ++e) {
+      EXPECT_NEAR(x[e], e % length == 0 ? -0.03 : e % length == length - 1 ? 0.03 : 0, 1e-8);
+    }
+  }
+}
+
+TEST_F(Structures, WhatDoesNotFitIsRefused) {
+  const auto a = sparse_matrix<double>(context, springs(12, 1));
+  const auto refusal = [&](const Structure& structure, int block = 0) {
+    const Structure nothing{.dimensions = structure.dimensions, .modes = structure.modes};
+    return message_of([&] {
+      Solver<double>(a, {.block_size = block}, context.rank() == 0 ? structure : nothing);
+    });
+  };
+  EXPECT_THAT(refusal({}, 5), HasSubstr("nodes of 5"));
+  EXPECT_THAT(refusal({.coordinates = std::vector<double>(10), .dimensions = 2}),
+              HasSubstr("of 5 nodes"));
+  EXPECT_THAT(refusal({.coordinates = std::vector<double>(12, std::nan("")), .dimensions = 3}),
+              HasSubstr("NaN in the coordinates"));
+  EXPECT_THAT(refusal({.near_null_space = std::vector<double>(11), .modes = 1}),
+              HasSubstr("space has 11"));
+  EXPECT_THAT(refusal({.supports = std::vector<Support>{{12, 0}}}), HasSubstr("unknown 13"));
+  EXPECT_THAT(refusal({.supports = std::vector<Support>{{3, 0}, {3, 1}}}),
+              HasSubstr("fixed at both"));
+}
+
+}  // namespace
+}  // namespace foxgrid::test
