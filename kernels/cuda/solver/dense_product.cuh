@@ -99,7 +99,8 @@ inline constexpr int warp_kernel_rows = 8;
 
 // `warp`: a warp for each row of a row-major block, whose rows are padded to whole words.
 template <class T, bool Compensated>
-__global__ void __launch_bounds__(warp_kernel_rows* warp_lanes) multiply_by_warps(DenseJob<T> job) {
+__global__ void __launch_bounds__(warp_kernel_rows* warp_lanes, 3)
+    multiply_by_warps(DenseJob<T> job) {
   constexpr int threads = warp_kernel_rows * warp_lanes;
   constexpr int batch = 3;
   constexpr int warp_step = warp_lanes * per_word<T>;
