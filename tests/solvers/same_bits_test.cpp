@@ -76,16 +76,16 @@ TYPED_TEST(SameBits, DenseOnAnyGrid) {
 }
 
 TYPED_TEST(SameBits, ALoadCaseDoesNotDependOnTheOthers) {
-  constexpr std::int64_t n = 700;
-  Problem many = springs(n, 1, 11);
-  std::fill_n(many.b.begin() + n, n, 0);
-  for (std::int64_t i = 0; i < n; ++i) many.b[2 * n + i] = 1e-12;
+  constexpr std::int64_t rows = 700;
+  Problem many = springs(rows, 1, 11);
+  std::fill_n(many.b.begin() + rows, rows, 0);
+  for (std::int64_t i = 0; i < rows; ++i) many.b[2 * rows + i] = 1e-12;
   for (const SolverOptions& options : this->methods) {
     const Solved together = this->sparse(this->all, many, options);
     for (const std::int64_t c : {0, 1, 2, 10}) {
-      const Problem one{many.rows, {many.b.begin() + c * n, many.b.begin() + (c + 1) * n}};
+      const Problem one{many.rows, {many.b.begin() + c * rows, many.b.begin() + (c + 1) * rows}};
       const std::vector<double> x = this->sparse(this->alone, one, options).x;
-      EXPECT_TRUE(std::equal(x.begin(), x.end(), together.x.begin() + c * n)) << c;
+      EXPECT_TRUE(std::equal(x.begin(), x.end(), together.x.begin() + c * rows)) << c;
     }
   }
 }
