@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 # FindHDF5 needs C.
-project(foxgrid VERSION 0.1.0 LANGUAGES C CXX)
+project(foxgrid VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Matrix products and linear solvers over MPI ranks, on CPUs and GPUs")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -14,6 +15,7 @@ option(FOXGRID_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 option(FOXGRID_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
 option(FOXGRID_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Targets.cmake)
@@ -21,6 +23,10 @@ include(cmake/Targets.cmake)
 add_subdirectory(kernels)
 add_subdirectory(mpi)
 add_subdirectory(src)
+include(cmake/SharedLibrary.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
 if(FOXGRID_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the missing packages of some groups (build, tests, bench, lint) on Debian or Ubuntu.
+# Installs the missing packages of some groups (build, tests, bench, lint, portability) on Debian or Ubuntu.
 # Elsewhere it names what is missing. With --python it prints the interpreter for the tests.
 set -euo pipefail
 
@@ -47,6 +47,7 @@ needs=(
   "tests libgtest-dev header gtest/gtest.h"
   "tests libgmock-dev header gmock/gmock.h"
   "tests libboost-context-dev header boost/context/fiber.hpp"
+  "tests gfortran program gfortran"
   "tests locales program localedef"
   "tests python3-pytest python_with pytest"
   "tests python3-scipy python_with scipy"
@@ -54,6 +55,11 @@ needs=(
   "bench libpetsc-real-dev library PETSc"
   "bench libscalapack-openmpi-dev library scalapack-openmpi"
   "bench libtbb-dev library tbb"
+  "portability clang program clang++"
+  "portability libomp-dev header omp.h"
+  "portability gfortran program gfortran"
+  "portability mpich program mpirun.mpich"
+  "portability libhdf5-mpich-dev program h5pcc.mpich"
   "lint git program git"
   "lint clang-format program clang-format"
   "lint clang-tidy program clang-tidy"

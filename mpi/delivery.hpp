@@ -22,6 +22,11 @@ struct Mail {
   std::vector<T> items;
   std::vector<Parcel> parcels;  // by rising rank; none is empty
 
+  // Ends the parcel of what was added since the last one.
+  void close_parcel(int rank) {
+    const std::int64_t first = parcels.empty() ? 0 : parcels.back().items.last;
+    if (std::ssize(items) > first) parcels.push_back({rank, {first, std::ssize(items)}});
+  }
   [[nodiscard]] std::span<const T> contents(const Parcel& parcel) const {
     return std::span(items).subspan(parcel.items.first, parcel.items.size());
   }

@@ -124,6 +124,13 @@ std::function<void()> Runtime::capture(Stream& on, std::function<void()> enqueue
   };
 }
 
+void* Runtime::gpu_handle_of(Stream& on) const { return gpu_->handle_of(on); }
+
+void Runtime::wait_for_callers(void* stream) const {
+  if (!gpu_) throw bad_input("a GpuSpan needs a context whose device is cuda");
+  gpu_->wait_for(stream);
+}
+
 HostLists Runtime::host_lists() const { return {*cpu_, host_site().on}; }
 
 const ProcessGrid& Runtime::grid(int rows) {

@@ -59,6 +59,10 @@ class Runtime {
   [[nodiscard]] bool device_is_host() const { return !gpu_; }
   // Null on the CPU.
   [[nodiscard]] GpuDevice* gpu() const { return gpu_.get(); }
+  // The cudaStream_t of one of the GPU's streams.
+  [[nodiscard]] void* gpu_handle_of(Stream& on) const;
+  // Waits for the work on a caller's cudaStream_t, and refuses on the CPU.
+  void wait_for_callers(void* stream) const;
   [[nodiscard]] const Fallback& fallback() const { return fallback_; }
   [[nodiscard]] Network& network() const { return *network_; }
   // Among all ranks.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "mpi/agreement.hpp"
+
 namespace foxgrid::detail {
 namespace {
 
@@ -33,6 +35,20 @@ int Split::owner(std::int64_t item) const {
 
 Range Split::owners(Range items) const {
   return items.empty() ? Range{} : Range{owner(items.first), owner(items.last - 1) + 1};
+}
+
+Split given_split(const Communicator& comm, std::int64_t local_rows, std::string_view what,
+                  std::optional<std::int64_t> total) {
+  agree(comm, [&] {
+    if (local_rows < 0 || local_rows > INT32_MAX)
+      throw bad_input("a rank cannot have {} rows of {}", local_rows, what);
+  });
+  Split split = Split::gather(comm, local_rows);
+  if (total && split.total() != total) {
+    throw refusal("size mismatch: {} has {} rows, but those of the ranks add up to {}", what,
+                  *total, split.total());
+  }
+  return split;
 }
 
 Leaves leaves_of(const Split& rows, int rank) {

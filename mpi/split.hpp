@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "kernels/leaves.hpp"
@@ -28,6 +30,11 @@ class Split {
  private:
   std::vector<std::int64_t> starts_{0};
 };
+
+// Collective. From a caller's count of the rows of `what`. Refuses a negative one, and a sum that
+// is not `total`.
+Split given_split(const Communicator& comm, std::int64_t local_rows, std::string_view what,
+                  std::optional<std::int64_t> total = {});
 
 // The leaves of a rank, in a split of rows that cuts between leaves.
 Leaves leaves_of(const Split& rows, int rank);

@@ -1,5 +1,4 @@
 foxgrid_add_library(foxgrid STATIC)
-add_library(foxgrid::foxgrid ALIAS foxgrid)
 target_include_directories(foxgrid PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
 target_compile_definitions(foxgrid PRIVATE FOXGRID_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foxgrid
@@ -8,6 +7,7 @@ target_link_libraries(foxgrid
 
 add_subdirectory(amg)
 add_subdirectory(api)
+add_subdirectory(bindings)
 add_subdirectory(cli)
 add_subdirectory(dense)
 add_subdirectory(inspect)

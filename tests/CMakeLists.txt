@@ -47,12 +47,20 @@ foxgrid_add_suite(methods_test RANKS 1 2 3 4 6 7 SOURCES
   solvers/preconditioners_test.cpp
   solvers/structure_test.cpp
   solvers/sweeps_test.cpp)
+foxgrid_add_suite(api_test RANKS 1 2 4 6 SOURCES
+  api/assembly_test.cpp
+  api/c_api_test.cpp)
 add_subdirectory(binary)
 add_subdirectory(io)
 add_subdirectory(tools)
 foxgrid_add_test(primitives_test RANKS 1 2 3 4 6 9 SOURCES
   primitives/partition_test.cpp
   primitives/scan_test.cpp)
+
+# test_install.py builds the examples. This tells clang-tidy how.
+file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)
+foxgrid_add_library(examples_for_tidy OBJECT EXCLUDE_FROM_ALL ${examples})
+target_link_libraries(examples_for_tidy PRIVATE foxgrid)
 
 foxgrid_add_executable(lone_failure support/lone_failure.cpp)
 target_link_libraries(lone_failure PRIVATE foxgrid)

@@ -70,23 +70,29 @@ suites=("$bin/gpu_suites_real" --gtest_brief=1 '--gtest_filter=-*SparseProduct*:
 foxgrid=("$bin/foxgrid" bench --device cuda "${runs[@]}")
 
 step "devices" 30 "$bin/foxgrid" devices --device cuda
+step "CG beside cuSPARSE, large (target: vendor takes 1.5 times)" 60 "${foxgrid[@]}" solve "gen:poisson3d:$large"
+step "CG beside cuSPARSE, small (target: vendor takes 3 times)" 20 "${foxgrid[@]}" solve "gen:poisson3d:$small"
+step "a solve with no flags" 30 "$bin/foxgrid" solve "gen:poisson3d:$((2 * small))" --device cuda
+step "dense Jacobi's three kernels" 60 "${foxgrid[@]}" solve "gen:poisson2d:$dense" --layout dense
+step "gemm beside cuBLAS" 60 "$bin/bench_cublas" "$gemm"
+step "scan, select and partition beside CUB" 90 "$bin/bench_cub" "$items"
+
 for test in "${tests[@]}"; do step "$(basename "$test")" 60 "$test" --gtest_brief=1; done
 step "the suites on 2 ranks over MPI" 90 env FOXGRID_TEST_TRANSPORT=mpi mpirun -n 2 "${suites[@]}"
 if ((gpus > 1)); then
   all=(mpirun -n "$gpus")
-  step "the suites on $gpus ranks over NCCL" 90 env FOXGRID_TEST_TRANSPORT=nccl "${all[@]}" "${suites[@]}"
   step "the network" 20 "${all[@]}" "${foxgrid[@]}" network
   step "CG on $gpus GPUs" 60 "${all[@]}" "${foxgrid[@]}" solve "gen:poisson3d:$large"
   step "gemm on $gpus GPUs" 60 "${all[@]}" "$bin/bench_cublas" $((2 * gemm))
+  for test in gpu_network_test vendor_cg_test; do
+    step "$test on $gpus GPUs" 60 "${all[@]}" "$bin/${test}_real" --gtest_brief=1
+  done
+  # Each test connects NCCL anew, which is slow, so these are the ones that use it in all its ways.
+  step "the suites on $gpus ranks over NCCL" 90 env FOXGRID_TEST_TRANSPORT=nccl "${all[@]}" \
+    "${suites[@]}" '--gtest_filter=BesideTheCpu*:Gemm.*:Preconditioners.Pipelined*:Sweeps.Match*'
 else
   summary+=$'There is one GPU, so no data went between ranks over NCCL.\n'
 fi
-
-step "CG beside cuSPARSE, large (target: vendor takes 1.5 times)" 60 "${foxgrid[@]}" solve "gen:poisson3d:$large"
-step "CG beside cuSPARSE, small (target: vendor takes 3 times)" 20 "${foxgrid[@]}" solve "gen:poisson3d:$small"
-step "dense Jacobi's three kernels" 60 "${foxgrid[@]}" solve "gen:poisson2d:$dense" --layout dense
-step "gemm beside cuBLAS" 60 "$bin/bench_cublas" "$gemm"
-step "scan, select and partition beside CUB" 90 "$bin/bench_cub" "$items"
 
 sanitizer=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer)
 if [[ -z $sanitizer ]]; then

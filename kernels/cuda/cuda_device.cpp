@@ -131,6 +131,10 @@ class CudaDevice final : public GpuDevice {
   }
 
   void* handle_of(Stream& on) override { return native(on); }
+  void wait_for(void* handle) override {
+    check(cudaSetDevice(gpu_));
+    check(cudaStreamSynchronize(static_cast<cudaStream_t>(handle)));
+  }
   bool has_happened(Event& event) override { return static_cast<CudaEvent&>(event).has_happened(); }
   void set_watch(Watch* watch) override { watch_ = watch; }
   void begin_range(const char* name) override { nvtxRangePushA(name); }
@@ -163,7 +167,8 @@ class CudaDevice final : public GpuDevice {
     check(cudaStreamEndCapture(stream, &graph));
     const Owned<cudaGraph_t, cudaGraphDestroy> recorded(graph);
     cudaGraphExec_t executable = nullptr;
-    check(cudaGraphInstantiate(&executable, graph));
+    // Transfers keep their stream's priority, or they would queue behind what they overlap.
+    check(cudaGraphInstantiate(&executable, graph, cudaGraphInstantiateFlagUseNodePriority));
     const std::shared_ptr<std::remove_pointer_t<cudaGraphExec_t>> replay(
         executable, Destroyer<cudaGraphExecDestroy>{});
     return [replay, &on] { check(cudaGraphLaunch(replay.get(), native(on))); };

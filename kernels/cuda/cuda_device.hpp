@@ -27,6 +27,8 @@ class GpuDevice : public Device {
   virtual std::unique_ptr<Stream> make_urgent_stream() = 0;
   // The cudaStream_t. Makes this GPU the thread's current one.
   virtual void* handle_of(Stream& on) = 0;
+  // The host waits for a cudaStream_t that is not ours.
+  virtual void wait_for(void* handle) = 0;
   // Does not wait. Not for use during a capture.
   virtual bool has_happened(Event& event) = 0;
 

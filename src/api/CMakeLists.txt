@@ -1,10 +1,12 @@
 target_sources(foxgrid PRIVATE
   array_files.cpp
+  assembler.cpp
   context.cpp
   dense_matrix.cpp
   gemm.cpp
   input.cpp
   matrix_files.cpp
+  names.cpp
   output.cpp
   primitives.cpp
   solver.cpp

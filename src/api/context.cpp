@@ -9,6 +9,10 @@
 namespace foxgrid {
 namespace detail {
 
+void print_fatal_error(const std::string& message) {
+  fmt::print(stderr, "foxgrid: error: {}\n", message);
+}
+
 void fail(MPI_Comm comm, const FatalHandler& handler) {
   constexpr int machine_exit_code = 3;
   bool agreed = false;
@@ -34,7 +38,7 @@ void fail(MPI_Comm comm, const FatalHandler& handler) {
   if (handler) {
     handler(message);
   } else {
-    fmt::print(stderr, "foxgrid: error: {}\n", message);
+    print_fatal_error(message);
   }
   MPI_Abort(comm, machine_exit_code);
   std::abort();

@@ -10,17 +10,16 @@ namespace {
 using Readable = Bytes<const std::byte>;
 
 Site site_for(const Session& session, Readable input) {
-  if (input.on_gpu && session.device_is_host()) {
-    throw refusal("a GpuSpan needs a context whose device is cuda");
-  }
+  if (input.on_gpu) agree(session.comm(), [&] { session.wait_for_callers(input.stream); });
   return input.on_gpu ? session.site() : session.host_site();
 }
 
 template <class Byte>
-void require_same_memory(Readable input, Bytes<Byte> other) {
+void join_input(const Session& session, Readable input, Bytes<Byte> other) {
   if (input.on_gpu != other.on_gpu) {
     throw bad_input("the arrays of one call must all be on the host, or all on the GPU");
   }
+  if (other.stream != input.stream) session.wait_for_callers(other.stream);
 }
 
 // `may_start_together` allows work in place.
@@ -59,7 +58,7 @@ void run_scan(const Context& context,
     if (request.writes) {
       agree(site.comm, [&] {
         const ScanSizes sizes = kernel->sizes();
-        require_same_memory(input, output);
+        join_input(session, input, output);
         require_one_each(site.comm, input.span.size() / sizes.item,
                          output.span.size() / sizes.value, "places in the output");
         require_apart(input, output, sizes.item == sizes.value);
@@ -85,12 +84,12 @@ GroupResult run_partition(const Context& context,
     const PartitionTraits traits = kernel->traits();
     agree(site.comm, [&] {
       if (traits.reads_flags) {
-        require_same_memory(input, request.flags);
+        join_input(session, input, request.flags);
         require_one_each(site.comm, input.span.size() / traits.item_bytes,
                          request.flags.span.size(), "flags");
       }
       for (int g = 0; g < request.output_count; ++g) {
-        require_same_memory(input, request.outputs[g]);
+        join_input(session, input, request.outputs[g]);
         require_apart(input, request.outputs[g], traits.kept == 1);
         require_apart(request.flags, request.outputs[g], false);
         for (int h = 0; h < g; ++h) require_apart(request.outputs[h], request.outputs[g], false);

@@ -17,6 +17,8 @@ namespace foxgrid::detail {
 
 using FatalHandler = std::function<void(const std::string&)>;
 
+void print_fatal_error(const std::string& message);
+
 // For a catch block. Throws an Error if all ranks have this exception, and else ends the job.
 [[noreturn]] void fail(MPI_Comm comm, const FatalHandler& handler);
 

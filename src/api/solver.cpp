@@ -2,6 +2,7 @@
 
 #include "api/session.hpp"
 #include "dense/dense_system.hpp"
+#include "solvers/matrix_free.hpp"
 #include "solvers/solve.hpp"
 #include "sparse/sparse_system.hpp"
 
@@ -19,26 +20,6 @@ struct detail::SolverState {
 };
 
 using namespace detail;
-
-std::string to_string(Status status) {
-  switch (status) {
-    case Status::converged:
-      return "converged";
-    case Status::ok:
-      return "ok";
-    case Status::max_iterations:
-      return "max_iterations";
-    case Status::stagnated:
-      return "stagnated";
-    case Status::interrupted:
-      return "interrupted";
-    case Status::diverged:
-      return "diverged";
-    case Status::not_positive_definite:
-      return "not_positive_definite";
-  }
-  return "";
-}
 
 template <class T>
 Solver<T>::Solver(const SparseMatrix<T>& a, const SolverOptions& options,
@@ -63,6 +44,16 @@ Solver<T>::Solver(const DenseMatrix<T>& a, const SolverOptions& options,
 }
 
 template <class T>
+Solver<T>::Solver(const Context& context, const MatrixFree<T>& a, const SolverOptions& options) {
+  const SessionPointer& session = Access::session(context);
+  state_ = session->guard([&] {
+    agree(session->comm(), [&] { session->device().kernels<T>(); });
+    const MatrixFreeSystem<T> matrix(*session, a, options);
+    return std::make_unique<SolverState<T>>(session, matrix, matrix.options(), Structure{});
+  });
+}
+
+template <class T>
 Solver<T>::Solver(Solver&&) noexcept = default;
 template <class T>
 Solver<T>& Solver<T>::operator=(Solver&&) noexcept = default;
@@ -80,6 +71,26 @@ SolveResult Solver<T>::solve(std::span<const T> b, std::span<T> x, std::int64_t 
   return state_->session->guard([&] {
     const ProfileRange range(*state_->session, "foxgrid solve");
     return detail::solve(*state_->system, b, x, columns, monitor);
+  });
+}
+
+template <class T>
+SolveResult Solver<T>::solve(GpuSpan<const T> b, GpuSpan<T> x, std::int64_t columns,
+                             const Monitor& monitor) {
+  const Session& session = *state_->session;
+  return session.guard([&] {
+    const DeviceSpan<T> on_gpu(x.data(), std::ssize(x));
+    std::vector<T> loads;
+    std::vector<T> solution;
+    agree(session.comm(), [&] {
+      session.wait_for_callers(b.stream());
+      session.wait_for_callers(x.stream());
+      loads = downloaded<const T>(session.device(), {b.data(), std::ssize(b)}, session.compute());
+      solution = downloaded(session.device(), on_gpu, session.compute());
+    });
+    SolveResult result = solve(loads, solution, columns, monitor);
+    agree(session.comm(), [&] { upload(session.device(), solution, on_gpu, session.compute()); });
+    return result;
   });
 }
 

@@ -6,13 +6,13 @@
 namespace foxgrid {
 
 template <class T>
-SparseMatrix<T>::SparseMatrix(const Context& context, std::span<const std::int64_t> row_starts,
-                              std::span<const std::int64_t> columns, std::span<const T> values) {
+SparseMatrix<T>::SparseMatrix(const Context& context, IndexSpan row_starts, IndexSpan columns,
+                              std::span<const T> values) {
   using namespace detail;
   const SessionPointer& session = Access::session(context);
   *this = session->guard([&] {
     const Communicator& comm = session->comm();
-    const Split split = Split::gather(comm, row_starts.empty() ? 0 : std::ssize(row_starts) - 1);
+    const Split split = Split::gather(comm, std::max<std::int64_t>(0, row_starts.size() - 1));
     Csr<T> rows;
     agree(comm, [&] {
       rows = checked_csr(row_starts, columns, values, split.of(comm.rank()).first, split.total());

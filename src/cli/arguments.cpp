@@ -69,30 +69,13 @@ constexpr const char* bench_examples = R"(
 template <class Value>
 using Names = std::vector<std::pair<std::string, Value>>;
 
-Names<Method> methods() {
-  return {{"cg", Method::cg},         {"pipelined-cg", Method::pipelined_cg},
-          {"jacobi", Method::jacobi}, {"gauss-seidel", Method::gauss_seidel},
-          {"sor", Method::sor},       {"cholesky", Method::cholesky}};
-}
-
-Names<Kernel> kernels() {
-  return {{"auto", Kernel::automatic},
-          {"row", Kernel::row},
-          {"shared", Kernel::shared},
-          {"warp", Kernel::warp},
-          {"vendor", Kernel::vendor}};
-}
-
-Names<Preconditioner> preconditioners() {
-  return {{"auto", Preconditioner::automatic}, {"none", Preconditioner::none},
-          {"jacobi", Preconditioner::jacobi},  {"block-jacobi", Preconditioner::block_jacobi},
-          {"ssor", Preconditioner::ssor},      {"amg", Preconditioner::amg}};
-}
-
-template <class Value>
-std::string name_in(const Names<Value>& names, Value value) {
-  return std::find_if(names.begin(), names.end(), [&](auto& n) { return n.second == value; })
-      ->first;
+template <class Choice>
+Names<Choice> all_of() {
+  Names<Choice> names;
+  for (int i = 0; !to_string(static_cast<Choice>(i)).empty(); ++i) {
+    names.emplace_back(to_string(static_cast<Choice>(i)), static_cast<Choice>(i));
+  }
+  return names;
 }
 
 Names<std::string> words(std::initializer_list<const char*> list) {
@@ -213,10 +196,11 @@ void add_solve(Options& options, SolveArguments& solve) {
   options.text("MATRIX", "FILE", solve.matrix, "The matrix A")->required();
   options.text("--rhs", "FILE", solve.rhs, "b; each column is a load case (A times ones)");
   options.text("--guess", "FILE", solve.guess, "Where x starts (zero)");
-  options.choice("--method", solver.method, methods(),
+  options.choice("--method", solver.method, all_of<Method>(),
                  "CG and Cholesky need a symmetric positive definite matrix (cg)");
-  options.choice("--kernel", solver.kernel, kernels(), "A GPU's kernel for the product (auto)");
-  options.choice("--precond", solver.preconditioner, preconditioners(),
+  options.choice("--kernel", solver.kernel, all_of<Kernel>(),
+                 "A GPU's kernel for the product (auto)");
+  options.choice("--precond", solver.preconditioner, all_of<Preconditioner>(),
                  "CG's preconditioner (auto)");
   options.text("--omega", "W|auto", solve.omega,
                "The factor of sor (auto), jacobi (1) or ssor (1)");
@@ -228,10 +212,7 @@ void add_solve(Options& options, SolveArguments& solve) {
                "Supports, a line each: the unknown (from 1) and its value");
   options.text("--reactions", "FILE", solve.reactions,
                "Write each support's unknown and its force");
-  options.choice("--reorder", solver.reordering,
-                 Names<Reordering>{{"auto", Reordering::automatic},
-                                   {"none", Reordering::none},
-                                   {"graph", Reordering::graph}},
+  options.choice("--reorder", solver.reordering, all_of<Reordering>(),
                  "Renumber the nodes inside, so that neighbours are close (auto)");
   options.number<double>("--rtol", solver.rtol, "Stop at |b - Ax| <= rtol |b| (1e-8; 1e-5 in f32)",
                          0);
@@ -339,14 +320,6 @@ void add_bench(Options& options, BenchArguments& bench, CommonArguments& common)
 }  // namespace
 
 void refuse(const std::string& message) { throw Error(Error::Kind::input, message); }
-
-std::string name_of(Method method) { return name_in(methods(), method); }
-
-std::string name_of(Kernel kernel) { return name_in(kernels(), kernel); }
-
-std::string name_of(Preconditioner preconditioner) {
-  return name_in(preconditioners(), preconditioner);
-}
 
 Arguments parse_arguments(int argc, const char* const* argv) {
   CLI::App app("Multiplies matrices, solves linear systems and scans arrays over MPI ranks.",

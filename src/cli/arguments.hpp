@@ -106,8 +106,4 @@ std::optional<Grid> requested_grid(const CommonArguments& common, int ranks);
 
 [[noreturn]] void refuse(const std::string& message);
 
-std::string name_of(Method method);
-std::string name_of(Kernel kernel);
-std::string name_of(Preconditioner preconditioner);
-
 }  // namespace foxgrid::cli

@@ -90,15 +90,15 @@ Outcome bench_solve(const Context& context, const BenchArguments& arguments, Rep
   report.set("kernel", arguments.kernel);
   report.set("rows", setup.rows);
   report.set("nonzeros", setup.nonzeros);
-  report.set("method", name_of(setup.options.method));
+  report.set("method", to_string(setup.options.method));
   report.set("iterations", arguments.iterations);
   report.set("repeats", std::int64_t{arguments.repeats});
   report.line("bench", fmt::format("{} on {} with {}; the median time of an iteration",
-                                   name_of(setup.options.method), counted(setup.rows, "row"),
+                                   to_string(setup.options.method), counted(setup.rows, "row"),
                                    counted(setup.nonzeros, "nonzero")));
   double first = 0;
   for (const Rival<T>& rival : rivals) {
-    const std::string name = name_of(rival.solver.setup().options.kernel);
+    const std::string name = to_string(rival.solver.setup().options.kernel);
     const double seconds = report_times(rival.seconds, name + "_", report);
     if (&rival == &rivals.front()) first = seconds;
     report.line(name, fmt::format("{:.4g} ms, {:.2f} times the first; the residual fell to {:.2e}",

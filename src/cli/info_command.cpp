@@ -120,7 +120,7 @@ Outcome run(const Context& context, const CommonArguments& common, const InfoArg
   describe_entries(info, report);
   if (input.rows() == input.cols()) describe_square(info, input.rows(), report);
   const Recommendation advice = recommend(input, info);
-  const std::string method = advice.method ? name_of(*advice.method) : "none";
+  const std::string method = advice.method ? to_string(*advice.method) : "none";
   report.set("method", advice.method ? Report::Value(method) : Report::Value(nullptr));
   report.set("method_reason", advice.reason);
   report.line("method", fmt::format("{}: {}", method, advice.reason));

@@ -134,9 +134,9 @@ class SolveCommand {
   }
 
   void describe(const SolverSetup& setup) {
-    const std::string method = name_of(setup.options.method);
-    const std::string preconditioner = name_of(setup.options.preconditioner);
-    const std::string kernel = name_of(setup.options.kernel);
+    const std::string method = to_string(setup.options.method);
+    const std::string preconditioner = to_string(setup.options.preconditioner);
+    const std::string kernel = to_string(setup.options.kernel);
     report_.set("rows", setup.rows);
     report_.set("nonzeros", setup.nonzeros);
     report_.set("load_cases", input_->load_cases());
@@ -201,8 +201,8 @@ class SolveCommand {
                                       const SolveResult& result) const {
     return {{"matrix", arguments_.matrix},
             {"rhs", input_->rhs().value_or("A*1")},
-            {"method", name_of(options.method)},
-            {"precond", name_of(options.preconditioner)},
+            {"method", to_string(options.method)},
+            {"precond", to_string(options.preconditioner)},
             {"rtol", options.rtol.value_or(0)},
             {"atol", options.atol},
             {"status", to_string(result.status)},

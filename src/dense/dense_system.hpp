@@ -13,7 +13,7 @@ class DenseSystem final : public SystemMatrix<T> {
   // Collective. Borrows both.
   DenseSystem(Runtime& runtime, GridView<const T> a);
 
-  [[nodiscard]] bool is_dense() const override { return true; }
+  [[nodiscard]] MatrixKind kind() const override { return MatrixKind::dense; }
   [[nodiscard]] const Split& rows() const override { return split_; }
   [[nodiscard]] const RowMatrix<T>& sparse_rows() const override;
   [[nodiscard]] Survey<T> survey() const override;

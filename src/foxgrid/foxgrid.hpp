@@ -2,6 +2,7 @@
 #pragma once
 
 #include "foxgrid/array_files.hpp"
+#include "foxgrid/assembler.hpp"
 #include "foxgrid/context.hpp"
 #include "foxgrid/dense_matrix.hpp"
 #include "foxgrid/error.hpp"

@@ -3,27 +3,11 @@
 // the host and the device, and the context's device must be "cuda".
 #pragma once
 
-#include <cstddef>
-
 #include "foxgrid/primitives.hpp"
 #include "kernels/cuda/partition.cuh"
 #include "kernels/cuda/scan.cuh"
 
 namespace foxgrid {
-
-// Borrowed items in the memory of the context's GPU. Work that writes them must be complete.
-template <class T>
-class GpuSpan {
- public:
-  GpuSpan(T* data, std::size_t size) : data_(data), size_(size) {}
-
-  [[nodiscard]] T* data() const { return data_; }
-  [[nodiscard]] std::size_t size() const { return size_; }
-
- private:
-  T* data_;
-  std::size_t size_;
-};
 
 template <class T>
 struct detail::Backend<GpuSpan<T>> {

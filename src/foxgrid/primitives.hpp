@@ -5,8 +5,8 @@
 // type with a default constructor, and any number.
 //
 // An array is any contiguous range in host memory, which the rank's CPU threads work on, or a
-// GpuSpan from <foxgrid/primitives.cuh>. Functors are copied, and are called from many threads,
-// in any order, and perhaps more than once for an item.
+// GpuSpan, which needs <foxgrid/primitives.cuh>. Functors are copied, and are called from many
+// threads, in any order, and perhaps more than once for an item.
 #pragma once
 
 #include <cstdint>

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "foxgrid/context.hpp"
+#include "foxgrid/spans.hpp"
 #include "kernels/cpu/partition.hpp"
 #include "kernels/cpu/scan.hpp"
 #include "kernels/views.hpp"
@@ -52,13 +53,19 @@ template <class Byte>
 struct Bytes {
   DeviceSpan<Byte> span = {};
   bool on_gpu = false;
+  CUstream_st* stream = nullptr;
 };
 
 template <class Byte, class Array>
 Bytes<Byte> bytes_in(Array& array) {
   const auto size = static_cast<std::int64_t>(std::size(array) * sizeof(ItemOf<Array>));
-  return {{reinterpret_cast<Byte*>(std::data(array)), size},
-          Backend<std::remove_const_t<Array>>::on_gpu};
+  Bytes<Byte> bytes{{reinterpret_cast<Byte*>(std::data(array)), size}};
+  if constexpr (std::is_same_v<decltype(GpuSpan(std::data(array), 0)),
+                               std::remove_const_t<Array>>) {
+    static_assert(Backend<std::remove_const_t<Array>>::on_gpu, "include <foxgrid/primitives.cuh>");
+    bytes = {bytes.span, true, array.stream()};
+  }
+  return bytes;
 }
 
 template <class Array>

@@ -19,7 +19,7 @@ struct SolverState;
 
 // `cholesky` factors the matrix, dense, on rank 0. Its first iteration is the direct solve, and any
 // later one refines that.
-enum class Method { cg, jacobi, cholesky, pipelined_cg, gauss_seidel, sor };
+enum class Method { cg, pipelined_cg, jacobi, gauss_seidel, sor, cholesky };
 
 // What multiplies by the matrix. `row`, `shared` and `warp` are a GPU's kernels for a dense one;
 // `vendor` is CG on cuSPARSE and cuBLAS, for a sparse one. One that does not apply is refused, and
@@ -66,6 +66,19 @@ struct Structure {
   std::span<const Support> supports = {};
 };
 
+// A matrix that is known only by its product. Its bits are the caller's affair.
+template <class T>
+struct MatrixFree {
+  std::int64_t local_rows = 0;
+  // Sets this rank's rows of y = A x. All ranks call it together, so it may communicate. An
+  // exception from it is a fatal error, unless there is one rank.
+  std::function<void(std::span<const T> x, std::span<T> y)> multiply = {};
+  // On a GPU this is preferred. It may leave its work queued on x.stream().
+  std::function<void(GpuSpan<const T> x, GpuSpan<T> y)> multiply_on_gpu = {};
+  // Lets `jacobi` be used, and shows penalty rows. The solver keeps no reference to it.
+  std::span<const T> diagonal = {};
+};
+
 enum class Status {
   converged,
   ok,  // ran the fixed number of iterations
@@ -76,7 +89,11 @@ enum class Status {
   not_positive_definite,
 };
 
-// The name of the enumerator.
+// The names that the command uses. Enumerators count from 0, and past the last the name is empty.
+std::string to_string(Method method);
+std::string to_string(Preconditioner preconditioner);
+std::string to_string(Kernel kernel);
+std::string to_string(Reordering reordering);
 std::string to_string(Status status);
 
 // With several load cases: the worst status, and the largest count and residual.
@@ -104,7 +121,7 @@ using Monitor = std::function<bool(const Progress&)>;
 struct SolverSetup {
   SolverOptions options;  // with the defaults and the automatic choices filled in
   std::int64_t rows = 0;
-  std::int64_t nonzeros = 0;  // stored zeros are not counted
+  std::int64_t nonzeros = 0;  // stored zeros are not counted; 0 without a matrix
   bool symmetric = false;     // to rounding
   // Rows with a diagonal so large that it may be a support. They are weighed down in the
   // norms of b and of the residual, which they would swamp.
@@ -118,7 +135,7 @@ struct SolverSetup {
 // Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set,
 // except with `cholesky` and `vendor`.
 //
-// Vectors are in host memory. Rank 0 has their first rows, rank 1 the next, and any may have
+// Rank 0 has the first rows of a vector, rank 1 the next, and any may have
 // none. Several columns, each a load case, lie one after another.
 template <class T>
 class Solver {
@@ -128,6 +145,8 @@ class Solver {
                   const Structure& structure = {});
   explicit Solver(const DenseMatrix<T>& a, const SolverOptions& options = {},
                   const Structure& structure = {});
+  // Collective. Keeps a copy of the functions. CG takes the operator's symmetry on trust.
+  Solver(const Context& context, const MatrixFree<T>& a, const SolverOptions& options = {});
   Solver(Solver&& other) noexcept;
   Solver& operator=(Solver&& other) noexcept;
   ~Solver();
@@ -141,6 +160,10 @@ class Solver {
   // Collective. x holds the guess, and gets the last iterate whatever the status. It is unchanged
   // if an Error is thrown. b and x may be the same memory.
   [[nodiscard]] SolveResult solve(std::span<const T> b, std::span<T> x, std::int64_t columns = 1,
+                                  const Monitor& monitor = {});
+
+  // The same in a GPU's memory. b and x pass through the host once, to be checked and dealt out.
+  [[nodiscard]] SolveResult solve(GpuSpan<const T> b, GpuSpan<T> x, std::int64_t columns = 1,
                                   const Monitor& monitor = {});
 
   // Collective. The force A x - b at each support that this rank gave, for each column in turn.

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "foxgrid/context.hpp"
+#include "foxgrid/spans.hpp"
 
 namespace foxgrid {
 namespace detail {
@@ -16,11 +17,11 @@ struct SparseState;
 template <class T>
 class SparseMatrix {
  public:
-  // Collective. Copies this rank's rows, given as CSR with global columns that count from 0. Rank
+  // Collective. Copies this rank's rows, given as CSR with global columns. Rank
   // 0 has the first rows, rank 1 the next, and any may have none. A row's columns may come in
   // any order, and repeats are summed. Inside, the rows are dealt out anew, to balance the work.
-  SparseMatrix(const Context& context, std::span<const std::int64_t> row_starts,
-               std::span<const std::int64_t> columns, std::span<const T> values);
+  SparseMatrix(const Context& context, IndexSpan row_starts, IndexSpan columns,
+               std::span<const T> values);
   SparseMatrix(SparseMatrix&& other) noexcept;
   SparseMatrix& operator=(SparseMatrix&& other) noexcept;
   ~SparseMatrix();

@@ -3,6 +3,7 @@ target_sources(foxgrid PRIVATE
   findings.cpp
   host_vectors.cpp
   judge.cpp
+  matrix_free.cpp
   nodes.cpp
   preconditioning.cpp
   root_factor.cpp

@@ -51,6 +51,11 @@ class Driver {
  private:
   std::function<void()> make_batch(Stream& on) {
     if (!method_.capturable()) return [this, &on] { method_.advance(on); };
+    const auto batch = [this, &on] {
+      method_.begin_batch(on);
+      for (int i = 0; i < batch_length; ++i) method_.advance(on);
+    };
+    if (!state_.system.a->capturable()) return batch;
     if (runtime_.replays()) {
       // Kernels load and NCCL connects on first use, which a graph must not be. No column is
       // running yet, so this changes nothing.
@@ -58,10 +63,7 @@ class Driver {
       method_.advance(on);
       on.synchronize();
     }
-    return runtime_.capture(on, [this, &on] {
-      method_.begin_batch(on);
-      for (int i = 0; i < batch_length; ++i) method_.advance(on);
-    });
+    return runtime_.capture(on, batch);
   }
   std::vector<ResidualNorms> first_residual(std::span<const double> atol, bool has_guess) {
     const Rules rules = rules_for(state_.system, method_);

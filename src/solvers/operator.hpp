@@ -26,6 +26,8 @@ class Operator {
   [[nodiscard]] virtual Margins margins() const = 0;
   // This rank's part of what a product reads.
   [[nodiscard]] virtual std::int64_t bytes() const = 0;
+  // False if apply() waits for the device.
+  [[nodiscard]] virtual bool capturable() const { return true; }
   // Makes room for products with this many columns.
   virtual void reserve(std::int64_t columns) = 0;
   // Collective. Writes to the margins of x. The product's sums are this rank's part only.
@@ -74,14 +76,17 @@ inline BlockCyclic root_layout(BlockCyclic layout) {
   return layout;
 }
 
-// A square matrix as it was given. All calls but the first two are collective.
+enum class MatrixKind { sparse, dense, matrix_free };
+
+// A square matrix as it was given. All calls but the first three are collective.
 template <class T>
 class SystemMatrix {
  public:
   virtual ~SystemMatrix() = default;
 
-  [[nodiscard]] virtual bool is_dense() const = 0;
-  // How vectors are split. It cuts between leaves.
+  [[nodiscard]] virtual MatrixKind kind() const = 0;
+  [[nodiscard]] bool is_sparse() const { return kind() == MatrixKind::sparse; }
+  // How vectors are split. It cuts between leaves, unless there is no matrix.
   [[nodiscard]] virtual const Split& rows() const = 0;
   // The matrix as sparse rows in that split. It lives as long as this object.
   [[nodiscard]] virtual const RowMatrix<T>& sparse_rows() const = 0;

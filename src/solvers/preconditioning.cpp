@@ -53,8 +53,8 @@ class Preconditioning {
   void choose() {
     std::string& reason = system_.setup.reason;
     options_.preconditioner = Preconditioner::jacobi;
-    if (matrix_.is_dense() || options_.kernel == Kernel::vendor || found_.negative_row) {
-      reason = matrix_.is_dense()    ? "the matrix is dense"
+    if (!matrix_.is_sparse() || options_.kernel == Kernel::vendor || found_.negative_row) {
+      reason = !matrix_.is_sparse()  ? "the matrix is dense"
                : found_.negative_row ? "the diagonal is not positive"
                                      : "the vendor kernel has no other";
       return;
@@ -126,7 +126,7 @@ class Preconditioning {
                     [](T d) { return d != 0 && (d < 0x1p-30 || d > 0x1p30); });
     FineLevel<T> fine{to_blocks(runtime_, matrix_.sparse_rows(), nodes_.block, factor_),
                       system_.rows,
-                      matrix_.is_dense() ? nullptr : system_.a,
+                      !matrix_.is_sparse() ? nullptr : system_.a,
                       found_.exactly_symmetric,
                       !comm_.any(has_extremes),
                       ends.highest,

@@ -86,10 +86,10 @@ System<T>::System(Runtime& on, const SystemMatrix<T>& matrix, const SolverOption
   const Communicator& comm = runtime.comm();
   plan->has_supports = comm.any(!structure.supports.empty());
   setup.options = completed_options<T>(runtime, options, given_rows.total(),
-                                       matrix.is_dense() && !plan->has_supports);
+                                       matrix.kind() == MatrixKind::dense && !plan->has_supports);
   agree(comm, [&] { plan->supports.assign(structure.supports.begin(), structure.supports.end()); });
-  plan->natural_order = matrix.is_dense();
-  if (!matrix.is_dense()) plan->pattern = hash_of_pattern(comm, matrix.sparse_rows());
+  plan->natural_order = !matrix.is_sparse();
+  if (matrix.is_sparse()) plan->pattern = hash_of_pattern(comm, matrix.sparse_rows());
   set_up(matrix, given_nodes(comm, given_rows, options.block_size, structure));
   plan->is_made = true;
 }
@@ -128,10 +128,11 @@ void System<T>::set_up(const SystemMatrix<T>& given, Nodes nodes) {
   Findings<T> found = examine(comm, *matrix, options.method);
   negative_row = found.negative_row;
   setup.nonzeros = found.nonzeros + (supports ? supports->removed_nonzeros() : 0);
+  if (given.kind() == MatrixKind::matrix_free) setup.nonzeros = 0;
   setup.symmetric = found.symmetric;
   std::vector<T> diagonal = scale(found.survey);
   if (nodes.block == 0)
-    nodes.block = matrix->is_dense() ? 1 : detect_block(runtime, matrix->sparse_rows());
+    nodes.block = matrix->is_sparse() ? detect_block(runtime, matrix->sparse_rows()) : 1;
   options.block_size = nodes.block;
 
   if (!plan->is_made && !plan->natural_order) {

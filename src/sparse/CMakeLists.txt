@@ -3,6 +3,7 @@ target_sources(foxgrid PRIVATE
   block_matrix.cpp
   colouring.cpp
   csr.cpp
+  elements.cpp
   reordering.cpp
   row_matrix.cpp
   sparse_operator.cpp

@@ -8,14 +8,6 @@
 namespace foxgrid::detail {
 namespace {
 
-// Ends the parcel of what was added since the last one.
-template <class Item>
-void close_parcel(Mail<Item>& mail, int rank) {
-  const std::int64_t first = mail.parcels.empty() ? 0 : mail.parcels.back().items.last;
-  if (std::ssize(mail.items) > first)
-    mail.parcels.push_back({rank, {first, std::ssize(mail.items)}});
-}
-
 // The rows of b that the columns of a name, with their columns in one numbering.
 class RightFactor {
  public:
@@ -41,9 +33,9 @@ class RightFactor {
             columns.items.push_back(b.numbering.global(b.columns[e]));
           values.items.insert(values.items.end(), b.block(row.first), b.block(row.last));
         }
-        close_parcel(lengths, to.rank);
-        close_parcel(columns, to.rank);
-        close_parcel(values, to.rank);
+        lengths.close_parcel(to.rank);
+        columns.close_parcel(to.rank);
+        values.close_parcel(to.rank);
       }
     });
     ghost_starts_ = deliver(comm, std::move(lengths)).items;
@@ -201,7 +193,7 @@ BlockMatrix transposed(const Runtime& runtime, const BlockMatrix& a) {
         values.items.insert(values.items.end(), a.block(place.col), a.block(place.col + 1));
         place.col = column(place);
       }
-      close_parcel(values, parcel.rank);
+      values.close_parcel(parcel.rank);
     }
   });
   const std::vector<BlockPlace> arrived = deliver(comm, std::move(places)).items;

@@ -12,31 +12,37 @@
 namespace foxgrid::detail {
 
 template <class T>
-Csr<T> checked_csr(std::span<const std::int64_t> starts, std::span<const std::int64_t> columns,
-                   std::span<const T> values, std::int64_t first_row, std::int64_t n) {
-  if (columns.size() != values.size()) {
+Csr<T> checked_csr(IndexSpan starts, IndexSpan columns, std::span<const T> values,
+                   std::int64_t first_row, std::int64_t n) {
+  if (columns.size() != std::ssize(values)) {
     throw bad_input("size mismatch: {} columns, {} values", columns.size(), values.size());
   }
-  if (starts.empty() && columns.empty()) return {};
-  if (starts.empty() || starts.front() != 0 || starts.back() != std::ssize(columns)) {
-    throw bad_input("row_starts must run from 0 to the number of entries, which is {}",
-                    columns.size());
+  const std::int64_t rows = starts.size() - 1;
+  if (rows < 0 && values.empty()) return {};
+  if (rows < 0 || starts[0] != starts.base() || starts[rows] != starts.base() + columns.size()) {
+    throw bad_input("row_starts must run from {} to {}, for {} entries", starts.base(),
+                    starts.base() + columns.size(), columns.size());
   }
-  const auto fall = std::adjacent_find(starts.begin(), starts.end(), std::greater());
-  if (fall != starts.end()) {
-    throw bad_input("row_starts decreases at row {}", first_row + (fall - starts.begin()) + 1);
+  Csr<T> csr{std::vector<std::int64_t>(rows + 1),
+             std::vector<std::int64_t>(columns.size()),
+             {values.begin(), values.end()}};
+  for (std::int64_t row = 1; row <= rows; ++row) {
+    if (starts[row] < starts[row - 1])
+      throw bad_input("row_starts decreases at row {}", first_row + row);
+    csr.starts[row] = starts[row] - starts.base();
   }
-  for (std::int64_t e = 0; e < std::ssize(columns); ++e) {
-    if (columns[e] >= 0 && columns[e] < n) continue;
-    const auto row = std::upper_bound(starts.begin(), starts.end(), e) - starts.begin();
-    throw bad_input(
-        "row {} has the column index {}, but the ranks gave {} rows, so it must lie "
-        "from 0 to {}",
-        first_row + row, columns[e], n, n - 1);
+  for (std::int64_t e = 0; e < columns.size(); ++e) {
+    if (columns[e] < columns.base() || columns[e] >= n + columns.base()) {
+      const auto row =
+          std::upper_bound(csr.starts.begin(), csr.starts.end(), e) - csr.starts.begin();
+      throw bad_input(
+          "row {} has the column index {}, but the ranks gave {} rows, so it must lie from {} to "
+          "{}",
+          first_row + row, columns[e], n, columns.base(), n - 1 + columns.base());
+    }
+    csr.columns[e] = columns[e] - columns.base();
   }
-  return {{starts.begin(), starts.end()},
-          {columns.begin(), columns.end()},
-          {values.begin(), values.end()}};
+  return csr;
 }
 
 namespace {
@@ -103,10 +109,10 @@ void sort_and_merge(const HostLists& lists, Csr<T>& csr) {
   csr.starts = std::move(lengths);
 }
 
-template Csr<float> checked_csr(std::span<const std::int64_t>, std::span<const std::int64_t>,
-                                std::span<const float>, std::int64_t, std::int64_t);
-template Csr<double> checked_csr(std::span<const std::int64_t>, std::span<const std::int64_t>,
-                                 std::span<const double>, std::int64_t, std::int64_t);
+template Csr<float> checked_csr(IndexSpan, IndexSpan, std::span<const float>, std::int64_t,
+                                std::int64_t);
+template Csr<double> checked_csr(IndexSpan, IndexSpan, std::span<const double>, std::int64_t,
+                                 std::int64_t);
 template void sort_and_merge(const HostLists&, Csr<float>&);
 template void sort_and_merge(const HostLists&, Csr<double>&);
 

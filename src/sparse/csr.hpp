@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "foxgrid/spans.hpp"
+
 namespace foxgrid::detail {
 
 class HostLists;
@@ -25,8 +27,8 @@ struct Csr {
 
 // A copy of a caller's rows, which start at `first_row` of an n x n matrix. Refuses bad indices.
 template <class T>
-Csr<T> checked_csr(std::span<const std::int64_t> starts, std::span<const std::int64_t> columns,
-                   std::span<const T> values, std::int64_t first_row, std::int64_t n);
+Csr<T> checked_csr(IndexSpan starts, IndexSpan columns, std::span<const T> values,
+                   std::int64_t first_row, std::int64_t n);
 
 // Sorts each row by column, and sums repeats in the order that they came in.
 template <class T>

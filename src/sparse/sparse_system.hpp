@@ -11,7 +11,7 @@ class SparseSystem final : public SystemMatrix<T> {
   // Borrows both.
   SparseSystem(Runtime& runtime, const RowMatrix<T>& a) : runtime_(runtime), a_(a) {}
 
-  [[nodiscard]] bool is_dense() const override { return false; }
+  [[nodiscard]] MatrixKind kind() const override { return MatrixKind::sparse; }
   [[nodiscard]] const Split& rows() const override { return a_.split; }
   [[nodiscard]] const RowMatrix<T>& sparse_rows() const override { return a_; }
   [[nodiscard]] Survey<T> survey() const override;

@@ -4,6 +4,7 @@
 #include "api/session.hpp"
 #include "foxgrid/primitives.cuh"
 #include "primitives/arrays.hpp"
+#include "support/problems.hpp"
 
 namespace foxgrid::test {
 namespace {
@@ -66,6 +67,35 @@ TEST_F(GpuApi, FilesStreamThroughTheGpu) {
   for (const char* kernel : {"load", "scan", "select", "partition"}) {
     EXPECT_TRUE(bench_array(context, {kernel, 30'001, "u8", 1}).correct) << kernel;
   }
+}
+
+// The stand-in runs a stream's work as late as it may, so b is wrong unless the solve waits for it.
+TEST_F(GpuApi, ASolveComesAfterTheCallersStream) {
+  const Problem p = springs(400, 1);
+  const detail::Range rows = own_rows(context, p.n());
+  Solver<double> solver(sparse_matrix<double>(context, p));
+  const std::vector<double> expected = solve(context, solver, p).x;
+
+  auto load = on_gpu(slice(p.b, rows));
+  auto b = on_gpu(std::vector<double>(rows.size()));
+  auto x = on_gpu(std::vector<double>(rows.size()));
+  const auto callers = site.device.make_stream();
+  site.device.copy_within(load.span().data(), b.span().data(), b.span().bytes(), *callers);
+  const GpuSpan<double> on_stream(b.span().data(), b.size(), detail::cuda::native(*callers));
+  EXPECT_EQ(solver.solve(on_stream, span_of(x)).status, Status::converged);
+  EXPECT_TRUE(on_host(x) == slice(expected, rows));
+}
+
+TEST_F(GpuApi, AnOperatorMayLeaveItsWorkOnTheStream) {
+  const auto identity = [](GpuSpan<const float> x, GpuSpan<float> y) {
+    cudaMemcpyAsync(y.data(), x.data(), x.size() * sizeof(float), cudaMemcpyDeviceToDevice,
+                    x.stream());
+  };
+  Solver<float> solver(context, {.local_rows = 100, .multiply_on_gpu = identity});
+  const std::vector<float> b(100, 3);
+  std::vector<float> x(100);
+  EXPECT_EQ(solver.solve(b, x).iterations, 1);
+  EXPECT_EQ(x, b);
 }
 
 TEST_F(GpuApi, WhatCannotRunIsRefused) {

@@ -36,6 +36,17 @@ TYPED_TEST(BesideTheCpu, SparseKernelsHaveItsBits) {
   this->expect_same_bits(p, false, {.method = Method::jacobi, .iterations = 3});
 }
 
+TYPED_TEST(BesideTheCpu, ThePreconditionersKernelsHaveItsBits) {
+  this->expect_same_bits(
+      springs(500, 4, 2), false,
+      {.method = Method::pipelined_cg, .preconditioner = Preconditioner::ssor, .iterations = 3});
+  if constexpr (std::is_same_v<TypeParam,
+                               double>) {  // so many rows get a cycle in single precision
+    this->expect_same_bits(springs(20'011, 4), false,
+                           {.preconditioner = Preconditioner::amg, .iterations = 2});
+  }
+}
+
 TYPED_TEST(BesideTheCpu, TheRowAndSharedKernelsHaveItsBits) {
   const Problem p = springs(211, 4, 2);
   for (const Kernel kernel : {Kernel::row, Kernel::shared}) {

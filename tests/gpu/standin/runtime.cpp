@@ -252,6 +252,7 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
+  if (stream == nullptr) return cudaSuccess;  // no work is ever taken for it
   if (checked(stream).captured) return spoil_capture(cudaErrorStreamCaptureUnsupported);
   ++counters().host_waits;
   if (machine().sticky_error != cudaSuccess) return refuse(machine().sticky_error);

@@ -1,0 +1,5 @@
+target_sources(foxgrid PRIVATE
+  c_context.cpp
+  c_matrix.cpp
+  c_solver.cpp
+  option_text.cpp)

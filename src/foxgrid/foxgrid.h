@@ -1,0 +1,132 @@
+/* The C API: sparse solves in double precision. docs/c-and-fortran.md has an example.
+ *
+ * Calls are collective unless they say otherwise, and return the same code on all ranks. After a
+ * code other than FOXGRID_OK, foxgrid_message() has the cause. Rank 0 has the first rows of a
+ * matrix or a vector, rank 1 the next, and any may have none. Several columns lie one after
+ * another. Arrays are copied, so they need not outlive a call. Objects may be destroyed in any
+ * order, but in the same one on all ranks, and before MPI_Finalize. Destroying NULL does nothing.
+ */
+#ifndef FOXGRID_FOXGRID_H
+#define FOXGRID_FOXGRID_H
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming) */
+#include <mpi.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The command's exit codes. */
+enum {
+  FOXGRID_OK = 0,
+  FOXGRID_NOT_CONVERGED = 1,
+  FOXGRID_BAD_INPUT = 2,
+  FOXGRID_MACHINE = 3 /* no such device, or out of memory */
+};
+
+/* The type of an array of indices, and what they count from. */
+enum {
+  FOXGRID_INT32_FROM_0 = 32,
+  FOXGRID_INT32_FROM_1 = 33,
+  FOXGRID_INT64_FROM_0 = 64,
+  FOXGRID_INT64_FROM_1 = 65
+};
+
+/* How a solve ended. */
+enum {
+  FOXGRID_CONVERGED = 0,
+  FOXGRID_RAN_ITERATIONS = 1, /* the fixed number that was asked for */
+  FOXGRID_MAX_ITERATIONS = 2,
+  FOXGRID_STAGNATED = 3,
+  FOXGRID_INTERRUPTED = 4,
+  FOXGRID_DIVERGED = 5,
+  FOXGRID_NOT_POSITIVE_DEFINITE = 6
+};
+
+typedef struct foxgrid_context foxgrid_context;
+typedef struct foxgrid_assembler foxgrid_assembler;
+typedef struct foxgrid_matrix foxgrid_matrix;
+typedef struct foxgrid_solver foxgrid_solver;
+
+/* With several load cases, the worst of each. */
+typedef struct foxgrid_result {
+  int status;
+  int64_t iterations;
+  double relative_residual; /* the true one */
+} foxgrid_result;
+
+/* Options are NULL, or words such as "device=cpu threads=2": device, transport, threads and gpu.
+ * Even on failure there is a context, which holds the message and must be destroyed. */
+int foxgrid_context_create(MPI_Comm comm, const char* options, foxgrid_context** context);
+int foxgrid_context_create_fortran(MPI_Fint comm, const char* options, foxgrid_context** context);
+void foxgrid_context_destroy(foxgrid_context* context);
+
+/* Not collective. Of the latest call on this context or its objects, and valid until the next. */
+const char* foxgrid_message(const foxgrid_context* context);
+
+/* Not collective. The handler hears of a failure that the other ranks cannot be told of, in place
+ * of standard error. The job is aborted if it returns. */
+void foxgrid_on_fatal_error(foxgrid_context* context,
+                            void (*handler)(const char* message, void* data), void* data);
+
+/* From this rank's rows in CSR, with global columns in any order. Repeats are summed. */
+int foxgrid_matrix_from_csr(foxgrid_context* context, int64_t local_rows, const void* row_starts,
+                            const void* columns, int index_type, const double* values,
+                            foxgrid_matrix** matrix);
+/* multiply() sets this rank's rows of y = Ax, and is called on all ranks together. The diagonal may
+ * be NULL. */
+int foxgrid_matrix_from_operator(foxgrid_context* context, int64_t local_rows,
+                                 void (*multiply)(const double* x, double* y, void* data),
+                                 void* data, const double* diagonal, foxgrid_matrix** matrix);
+void foxgrid_matrix_destroy(foxgrid_matrix* matrix);
+
+/* These tell the solvers that are made afterwards of the mesh. Coordinates have a row for each
+ * node, and a near-null space a row for each unknown. Any rank may give any support. */
+int foxgrid_set_coordinates(foxgrid_matrix* matrix, int64_t local_nodes, int dimensions,
+                            const double* coordinates);
+int foxgrid_set_near_null_space(foxgrid_matrix* matrix, int64_t local_rows, int modes,
+                                const double* vectors);
+int foxgrid_set_supports(foxgrid_matrix* matrix, int64_t count, const void* unknowns,
+                         int index_type, const double* values);
+
+/* `rows` is the number of unknowns over all ranks. */
+int foxgrid_assembler_create(foxgrid_context* context, int64_t rows, foxgrid_assembler** assembler);
+/* Not collective: any rank may add any element, and a bad one makes foxgrid_assemble fail. `matrix`
+ * is count x count, row after row. It or the load may be NULL. An unknown below the first is left
+ * out. */
+void foxgrid_add_element(foxgrid_assembler* assembler, int count, const void* unknowns,
+                         int index_type, const double* matrix, const double* load);
+/* Makes the matrix, and writes this rank's rows of the load unless it is NULL on all ranks. */
+int foxgrid_assemble(foxgrid_assembler* assembler, foxgrid_matrix** matrix, int64_t local_rows,
+                     double* load);
+void foxgrid_assembler_destroy(foxgrid_assembler* assembler);
+
+/* Options are NULL, or the command's without their dashes, such as "precond=amg rtol=1e-10":
+ * method, precond, omega, block-size, reorder, kernel, rtol, atol, max-iterations and iterations.
+ */
+int foxgrid_solver_create(const foxgrid_matrix* matrix, const char* options,
+                          foxgrid_solver** solver);
+/* Takes new values on the same pattern. */
+int foxgrid_solver_update(foxgrid_solver* solver, const foxgrid_matrix* matrix);
+/* Not collective. If the monitor returns other than 0 on any rank, the solve stops. */
+void foxgrid_set_monitor(foxgrid_solver* solver,
+                         int (*monitor)(int64_t iteration, double relative_residual, void* data),
+                         void* data);
+/* x holds the guess, and gets the last iterate. `result` may be NULL. */
+int foxgrid_solve(foxgrid_solver* solver, int64_t local_rows, int64_t columns, const double* b,
+                  double* x, foxgrid_result* result);
+/* The same for b and x on the context's GPU, after the work on a cudaStream_t. */
+int foxgrid_solve_on_gpu(foxgrid_solver* solver, int64_t local_rows, int64_t columns,
+                         const double* b, double* x, void* stream, foxgrid_result* result);
+/* Writes Ax - b at each support that this rank gave, for each column in turn: `count` forces. */
+int foxgrid_reactions(foxgrid_solver* solver, int64_t local_rows, int64_t columns, const double* b,
+                      const double* x, int64_t count, double* forces);
+void foxgrid_solver_destroy(foxgrid_solver* solver);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming) */
+
+#endif
