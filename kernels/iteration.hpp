@@ -12,7 +12,7 @@ namespace foxgrid::detail {
 // Iterations that are queued between two looks by the host.
 inline constexpr int batch_length = 32;
 
-// Every step leaves a column alone unless it is running, so the batch length changes no result.
+// Every step leaves a column alone unless it is running, so the count of iterations is exact.
 enum class Phase : std::int64_t {
   running,
   check,       // the driver must look at the true residual
@@ -48,21 +48,25 @@ struct Iteration {
   IterationRecord recent[batch_length] = {};  // of iteration i at i % batch_length
   unsigned readers = 0;  // blocks of a GPU's kernel that are done with this; 0 between kernels
 
-  [[nodiscard]] FOXGRID_HOST_DEVICE bool running() const { return phase == Phase::running; }
+  [[nodiscard]] FOXGRID_HOST_DEVICE bool running() const {
+    return phase == Phase::running && count < count_limit;
+  }
+  // Its last iteration is complete, and it goes on if the limit is raised.
+  [[nodiscard]] bool paused() const { return phase == Phase::running && !running(); }
 };
 
 FOXGRID_HOST_DEVICE inline double cg_beta(const Iteration& it, double rz) {
   return it.rz > 0 ? rz / it.rz : 0;
 }
 
-// A negative rz is rounding in a preconditioner, which a fresh start may cure.
+// An rz that is not positive is rounding in a preconditioner, which a fresh start may cure.
 FOXGRID_HOST_DEVICE inline void finish_iteration(Iteration& it, double rr, double rz) {
   ++it.count;
   it.recent[it.count % batch_length] = {rr, it.alpha, cg_beta(it, rz)};
   it.rz = rz;
   if (!std::isfinite(rr) || !(rz <= it.rz_ceiling)) {
     it.phase = Phase::diverged;
-  } else if (rr <= it.rr_target || rz < 0 || it.count >= it.count_limit) {
+  } else if (rr <= it.rr_target || rz < 0 || (rz == 0 && rr > 0)) {
     it.phase = Phase::check;
   }
 }
@@ -94,7 +98,7 @@ FOXGRID_HOST_DEVICE inline void finish_pipelined(Iteration& it, double rr, doubl
   } else {
     finish_iteration(it, rr, ru);
   }
-  if (!it.running()) return;
+  if (it.phase != Phase::running) return;
   const double pq = it.beta > 0 ? wu - it.beta * ru / it.alpha : wu;
   take_step(it, cg_step(it, pq));
   if (it.phase == Phase::indefinite && !starting && pq > -0.01 * wu) it.phase = Phase::check;
@@ -109,7 +113,7 @@ FOXGRID_HOST_DEVICE inline void finish_sweep(Iteration& it, double rr, double rz
   if (rz < it.lowest_rz) {
     it.lowest_rz = rz;
     it.lowest_rz_count = it.count;
-  } else if (it.running() && it.count - it.lowest_rz_count >= patience &&
+  } else if (it.phase == Phase::running && it.count - it.lowest_rz_count >= patience &&
              it.lowest_rz <= it.rz_settled && rz <= hover * it.lowest_rz) {
     it.phase = Phase::check;
   }

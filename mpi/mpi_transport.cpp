@@ -7,19 +7,13 @@
 namespace foxgrid::detail {
 namespace {
 
-// One queue of requests serves all communicators, so that waiting for one advances the others.
 // A ticket is the number of requests ever started.
-class MpiNetwork final : public Network, public HostWork {
+class RequestQueue final : public HostWork {
  public:
-  explicit MpiNetwork(Meter& meter) : meter_(meter) {}
+  explicit RequestQueue(Meter& meter) : meter_(meter) {}
 
-  [[nodiscard]] std::string name() const override { return "mpi"; }
-  std::unique_ptr<Transport> connect(const Communicator& comm) override;
-
-  // Calls start(requests) once the stream's earlier work is done.
   template <class Start>
-  void queue(Stream& on, const Start& start) {
-    if (!grouped_) on.synchronize();
+  void add(Stream& on, const Start& start) {
     start(requests_);
     on.wait(*this, retired_ + requests_.size());
   }
@@ -40,12 +34,6 @@ class MpiNetwork final : public Network, public HostWork {
   }
 
  private:
-  void begin_group(Stream& on) override {
-    on.synchronize();
-    grouped_ = true;
-  }
-  void end_group(Stream& /*on*/) override { grouped_ = false; }
-
   void retire(std::int64_t count) {
     requests_.erase(requests_.begin(), requests_.begin() + count);
     retired_ += count;
@@ -54,6 +42,38 @@ class MpiNetwork final : public Network, public HostWork {
   Meter& meter_;
   std::vector<MPI_Request> requests_;
   std::uint64_t retired_ = 0;
+};
+
+// One queue of transfers serves all communicators. Overlapped sums have their own, so that a wait
+// for a later halo is not a wait for them.
+class MpiNetwork final : public Network {
+ public:
+  explicit MpiNetwork(Meter& meter) : transfers_(meter), sums_(meter) {}
+
+  [[nodiscard]] std::string name() const override { return "mpi"; }
+  std::unique_ptr<Transport> connect(const Communicator& comm) override;
+
+  // These call start(requests) once the stream's earlier work is done.
+  template <class Start>
+  void queue(Stream& on, const Start& start) {
+    if (!grouped_) on.synchronize();
+    transfers_.add(on, start);
+  }
+  template <class Start>
+  void queue_sum(Stream& on, const Start& start) {
+    on.synchronize();
+    sums_.add(on, start);
+  }
+
+ private:
+  void begin_group(Stream& on) override {
+    on.synchronize();
+    grouped_ = true;
+  }
+  void end_group(Stream& /*on*/) override { grouped_ = false; }
+
+  RequestQueue transfers_;
+  RequestQueue sums_;
   bool grouped_ = false;
 };
 
@@ -97,7 +117,7 @@ class MpiTransport final : public Transport {
   }
 
   void start_overlapped_allreduce(DeviceSpan<std::int64_t> words, Stream& on) override {
-    network_.queue(on, [&](std::vector<MPI_Request>& requests) {
+    network_.queue_sum(on, [&](std::vector<MPI_Request>& requests) {
       comm().in_chunks(words.size(), sizeof(std::int64_t), [&](std::int64_t first, int count) {
         check_mpi(MPI_Iallreduce(MPI_IN_PLACE, words.data() + first, count, MPI_INT64_T, MPI_SUM,
                                  comm().get(), &requests.emplace_back()));

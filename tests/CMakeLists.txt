@@ -43,7 +43,8 @@ foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   solvers/cholesky_test.cpp
   solvers/outcomes_test.cpp
   solvers/same_bits_test.cpp)
-foxgrid_add_suite(methods_test RANKS 1 2 3 4 6 7 SOURCES
+foxgrid_add_suite(methods_test RANKS 1 2 3 4 5 6 7 SOURCES
+  solvers/checkpoint_test.cpp
   solvers/preconditioners_test.cpp
   solvers/structure_test.cpp
   solvers/sweeps_test.cpp)
@@ -64,6 +65,10 @@ target_link_libraries(examples_for_tidy PRIVATE foxgrid)
 
 foxgrid_add_executable(lone_failure support/lone_failure.cpp)
 target_link_libraries(lone_failure PRIVATE foxgrid)
+
+foxgrid_add_library(faults MODULE support/faults.cpp)
+target_link_libraries(faults PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
+set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 if(CUDAToolkit_FOUND)
   add_subdirectory(gpu)

@@ -21,6 +21,9 @@ target_link_libraries(bench_cg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
 foxgrid_add_executable(bench_amg bench_amg.cpp)
 target_link_libraries(bench_amg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
 
+foxgrid_add_executable(bench_read bench_read.cpp)
+target_link_libraries(bench_read PRIVATE foxgrid foxgrid_mpi)
+
 foxgrid_add_executable(bench_gemm bench_gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE foxgrid foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK)
 

@@ -67,16 +67,16 @@ const SolverSetup& Solver<T>::setup() const {
 
 template <class T>
 SolveResult Solver<T>::solve(std::span<const T> b, std::span<T> x, std::int64_t columns,
-                             const Monitor& monitor) {
+                             const Monitor& monitor, const CheckpointOptions& checkpoints) {
   return state_->session->guard([&] {
     const ProfileRange range(*state_->session, "foxgrid solve");
-    return detail::solve(*state_->system, b, x, columns, monitor);
+    return detail::solve(*state_->system, b, x, columns, monitor, checkpoints);
   });
 }
 
 template <class T>
 SolveResult Solver<T>::solve(GpuSpan<const T> b, GpuSpan<T> x, std::int64_t columns,
-                             const Monitor& monitor) {
+                             const Monitor& monitor, const CheckpointOptions& checkpoints) {
   const Session& session = *state_->session;
   return session.guard([&] {
     const DeviceSpan<T> on_gpu(x.data(), std::ssize(x));
@@ -88,7 +88,7 @@ SolveResult Solver<T>::solve(GpuSpan<const T> b, GpuSpan<T> x, std::int64_t colu
       loads = downloaded<const T>(session.device(), {b.data(), std::ssize(b)}, session.compute());
       solution = downloaded(session.device(), on_gpu, session.compute());
     });
-    SolveResult result = solve(loads, solution, columns, monitor);
+    SolveResult result = solve(loads, solution, columns, monitor, checkpoints);
     agree(session.comm(), [&] { upload(session.device(), solution, on_gpu, session.compute()); });
     return result;
   });

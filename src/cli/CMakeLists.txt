@@ -12,7 +12,8 @@ foxgrid_add_library(foxgrid_commands OBJECT
   report.cpp
   result.cpp
   solve_command.cpp
-  system_input.cpp)
+  system_input.cpp
+  watchdog.cpp)
 target_link_libraries(foxgrid_commands
   PUBLIC foxgrid CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)
 

@@ -20,8 +20,7 @@ inline std::string advice(const SolveResult& result, const SolverSetup& setup,
   if (!is_stationary && precision == "f32" && status != Status::stagnated) {
     return "A may be too ill-conditioned for f32, so try --precision f64 first";
   }
-  // CG finds an eigenvalue that cannot be told from zero only if the load excites it.
-  if (result.condition > 1e13 && result.relative_residual > 1e-3) {
+  if (result.unconstrained) {
     return "A is singular and the load is not in balance, so the structure seems unconstrained; "
            "add supports (--fixed)";
   }

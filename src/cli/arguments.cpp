@@ -28,7 +28,8 @@ dataset; - is standard output.
 )";
 
 constexpr const char* exit_help =
-    "Exit codes: 0 done, 1 not converged or wrong, 2 bad usage or input, 3 the machine.";
+    "Exit codes: 0 done, 1 not converged or wrong, 2 bad usage or input, 3 the machine,\n"
+    "75 interrupted with a checkpoint.";
 
 constexpr const char* solve_examples = R"(
   mpirun -n 4 foxgrid solve K.mtx --rhs f.mtx -o u.h5
@@ -222,6 +223,11 @@ void add_solve(Options& options, SolveArguments& solve) {
   options.number<std::int64_t>("--iterations", solver.iterations, "Run exactly so many, for timing",
                                0);
   options.text("--history", "FILE", solve.history, "Write each iteration's residual, as CSV");
+  options.text("--checkpoint", "FILE", solve.checkpoints.path,
+               "Save the state there on SIGUSR1 or SIGTERM, and exit with 75");
+  options.number<std::int64_t>("--checkpoint-every", solve.checkpoints.every,
+                               "Save it after so many iterations too", 1);
+  options.flag("--resume", solve.checkpoints.resume, "Go on from the checkpoint, if there is one");
   options.flag("--symmetric", solve.symmetric, "Mirror a matrix file that holds one triangle");
   options.choice("--layout", solve.layout, words({"auto", "sparse", "dense"}),
                  "How to hold A (as its file does)");

@@ -22,6 +22,7 @@ struct SolveArguments {
   std::string layout = "auto";
   bool symmetric = false;
   SolverOptions solver;
+  CheckpointOptions checkpoints;
 };
 
 struct GemmArguments {

@@ -27,7 +27,7 @@ ArrayFileResult run_on_file(const ArrayFiles& files, Options options, Report& re
   report.line("input",
               fmt::format("{} of {}, from {}", counted(result.count, "item"), result.input_type,
                           files.input == "-" ? "standard input" : files.input));
-  for (const std::string& note : result.notes) report.note("note", note);
+  report.assume(result.notes);
   return result;
 }
 

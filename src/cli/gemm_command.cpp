@@ -68,7 +68,7 @@ Outcome multiply(const Context& context, const CommonArguments& common,
   const auto open = [&](const std::string& role, const std::string& name,
                         const InputOptions& options) {
     Input input = reading(role, report, [&] { return Input(context, name, options); });
-    for (const std::string& note : input.notes()) report.note("assumed", note);
+    report.assume(input.notes());
     return input;
   };
   Input a_input = open("A", arguments.a,

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
+#include <exception>
 #include <string_view>
 
 #include "cli/commands.hpp"
+#include "cli/signals.hpp"
+#include "cli/watchdog.hpp"
 
 namespace foxgrid::cli {
 namespace {
@@ -13,6 +15,9 @@ Outcome dispatch(int argc, char** argv, Report& report) {
   // Bad usage is reported as JSON too, so look for the flag before parsing.
   report.configure(std::count(argv, argv + argc, std::string_view("--json")) > 0, false, false);
   const Arguments arguments = parse_arguments(argc, argv);
+  int is_bad = watchdog_seconds() < 0 ? 1 : 0;
+  MPI_Allreduce(MPI_IN_PLACE, &is_bad, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+  if (is_bad != 0) refuse("FOXGRID_WATCHDOG must be a number of seconds, or 0 for no watchdog");
   const CommonArguments& common = arguments.common;
   report.configure(common.json, common.quiet, common.output_is_taken);
   return std::visit(
@@ -29,36 +34,56 @@ Outcome dispatch(int argc, char** argv, Report& report) {
       arguments.command);
 }
 
-int run_job(int argc, char** argv) {
-  Report report;
-  Outcome outcome;
+// The other ranks know nothing of this one's exception.
+[[noreturn]] void abort_on_exception() {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  std::string cause = "an error that could not be handled";
   try {
-    outcome = dispatch(argc, argv, report);
-  } catch (const Error& error) {
-    outcome = {error.kind() == Error::Kind::input ? Exit::bad_input : Exit::machine, "error",
-               error.what()};
+    if (std::current_exception()) throw;
+  } catch (const std::bad_alloc&) {
+    cause = "out of memory";
+  } catch (const std::exception& error) {
+    cause = error.what();
   }
-  return report.finish(outcome.exit, outcome.status, outcome.message);
+  abort_job("rank " + std::to_string(rank) + ": " + cause);
+}
+
+int run_job(int argc, char** argv) {
+  const Watchdog watchdog(watchdog_seconds());
+  try {
+    Report report;
+    Outcome outcome;
+    try {
+      outcome = dispatch(argc, argv, report);
+    } catch (const Error& error) {
+      outcome = {error.kind() == Error::Kind::input ? Exit::bad_input : Exit::machine, "error",
+                 error.what()};
+    }
+    return report.finish(outcome.exit, outcome.status, outcome.message);
+  } catch (...) {
+    abort_on_exception();  // before anything collective is unwound
+  }
 }
 
 }  // namespace
 }  // namespace foxgrid::cli
 
 int main(int argc, char** argv) {
+  using namespace foxgrid::cli;
+  // A notice may come before the arguments are parsed.
+  if (std::any_of(argv, argv + argc,
+                  [](std::string_view word) { return word.starts_with("--checkpoint"); })) {
+    catch_stop_signals();
+  }
   // Run alone, Open MPI 4 would otherwise start a daemon that it does not need.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
-  int thread_level = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_level);
+  int level = watchdog_seconds() > 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+  MPI_Init_thread(&argc, &argv, level, &level);
   // A write past the file size limit is then an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
-  int code = static_cast<int>(foxgrid::cli::Exit::machine);
-  try {
-    code = foxgrid::cli::run_job(argc, argv);
-  } catch (const std::exception& error) {
-    // The other ranks know nothing of this one.
-    std::fprintf(stderr, "foxgrid: error: %s\n", error.what());
-    MPI_Abort(MPI_COMM_WORLD, code);
-  }
+  std::set_terminate(abort_on_exception);
+  const int code = run_job(argc, argv);
   MPI_Finalize();
   return code;
 }

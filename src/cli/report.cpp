@@ -69,6 +69,14 @@ void Report::line(const std::string& label, const std::string& text) {
   summary_ += fmt::format("{:<9} {}\n", label, text);
 }
 
+void Report::assume(const std::vector<std::string>& notes) {
+  for (const std::string& text : notes) {
+    if (std::find(assumed_.begin(), assumed_.end(), text) != assumed_.end()) continue;
+    assumed_.push_back(text);
+    line("assumed", text);
+  }
+}
+
 void Report::note(const std::string& label, const std::string& text) {
   line(label, text);
   if (json_ && shows_progress()) print(stderr, fmt::format("foxgrid: {}: {}\n", label, text));
@@ -103,6 +111,7 @@ std::string Report::as_json(const std::string& status, const std::string& messag
   object["transport"] = has.transport;
   object["simd"] = has.simd;
   if (!has.note.empty()) object["device_note"] = has.note;
+  if (!assumed_.empty()) object["assumed"] = assumed_;
   for (const auto& entry : keys_) {
     std::visit([&](const auto& value) { object[entry.first] = value; }, entry.second);
   }
@@ -139,9 +148,12 @@ std::string Report::as_summary(const Totals& totals) {
 
 int Report::finish(Exit exit, const std::string& status, const std::string& message) {
   const Totals totals = gather_totals();
-  const bool failed = exit >= Exit::bad_input;
+  const bool failed = exit == Exit::bad_input || exit == Exit::machine;
   int code = static_cast<int>(exit);
   if (rank_ == 0) {
+    for (const std::string& text : assumed_) {
+      if (json_ || quiet_ || failed) print(stderr, fmt::format("foxgrid: assumed: {}\n", text));
+    }
     bool printed = true;
     if (json_) {
       printed = print(stdout, as_json(status, message, totals));

@@ -16,7 +16,7 @@ namespace foxgrid::cli {
 
 enum class Phase { read, setup, compute, write };
 
-enum class Exit { done = 0, not_converged = 1, bad_input = 2, machine = 3 };
+enum class Exit { done = 0, not_converged = 1, bad_input = 2, machine = 3, interrupted = 75 };
 
 // Lives on every rank of MPI_COMM_WORLD, and only rank 0 prints.
 class Report {
@@ -51,6 +51,8 @@ class Report {
   void line(const std::string& label, const std::string& text);
   // A line of the summary that goes to standard error beside JSON.
   void note(const std::string& label, const std::string& text);
+  // What was taken for granted about an input. It is never silent, even when quiet or on failure.
+  void assume(const std::vector<std::string>& notes);
   // The result itself, which comes after the summary and is printed even when quiet.
   void show(std::string text) { result_ = std::move(text); }
 
@@ -86,6 +88,7 @@ class Report {
   std::array<double, 4> seconds_{};
   std::vector<std::pair<std::string, Value>> keys_;
   std::vector<std::pair<std::string, Row>> rows_;
+  std::vector<std::string> assumed_;
   std::string summary_;
   std::string result_;
 };

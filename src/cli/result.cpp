@@ -68,7 +68,7 @@ void describe_input(const std::string& name, const Input& input, Report& report)
   report.line("matrix", fmt::format("{}: {} x {}, {}, {}", name == "-" ? "standard input" : name,
                                     input.rows(), input.cols(), input.format(),
                                     input.is_sparse() ? "sparse" : "dense"));
-  for (const std::string& note : input.notes()) report.note("note", note);
+  report.assume(input.notes());
 }
 
 std::vector<std::string> companions_of(Input& input, Report& report) {

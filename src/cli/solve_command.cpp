@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/result.hpp"
+#include "cli/signals.hpp"
 #include "cli/system_input.hpp"
 
 namespace foxgrid::cli {
@@ -31,8 +32,7 @@ class SolveCommand {
         {arguments_.matrix, arguments_.rhs, arguments_.guess, arguments_.coords, arguments_.fixed});
     if (arguments_.reactions && !arguments_.fixed)
       refuse("--reactions needs --fixed, the supports");
-    check_is_apart("--history", arguments_.history, arguments_.reactions);
-    check_is_apart("--reactions", arguments_.reactions, {});
+    check_outputs();
     const std::optional<Grid> grid = requested_grid(common_, context_.ranks());
     ResultSink sink(context_, common_, "x", Output::Content::vectors, report_);
     std::optional<Output> history;
@@ -55,7 +55,7 @@ class SolveCommand {
     describe(result, solution.checksum());
     if (result.status == Status::diverged || result.status == Status::not_positive_definite) {
       sink.withhold();
-    } else {
+    } else if (result.status != Status::interrupted) {
       const Attributes settings = attributes(solver.setup().options, result);
       sink.put(solution, settings);
       if (reactions)
@@ -65,31 +65,48 @@ class SolveCommand {
     if (history) report_.timed(Phase::write, [&] { history->write(history_); });
 
     if (result.message.empty()) return {Exit::done, to_string(result.status)};
+    if (result.status == Status::interrupted) {
+      return {Exit::interrupted, to_string(result.status),
+              fmt::format("{}; go on from {} with --resume", result.message,
+                          arguments_.checkpoints.path)};
+    }
     return {Exit::not_converged, to_string(result.status),
             result.message + "; " + advice(result, solver.setup(), common_.precision)};
   }
 
  private:
-  void check_is_apart(const std::string& flag, const std::optional<std::string>& name,
-                      const std::optional<std::string>& sibling) const {
-    if (!name) return;
-    const std::optional<std::string> output = common_.output;
-    const std::optional<std::string> output_file =
-        output ? output->substr(0, output->rfind(':')) : output;
-    for (const auto& other : {output, output_file, sibling}) {
-      if (other && is_same_file(*name, *other)) {
-        refuse(fmt::format("{} and {} name the same file", flag,
-                           other == sibling ? "--reactions" : "-o"));
-      }
+  void check_outputs() const {
+    using Named = std::pair<std::string, std::optional<std::string>>;
+    const CheckpointOptions& checkpoints = arguments_.checkpoints;
+    std::optional<std::string> checkpoint;
+    if (!checkpoints.path.empty()) checkpoint = checkpoints.path;
+    if (!checkpoint && (checkpoints.resume || checkpoints.every > 0)) {
+      refuse("--resume and --checkpoint-every need --checkpoint FILE");
     }
-    for (const auto& other : {{arguments_.matrix},
+    if (checkpoint == "-") refuse("--checkpoint needs a file, not standard output");
+
+    std::vector<Named> taken{{"-o", common_.output}};
+    if (common_.output)
+      taken.emplace_back("-o", common_.output->substr(0, common_.output->rfind(':')));
+    for (const auto& input : {{arguments_.matrix},
                               arguments_.rhs,
                               arguments_.guess,
                               arguments_.coords,
                               arguments_.fixed}) {
-      if (other && other != "-" && is_same_file(*name, *other))
-        refuse(fmt::format("{} and an input name the same file", flag));
+      if (input != "-") taken.emplace_back("an input", input);
     }
+    for (const Named& output : {Named{"--reactions", arguments_.reactions},
+                                {"--history", arguments_.history},
+                                {"--checkpoint", checkpoint}}) {
+      for (const auto& [role, name] : taken) {
+        if (output.second && name && is_same_file(*output.second, *name)) {
+          refuse(fmt::format("{} and {} name the same file", output.first, role));
+        }
+      }
+      taken.push_back(output);
+    }
+    // Fails now, and not after the set-up, if it cannot be written.
+    if (checkpoint) Output{context_, *checkpoint, Output::Content::text};
   }
 
   // A row for each support: its unknown, and its force in each load case.
@@ -119,6 +136,7 @@ class SolveCommand {
     ProgressDisplay display(report_.shows_progress());
     SolveEstimate estimate(solver.setup().options);
     const Monitor monitor = [&](const Progress& now) {
+      if (context_.rank() != 0) return !is_asked_to_stop;
       if (arguments_.history) {
         history_ +=
             fmt::format("{},{},{}\n", now.iteration, now.relative_residual, now.load_case + 1);
@@ -128,9 +146,9 @@ class SolveCommand {
         display.show(estimate.share(), fmt::format("iteration {}, residual {:.1e}", now.iteration,
                                                    now.relative_residual));
       }
-      return true;
+      return !is_asked_to_stop;
     };
-    return solver.solve(b, x, input_->load_cases(), context_.rank() == 0 ? monitor : Monitor{});
+    return solver.solve(b, x, input_->load_cases(), monitor, arguments_.checkpoints);
   }
 
   void describe(const SolverSetup& setup) {
@@ -177,11 +195,16 @@ class SolveCommand {
     if (setup.levels == 0) return;
     report_.set("levels", std::int64_t{setup.levels});
     report_.set("complexity", setup.complexity);
-    report_.line(
-        "amg",
-        fmt::format("{}, operator complexity {:.2f}, {} a node{}", counted(setup.levels, "level"),
-                    setup.complexity, counted(setup.options.block_size, "unknown"),
-                    input_->structure().dimensions > 0 ? ", with coordinates" : ""));
+    report_.line("amg", fmt::format("{}, operator complexity {:.2f}, {} a node{}",
+                                    counted(setup.levels, "level"), setup.complexity,
+                                    counted(setup.options.block_size, "unknown"),
+                                    setup.modes > 0 ? ", with rigid-body modes" : ""));
+    const int dimensions = input_->structure().dimensions;
+    if (dimensions > 0 && setup.modes == 0 && setup.options.block_size > 1) {
+      report_.note("coords",
+                   fmt::format("{} do not fit nodes of {} unknowns, so multigrid has no rotations",
+                               counted(dimensions, "coordinate"), setup.options.block_size));
+    }
   }
 
   void describe(const SolveResult& result, std::uint64_t checksum) {
@@ -191,6 +214,11 @@ class SolveCommand {
     report_.line("result",
                  fmt::format("{} after {}; true relative residual {:.2e}", to_string(result.status),
                              counted(result.iterations, "iteration"), result.relative_residual));
+    if (result.resumed_from) {
+      report_.set("resumed_from", *result.resumed_from);
+      report_.line("resumed", fmt::format("from {}, after {}", arguments_.checkpoints.path,
+                                          counted(*result.resumed_from, "iteration")));
+    }
     if (result.condition == 0) return;
     report_.set("condition", result.condition);
     report_.line("condition",

@@ -22,6 +22,7 @@ SystemInput<T>::SystemInput(const Context& context, const CommonArguments& commo
                                       .system = true});
                       })),
       rhs_(arguments.rhs) {
+  report.assume(matrix_.notes());
   if (rows() != matrix_.cols()) {
     refuse(fmt::format("the matrix must be square, but {} is {} x {}", arguments.matrix, rows(),
                        matrix_.cols()));
@@ -31,8 +32,9 @@ SystemInput<T>::SystemInput(const Context& context, const CommonArguments& commo
   if (rhs_) check_guess();
   if (arguments.fixed) read_supports(*arguments.fixed);
   if (arguments.coords) {
-    read_coordinates(reading("the coordinates", report,
-                             [&] { return Input(context, *arguments.coords, {.finite = true}); }));
+    read_coordinates(reading("the coordinates", report, [&] {
+      return Input(context, *arguments.coords, {.finite = true, .if_in_doubt = "table"});
+    }));
   }
 }
 
@@ -57,12 +59,13 @@ DenseMatrix<T> SystemInput<T>::read_dense(Grid grid) {
 
 template <class T>
 void SystemInput<T>::describe() const {
-  for (const std::string& note : matrix_.notes()) report_.note("assumed", note);
-  for (const std::string& note : notes_) report_.note("assumed", note);
+  report_.assume(matrix_.notes());
   const std::string cases = counted(load_cases(), "load case");
   if (arguments_.rhs) return report_.line("b", fmt::format("{}: {}", *rhs_, cases));
   report_.note("b", rhs_ ? "no --rhs was given, so b is the one in the matrix's file: " + cases
-                         : "no --rhs was given, so b = A*1, and all ones is a solution");
+                    : arguments_.fixed
+                        ? "no --rhs was given, so b = A*1"
+                        : "no --rhs was given, so b = A*1, and all ones is a solution");
 }
 
 template <class T>
@@ -70,7 +73,7 @@ auto SystemInput<T>::read_vectors(const std::string& role, const std::string& na
   Input input = reading(role, report_, [&] {
     return Input(context_, name, {.finite = true, .vector_length = rows()});
   });
-  for (const std::string& note : input.notes()) notes_.push_back(note);
+  report_.assume(input.notes());
   return read_vectors(role, name, input);
 }
 
@@ -93,6 +96,7 @@ auto SystemInput<T>::read_vectors(const std::string& role, const std::string& na
 // A row for each node, or a column.
 template <class T>
 void SystemInput<T>::read_coordinates(Input input) {
+  if (arguments_.coords) report_.assume(input.notes());
   const bool by_columns = input.cols() > 3;
   if (by_columns && input.rows() > 3) {
     refuse(fmt::format("the coordinates need 1 to 3 columns, but they are {} x {}", input.rows(),
@@ -112,8 +116,9 @@ void SystemInput<T>::read_coordinates(Input input) {
 template <class T>
 void SystemInput<T>::read_supports(const std::string& name) {
   const DenseMatrix<double> table = reading("the supports", report_, [&] {
-    return Input(context_, name, {.format = "table", .finite = true})
-        .read_dense<double>({.grid = {context_.ranks(), 1}});
+    Input input(context_, name, {.format = "table", .finite = true});
+    report_.assume(input.notes());
+    return input.read_dense<double>({.grid = {context_.ranks(), 1}});
   });
   if (table.cols() != 2) {
     refuse(fmt::format("a line of {} needs an unknown and its value, but has {}", name,

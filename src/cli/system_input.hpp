@@ -65,7 +65,6 @@ class SystemInput {
   int dimensions_ = 0;
   std::vector<Support> supports_;
   std::int64_t support_count_ = 0;
-  std::vector<std::string> notes_;
 };
 
 }  // namespace foxgrid::cli

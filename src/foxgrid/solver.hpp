@@ -105,6 +105,17 @@ struct SolveResult {
   double seconds = 0;            // in the iterations, on this rank, by the device's clock
   // Of the preconditioned matrix, from CG's coefficients. It is a lower bound, or 0 if not known.
   double condition = 0;
+  // CG failed as it does when A is singular and the load is not in balance.
+  bool unconstrained = false;
+  std::optional<std::int64_t> resumed_from = {};  // the iteration of the checkpoint
+};
+
+// A checkpoint is also written when the monitor or the limit on iterations stops a solve. Going on
+// from one gives the bits of a solve that never stopped, on any ranks and either device.
+struct CheckpointOptions {
+  std::string path = {};   // all ranks must see it; empty for none
+  std::int64_t every = 0;  // iterations; 0 is never
+  bool resume = false;     // if the file exists, it takes the place of the guess
 };
 
 struct Progress {
@@ -128,6 +139,7 @@ struct SolverSetup {
   std::int64_t penalty_rows = 0;
   std::int64_t matrix_bytes = 0;  // that one product reads, over all ranks
   std::string reason = {};        // why the preconditioner was chosen, if that was left open
+  int modes = 0;                  // of the near-null space, from coordinates or given
   int levels = 0;                 // of `amg`
   double complexity = 0;          // the entries of all its levels, over those of the first
 };
@@ -160,11 +172,13 @@ class Solver {
   // Collective. x holds the guess, and gets the last iterate whatever the status. It is unchanged
   // if an Error is thrown. b and x may be the same memory.
   [[nodiscard]] SolveResult solve(std::span<const T> b, std::span<T> x, std::int64_t columns = 1,
-                                  const Monitor& monitor = {});
+                                  const Monitor& monitor = {},
+                                  const CheckpointOptions& checkpoints = {});
 
   // The same in a GPU's memory. b and x pass through the host once, to be checked and dealt out.
   [[nodiscard]] SolveResult solve(GpuSpan<const T> b, GpuSpan<T> x, std::int64_t columns = 1,
-                                  const Monitor& monitor = {});
+                                  const Monitor& monitor = {},
+                                  const CheckpointOptions& checkpoints = {});
 
   // Collective. The force A x - b at each support that this rank gave, for each column in turn.
   [[nodiscard]] std::vector<double> reactions(std::span<const T> b, std::span<const T> x,

@@ -2,6 +2,7 @@ target_sources(foxgrid PRIVATE
   array_outputs.cpp
   array_source.cpp
   byte_stream.cpp
+  checkpoint_file.cpp
   decimal.cpp
   entry_source.cpp
   formats.cpp

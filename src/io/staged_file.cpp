@@ -25,7 +25,8 @@ Failure write_failure(const std::string& name) {
   return machine_failure("cannot write {}: {}", name, std::strerror(errno));
 }
 
-StagedFile::StagedFile(const std::string& target) : name_(target), target_(follow_links(target)) {
+StagedFile::StagedFile(const std::string& target, Staging staging)
+    : name_(target), target_(follow_links(target)) {
   struct stat old {};
   const bool exists = stat(target.c_str(), &old) == 0;
   if (!exists && errno != ENOENT) throw write_failure(name_);
@@ -37,6 +38,10 @@ StagedFile::StagedFile(const std::string& target) : name_(target), target_(follo
 
   std::random_device random;
   path_ = target_.parent_path() / fmt::format(".foxgrid-{:08x}{:08x}.tmp", random(), random());
+  if (staging == Staging::one_name) {
+    path_ = target_.string() + ".part";
+    unlink(path_.c_str());
+  }
   descriptor_ = open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) throw write_failure(name_);
   if (exists) fchmod(descriptor_, old.st_mode);

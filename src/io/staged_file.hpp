@@ -14,12 +14,15 @@ Failure write_failure(const std::string& name);
 // Where a chain of symbolic links ends, even if nothing is there yet.
 std::filesystem::path follow_links(std::filesystem::path path);
 
+// With one name for all attempts, runs that are killed leave no more than one file behind.
+enum class Staging { unique_name, one_name };
+
 // A new file beside its target, which replaces the target on commit and is removed otherwise.
 // One rank owns it.
 class StagedFile {
  public:
   // Throws if the target could not be replaced. A symbolic link is followed, not replaced.
-  explicit StagedFile(const std::string& target);
+  explicit StagedFile(const std::string& target, Staging staging = Staging::unique_name);
   StagedFile(const StagedFile&) = delete;
   StagedFile& operator=(const StagedFile&) = delete;
   ~StagedFile();

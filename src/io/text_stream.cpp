@@ -61,7 +61,10 @@ std::string TextStream::words(std::int64_t bytes, std::string_view separators) {
   while (std::ssize(peek()) < bytes + long_line && refill()) continue;
   const std::string_view text = peek().substr(0, bytes + long_line);
   const std::size_t line_start = text.rfind(newline_) + 1;
-  const std::size_t cut = text.find_last_of(separators) + 1;
+  // Right after a number's separator, so that an empty cell is never the last of its piece.
+  const std::size_t number_end =
+      text.find_last_not_of(std::string(separators) + " \t", text.find_last_of(separators));
+  const std::size_t cut = text.find_first_of(separators, number_end) + 1;
   const bool must_cut = std::ssize(text) == bytes + long_line && std::cmp_less(line_start, bytes);
   if (!must_cut || cut <= line_start || text.find_first_of("#%", line_start) < cut)
     return lines(bytes);

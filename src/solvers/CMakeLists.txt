@@ -1,4 +1,5 @@
 target_sources(foxgrid PRIVATE
+  checkpoint.cpp
   driver.cpp
   findings.cpp
   host_vectors.cpp

@@ -30,7 +30,7 @@ void iterate_cg(Runtime& runtime, Operator<T>& a, Inverse<T>* m, const CgView<T>
 }
 
 template <class T>
-class Cg final : public IterativeMethod {
+class Cg final : public IterativeMethod<T> {
  public:
   explicit Cg(State<T>& state)
       : system_(state.system),
@@ -40,6 +40,7 @@ class Cg final : public IterativeMethod {
         cg_{state.view(), p_.view(), pq_.span(), !system_.inverse} {}
 
   [[nodiscard]] GrowthLimits limits() const override { return cg_limits<T>; }
+  Vectors<T>* direction() override { return &p_; }
 
   // p = z. The driver's rz is the diagonal's, so another preconditioner needs its own.
   void start(Stream& on) override {

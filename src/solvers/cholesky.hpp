@@ -10,7 +10,7 @@ namespace foxgrid::detail {
 // An iteration is x += A^-1 r, by the system's factor. The first is the direct solve, and any
 // later one refines it, from a residual that has twice the precision.
 template <class T>
-class Cholesky final : public IterativeMethod {
+class Cholesky final : public IterativeMethod<T> {
  public:
   explicit Cholesky(State<T>& state)
       : state_(state),

@@ -12,71 +12,76 @@ namespace {
 template <class T>
 class Driver {
  public:
-  Driver(State<T>& state, IterativeMethod& method, const Monitor& monitor)
+  Driver(State<T>& state, IterativeMethod<T>& method, const Run<T>& run)
       : state_(state),
         runtime_(state.system.runtime),
+        on_(runtime_.compute()),
         method_(method),
-        monitor_(monitor),
+        run_(run),
+        rules_(rules_for(state.system, method)),
+        every_(run.checkpoint != nullptr ? run.checkpoint->options().every : 0),
         iterations_(state.iterations.size()),
         reported_(iterations_.size(), -1),
-        lanczos_(iterations_.size()) {}
+        lanczos_(iterations_.size()),
+        batch_(make_batch()) {}
 
-  std::vector<SolveResult> run(std::span<const double> atol, bool has_guess) {
-    Stream& on = runtime_.compute();
-    const std::function<void()> batch = make_batch(on);
-    // Success is judged here, on the true residual, never on a recurrence. Columns wait for each
-    // other's review, so that none depends on the rest.
-    review(first_residual(atol, has_guess));
-    double seconds = 0;
-    while (any_running()) {
-      upload(runtime_.device(), iterations_, state_.iterations.span(), on);
-      method_.start(on);
-      while (any_running() && !interrupted_) {
-        seconds += runtime_.device().seconds_of(on, batch);
-        download(runtime_.device(), state_.iterations.span(), std::span(iterations_), on);
-        report();
-      }
-      review(state_.true_residual());
+  // Success is judged here, on the true residual, never on a recurrence. Columns wait for each
+  // other's review, so that none depends on the rest.
+  std::vector<SolveResult> run() {
+    const std::vector<ResidualNorms> b = state_.residual_of_zero();
+    for (std::size_t c = 0; c < b.size(); ++c) judges_.emplace_back(rules_, b[c], run_.atol[c]);
+    if (resume()) {
+      iterate_and_review();
+    } else {
+      review(first_residual(b), false);
     }
-    std::vector<SolveResult> results;
-    for (std::size_t c = 0; c < judges_.size(); ++c) {
-      SolveResult& result = results.emplace_back(*judges_[c].verdict());
-      const Spectrum spectrum = lanczos_[c].spectrum();
-      result.seconds = seconds;
-      result.condition = spectrum.lowest > 0 ? spectrum.highest / spectrum.lowest : 0;
+    while (any(&Iteration::running)) {
+      method_.start(on_);
+      iterate_and_review();
     }
-    return results;
+    return results();
   }
 
  private:
-  std::function<void()> make_batch(Stream& on) {
-    if (!method_.capturable()) return [this, &on] { method_.advance(on); };
-    const auto batch = [this, &on] {
-      method_.begin_batch(on);
-      for (int i = 0; i < batch_length; ++i) method_.advance(on);
+  void iterate_and_review() {
+    while (any(&Iteration::running) && !interrupted_) {
+      seconds_ += runtime_.device().seconds_of(on_, batch_);
+      download_iterations();
+      report();
+      if (!interrupted_ && is_checkpoint_due()) {
+        save();
+        set_limits();
+      }
+    }
+    if (interrupted_) save();
+    review(state_.true_residual(), interrupted_);
+  }
+
+  std::function<void()> make_batch() {
+    if (!method_.capturable()) return [this] { method_.advance(on_); };
+    const auto batch = [this] {
+      method_.begin_batch(on_);
+      for (int i = 0; i < batch_length; ++i) method_.advance(on_);
     };
     if (!state_.system.a->capturable()) return batch;
     if (runtime_.replays()) {
       // Kernels load and NCCL connects on first use, which a graph must not be. No column is
       // running yet, so this changes nothing.
-      upload(runtime_.device(), iterations_, state_.iterations.span(), on);
-      method_.advance(on);
-      on.synchronize();
+      upload(runtime_.device(), iterations_, state_.iterations.span(), on_);
+      method_.advance(on_);
+      on_.synchronize();
     }
-    return runtime_.capture(on, batch);
+    return runtime_.capture(on_, batch);
   }
-  std::vector<ResidualNorms> first_residual(std::span<const double> atol, bool has_guess) {
-    const Rules rules = rules_for(state_.system, method_);
-    const std::vector<ResidualNorms> b = state_.residual_of_zero();
-    for (std::size_t c = 0; c < b.size(); ++c) judges_.emplace_back(rules, b[c], atol[c]);
 
-    std::vector<ResidualNorms> residual = has_guess ? state_.true_residual() : b;
+  std::vector<ResidualNorms> first_residual(const std::vector<ResidualNorms>& b) {
+    std::vector<ResidualNorms> residual = run_.has_guess ? state_.true_residual() : b;
     // Where b is lost in the rounding of a guess's residual, zero is the better start.
     bool dropped = false;
     for (std::size_t c = 0; c < b.size(); ++c) {
-      if (b[c].rr > 0 && residual[c].rr * rules.epsilon * rules.epsilon <= b[c].rr) continue;
+      if (b[c].rr > 0 && residual[c].rr * rules_.epsilon * rules_.epsilon <= b[c].rr) continue;
       state_.x.clear(static_cast<std::int64_t>(c));
-      dropped = has_guess;
+      dropped = run_.has_guess;
     }
     if (dropped) residual = state_.true_residual();
     for (std::size_t c = 0; c < b.size(); ++c) iterations_[c].recent[0].rr = residual[c].rr;
@@ -84,11 +89,23 @@ class Driver {
     return residual;
   }
 
-  void review(const std::vector<ResidualNorms>& residual) {
+  void review(const std::vector<ResidualNorms>& residual, bool interrupted) {
     for (std::size_t c = 0; c < judges_.size(); ++c) {
-      judges_[c].review(iterations_[c], residual[c], interrupted_);
+      judges_[c].review(iterations_[c], residual[c], interrupted);
       lanczos_[c].restart();
     }
+    set_limits();
+  }
+
+  // Each column pauses at the limit, or where the next checkpoint is due.
+  void set_limits() {
+    const std::int64_t limit =
+        rules_.options.iterations.value_or(rules_.options.max_iterations.value_or(0));
+    for (Iteration& it : iterations_) {
+      const bool pauses = every_ > 0 && method_.pauses_anywhere();
+      it.count_limit = pauses ? std::min(limit, (it.count / every_ + 1) * every_) : limit;
+    }
+    upload(runtime_.device(), iterations_, state_.iterations.span(), on_);
   }
 
   // Tells the monitor of the new iterations, and agrees on its wish to stop.
@@ -100,43 +117,104 @@ class Driver {
           const std::int64_t i = ++reported_[c];
           const IterationRecord& record = iterations_[c].recent[i % batch_length];
           lanczos_[c].add(record);
-          if (!monitor_) continue;
-          const double norm = std::sqrt(record.rr);
-          if (!monitor_({c, i, judges_[c].relative(norm), judges_[c].relative_goal()})) stop = true;
+          if (!run_.monitor) continue;
+          const double norm = judges_[c].relative(std::sqrt(record.rr));
+          if (!run_.monitor({c, i, norm, judges_[c].relative_goal()})) stop = true;
         }
       }
     });
     interrupted_ = runtime_.comm().any(stop);
   }
 
-  [[nodiscard]] bool any_running() const {
-    return std::any_of(iterations_.begin(), iterations_.end(),
-                       [](const Iteration& it) { return it.running(); });
+  [[nodiscard]] bool is_checkpoint_due() const {
+    if (method_.pauses_anywhere()) return !any(&Iteration::running) && any(&Iteration::paused);
+    return every_ > 0 && highest_count() / every_ > saved_count_ / every_;
+  }
+
+  void save() {
+    // A run with a higher limit could not go on from what has been cut short by this one.
+    const bool is_cut_short =
+        (!method_.pauses_anywhere() && any(&Iteration::paused)) ||
+        std::any_of(judges_.begin(), judges_.end(), std::mem_fn(&Judge::met_the_limit));
+    if (run_.checkpoint == nullptr || is_cut_short) return;
+    download_iterations();
+    Archive scalars;
+    archive(scalars);
+    run_.checkpoint->save(scalars);
+    saved_count_ = highest_count();
+  }
+
+  bool resume() {
+    if (run_.checkpoint == nullptr || !run_.checkpoint->options().resume) return false;
+    std::optional<Archive> scalars = run_.checkpoint->load();
+    if (!scalars) return false;
+    archive(*scalars);
+    resumed_from_ = saved_count_ = highest_count();
+    set_limits();
+    method_.resume(on_);
+    return true;
+  }
+
+  void archive(Archive& scalars) {
+    for (std::size_t c = 0; c < iterations_.size(); ++c) {
+      Iteration& it = iterations_[c];
+      scalars(it.phase, it.count, it.rz, it.alpha, it.beta, it.lowest_rz, it.lowest_rz_count,
+              it.rr_target, it.rz_ceiling, it.rz_settled);
+      judges_[c].archive(scalars);
+      lanczos_[c].archive(scalars);
+      reported_[c] = it.count;
+    }
+  }
+
+  [[nodiscard]] std::vector<SolveResult> results() const {
+    std::vector<SolveResult> all;
+    for (std::size_t c = 0; c < judges_.size(); ++c) {
+      SolveResult& result = all.emplace_back(judges_[c].verdict(iterations_[c]));
+      const Spectrum spectrum = lanczos_[c].spectrum();
+      result.seconds = seconds_;
+      result.condition = spectrum.lowest > 0 ? spectrum.highest / spectrum.lowest : 0;
+      result.resumed_from = resumed_from_;
+    }
+    return all;
+  }
+
+  void download_iterations() {
+    download(runtime_.device(), state_.iterations.span(), std::span(iterations_), on_);
+  }
+  [[nodiscard]] bool any(bool (Iteration::*is)() const) const {
+    return std::any_of(iterations_.begin(), iterations_.end(), std::mem_fn(is));
+  }
+  [[nodiscard]] std::int64_t highest_count() const {
+    return *std::max_element(reported_.begin(), reported_.end());
   }
 
   State<T>& state_;
   Runtime& runtime_;
-  IterativeMethod& method_;
-  const Monitor& monitor_;
+  Stream& on_;
+  IterativeMethod<T>& method_;
+  const Run<T>& run_;
+  Rules rules_;
+  std::int64_t every_;
   std::vector<Iteration> iterations_;  // the host's copy
   std::vector<std::int64_t> reported_;
   std::vector<LanczosMatrix> lanczos_;
   std::vector<Judge> judges_;
+  std::function<void()> batch_;
   bool interrupted_ = false;
+  double seconds_ = 0;
+  std::int64_t saved_count_ = 0;
+  std::optional<std::int64_t> resumed_from_;
 };
 
 }  // namespace
 
 template <class T>
-std::vector<SolveResult> drive(State<T>& state, IterativeMethod& method,
-                               std::span<const double> atol, bool has_guess,
-                               const Monitor& monitor) {
-  return Driver<T>(state, method, monitor).run(atol, has_guess);
+std::vector<SolveResult> drive(State<T>& state, IterativeMethod<T>& method, const Run<T>& run) {
+  return Driver<T>(state, method, run).run();
 }
 
-template std::vector<SolveResult> drive(State<float>&, IterativeMethod&, std::span<const double>,
-                                        bool, const Monitor&);
-template std::vector<SolveResult> drive(State<double>&, IterativeMethod&, std::span<const double>,
-                                        bool, const Monitor&);
+template std::vector<SolveResult> drive(State<float>&, IterativeMethod<float>&, const Run<float>&);
+template std::vector<SolveResult> drive(State<double>&, IterativeMethod<double>&,
+                                        const Run<double>&);
 
 }  // namespace foxgrid::detail

@@ -3,16 +3,22 @@
 #include <span>
 #include <vector>
 
-#include "foxgrid/solver.hpp"
+#include "solvers/checkpoint.hpp"
 #include "solvers/state.hpp"
 
 namespace foxgrid::detail {
 
-// Collective. Runs any method on the state's b and x, in batches, until each column has its
-// verdict. `atol` has each column's, and `has_guess` is false if x is zero on all ranks.
+// What one solve adds to the solver's options.
 template <class T>
-std::vector<SolveResult> drive(State<T>& state, IterativeMethod& method,
-                               std::span<const double> atol, bool has_guess,
-                               const Monitor& monitor);
+struct Run {
+  std::span<const double> atol;  // of each column, scaled as its b was
+  bool has_guess = false;        // else x is zero
+  const Monitor& monitor;
+  const Checkpoint<T>* checkpoint = nullptr;
+};
+
+// Collective. Runs any method until each column has its verdict.
+template <class T>
+std::vector<SolveResult> drive(State<T>& state, IterativeMethod<T>& method, const Run<T>& run);
 
 }  // namespace foxgrid::detail

@@ -26,7 +26,7 @@ Judge::Judge(const Rules& rules, const ResidualNorms& b, double atol)
       goal_(rules.options.iterations ? 0 : std::max(*rules.options.rtol * b_norm_, atol)) {}
 
 void Judge::review(Iteration& it, const ResidualNorms& residual, bool interrupted) {
-  if (verdict_) return;
+  if (has_ended_) return;
   // Success has to survive both an exact check and the plain one that a user would make. A mild
   // penalty may be no support at all, so its row must pass at its full weight too.
   const double norm =
@@ -36,22 +36,32 @@ void Judge::review(Iteration& it, const ResidualNorms& residual, bool interrupte
   strikes_ = norm < least_gain * best_ ? 0 : strikes_ + 1;
   best_ = std::min(best_, norm);
   if (const std::optional<Status> ending = status(it, norm, interrupted)) {
-    verdict_ = {*ending, it.count, relative(norm), explain(*ending, it, norm)};
+    has_ended_ = true;
+    status_ = *ending;
+    norm_ = norm;
     it.phase = Phase::done;
   } else {
     resume(it, residual);
   }
 }
 
+SolveResult Judge::verdict(const Iteration& it) const {
+  return {status_, it.count, relative(norm_), explain(status_, it, norm_)};
+}
+
 std::optional<Status> Judge::status(const Iteration& it, double norm, bool interrupted) const {
   const SolverOptions& options = rules_.options;
   if (!options.iterations && norm <= goal_) return Status::converged;
-  if (it.phase == Phase::indefinite || rules_.negative_row || rules_.failing_minor) {
+  // Late in a solve, multigrid can blow a free body's rounding up until p'Ap is lost in it.
+  const bool is_rounding = options.preconditioner == Preconditioner::amg && !options.iterations &&
+                           relative(best_) < 1e-4;
+  if ((it.phase == Phase::indefinite && !is_rounding) || rules_.negative_row ||
+      rules_.failing_minor) {
     return Status::not_positive_definite;
   }
   if (it.phase == Phase::diverged || std::isinf(norm)) return Status::diverged;
-  if (it.count == options.iterations) return Status::ok;
-  if (it.count == options.max_iterations) return Status::max_iterations;
+  if (options.iterations && it.count >= *options.iterations) return Status::ok;
+  if (options.max_iterations && it.count >= *options.max_iterations) return Status::max_iterations;
   if (interrupted) return Status::interrupted;
   if (!options.iterations && strikes_ >= most_strikes) return Status::stagnated;
   return std::nullopt;
@@ -62,7 +72,6 @@ void Judge::resume(Iteration& it, const ResidualNorms& residual) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (starts_ == 0) {
     const double reference = std::max(residual.rz, b_rz_);
-    it.count_limit = options.iterations.value_or(options.max_iterations.value_or(0));
     it.rz_ceiling = options.iterations ? infinity : rules_.limits.ceiling * reference;
     it.rz_settled = options.iterations ? -1 : rules_.limits.settled * reference;
   }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "foxgrid/solver.hpp"
+#include "solvers/archive.hpp"
 #include "solvers/state.hpp"
 
 namespace foxgrid::detail {
@@ -20,7 +21,7 @@ struct Rules {
 };
 
 template <class T>
-Rules rules_for(const System<T>& system, const IterativeMethod& method) {
+Rules rules_for(const System<T>& system, const IterativeMethod<T>& method) {
   const SolverOptions& options = system.setup.options;
   Rules rules{options, method.limits(), std::numeric_limits<T>::epsilon()};
   if (is_cg(options.method)) rules.negative_row = system.negative_row;
@@ -36,7 +37,12 @@ class Judge {
   // Either gives the verdict and marks the iteration done, or sets it running again.
   void review(Iteration& it, const ResidualNorms& residual, bool interrupted);
 
-  [[nodiscard]] const std::optional<SolveResult>& verdict() const { return verdict_; }
+  // Once there is one.
+  [[nodiscard]] SolveResult verdict(const Iteration& it) const;
+  [[nodiscard]] bool met_the_limit() const {
+    return has_ended_ && (status_ == Status::ok || status_ == Status::max_iterations);
+  }
+  void archive(Archive& scalars) { scalars(best_, starts_, strikes_, has_ended_, status_, norm_); }
   // As a share of |b|. With b = 0 it is the norm itself.
   [[nodiscard]] double relative(double norm) const { return b_norm_ > 0 ? norm / b_norm_ : norm; }
   [[nodiscard]] double relative_goal() const { return relative(goal_); }
@@ -55,7 +61,9 @@ class Judge {
   double best_ = std::numeric_limits<double>::infinity();
   int starts_ = 0;
   int strikes_ = 0;  // reviews in a row that brought no gain
-  std::optional<SolveResult> verdict_;
+  bool has_ended_ = false;
+  Status status_ = Status::converged;
+  double norm_ = 0;  // at the end
 };
 
 }  // namespace foxgrid::detail

@@ -108,6 +108,11 @@ Nodes given_nodes(const Communicator& comm, const Split& rows, int block,
     }
     nodes.axes = columns_in(comm, structure.coordinates, structure.dimensions, given,
                             nodes_of(rows, nodes.block, comm.size()));
+    // A plane mesh is often saved with a third coordinate that never changes.
+    for (int d = 2; d >= 0 && nodes.block == 2 && nodes.axes.size() == 3; --d) {
+      const Extremes ends = extremes(comm, nodes.axes[d]);
+      if (ends.lowest == ends.highest) nodes.axes.erase(nodes.axes.begin() + d);
+    }
     if (structure.modes == 0) nodes.modes = rigid_body_modes(comm, nodes, rows);
   }
   if (structure.modes > 0) {

@@ -84,7 +84,12 @@ SolverOptions completed_options(const Runtime& runtime, SolverOptions options, s
   }
   check_omega(options);
   options.kernel = chosen_kernel(options, !runtime.device_is_host(), is_dense, rows);
-  if (!is_cg(options.method)) options.preconditioner = Preconditioner::none;
+  if (is_cg(options.method)) return options;
+  if (options.preconditioner > Preconditioner::jacobi) {
+    throw refusal("the preconditioner {} is for CG, not for {}", to_string(options.preconditioner),
+                  to_string(options.method));
+  }
+  options.preconditioner = Preconditioner::none;
   return options;
 }
 

@@ -11,7 +11,7 @@ namespace foxgrid::detail {
 // preconditioner, at the price of recurrences for u = M^-1 r, w = Au, s = Ap, q = M^-1 s and z =
 // Aq.
 template <class T>
-class PipelinedCg final : public IterativeMethod {
+class PipelinedCg final : public IterativeMethod<T> {
  public:
   explicit PipelinedCg(State<T>& state)
       : system_(state.system),
@@ -29,10 +29,12 @@ class PipelinedCg final : public IterativeMethod {
   }
 
   [[nodiscard]] GrowthLimits limits() const override { return cg_limits<T>; }
+  Vectors<T>* direction() override { return &room_[3]; }
+  [[nodiscard]] bool pauses_anywhere() const override { return false; }
 
   void start(Stream& on) override {
     k_.update({.leaves = system_.leaves, .y = v_.p, .gate = gate()}, on);  // p = 0
-    begin_batch(on);
+    precondition_and_multiply(v_.system.r, v_.u, v_.w, on);
     iterate(true, on);
   }
 

@@ -66,8 +66,9 @@ class Preconditioning {
     // After so few steps a hard problem shows a ratio of 60 or more, and a mass matrix its own.
     constexpr double easy_ratio = 30;
     const Spectrum ends = spectrum(lanczos_steps);
-    if (ends.highest <= easy_ratio * ends.lowest) {
-      reason = "the matrix is well conditioned";
+    if (ends.indefinite || ends.highest <= easy_ratio * ends.lowest) {
+      reason = ends.indefinite ? "the matrix is not positive definite"
+                               : "the matrix is well conditioned";
       return;
     }
     constexpr double most_complexity = 2.5;
@@ -93,8 +94,9 @@ class Preconditioning {
   // which that is best in an order by colours.
   void settle_omega() {
     if (options_.omega) return;
+    const bool is_asked = std::exchange(options_.estimate_omega, false);
     const bool is_sor = options_.method == Method::sor;
-    const bool estimates = is_sor || (options_.estimate_omega && options_.method == Method::jacobi);
+    const bool estimates = is_sor || (is_asked && options_.method == Method::jacobi);
     options_.omega = 1;
     if (!estimates || !found_.symmetric || found_.negative_row) return;
     const auto steps =
@@ -120,7 +122,9 @@ class Preconditioning {
   }
 
   Multigrid<T> multigrid(const Spectrum& ends) {
-    // A cycle in single precision sees residuals of the size of the diagonal.
+    // A cycle in single precision sees residuals of the size of the diagonal. Its rounding would
+    // also
+    // break pipelined CG's recurrences, which need a linear preconditioner.
     const bool has_extremes =
         std::any_of(inverse_diagonal_.begin(), inverse_diagonal_.end(),
                     [](T d) { return d != 0 && (d < 0x1p-30 || d > 0x1p30); });
@@ -128,12 +132,12 @@ class Preconditioning {
                       system_.rows,
                       !matrix_.is_sparse() ? nullptr : system_.a,
                       found_.exactly_symmetric,
-                      !comm_.any(has_extremes),
+                      !comm_.any(has_extremes) && options_.method != Method::pipelined_cg,
                       ends.highest,
                       {}};
     fine.modes = modes(rows_of(fine.a.rows, nodes_.block, comm_.size()));
     return make_multigrid(runtime_, std::move(fine), system_.plan->prolongators,
-                          system_.plan->is_made);
+                          !system_.plan->prolongators.empty());
   }
 
   // A row that is held, by a penalty or by having no neighbours, does not move with the modes.

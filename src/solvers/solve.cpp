@@ -9,6 +9,7 @@
 #include "solvers/driver.hpp"
 #include "solvers/host_vectors.hpp"
 #include "solvers/pipelined_cg.hpp"
+#include "solvers/singularity.hpp"
 #include "solvers/stationary.hpp"
 #include "solvers/vendor_cg.hpp"
 
@@ -31,7 +32,7 @@ void require_vector_memory(const System<T>& system, std::int64_t columns, int ve
 }
 
 template <class T>
-std::unique_ptr<IterativeMethod> make_method(State<T>& state) {
+std::unique_ptr<IterativeMethod<T>> make_method(State<T>& state) {
   if (state.system.cholesky) return std::make_unique<Cholesky<T>>(state);
   if (state.system.vendor) return std::make_unique<VendorCg<T>>(state);
   const Method method = state.system.setup.options.method;
@@ -72,8 +73,10 @@ SolveResult combine(const std::vector<SolveResult>& results) {
 
 template <class T>
 SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
-                  std::int64_t columns, const Monitor& monitor) {
+                  std::int64_t columns, const Monitor& monitor,
+                  const CheckpointOptions& checkpoints) {
   const Communicator& comm = system.runtime.comm();
+  check_checkpoint_options(comm, checkpoints, system.setup.options.method);
   HostVectors<T> loads(system, b.size(), columns, "the right-hand side");
   HostVectors<T> solution(system, x.size(), columns, "the guess");
   const Supports<T>* supports = system.supports.get();
@@ -87,7 +90,7 @@ SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
                         (system.vendor ? 6 : 5) + (system.inverse ? 3 : 0) +
                             (system.setup.options.method == Method::pipelined_cg ? 6 : 0));
   std::optional<State<T>> state;
-  std::unique_ptr<IterativeMethod> method;
+  std::unique_ptr<IterativeMethod<T>> method;
   agree(comm, [&] {
     if (system.inverse) system.inverse->reserve(columns);
     method = make_method(state.emplace(system, columns));
@@ -97,23 +100,33 @@ SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
   // no rounding.
   std::vector<int> x_exponents;
   std::vector<double> atol;
-  bool has_guess = false;
   for (std::int64_t c = 0; c < columns; ++c) {
-    const int exponent = normalizing_exponent(loads.largest(c, system.host_weights));
+    const T largest = loads.largest(c, system.host_weights);
+    if (std::isinf(largest)) {
+      throw refusal("the supports' values times the matrix are too large for {}",
+                    precision_name<T>);
+    }
+    const int exponent = normalizing_exponent(largest);
     loads.scale(c, exponent);
     state->b.set(c, loads.column(c));
     atol.push_back(std::ldexp(system.setup.options.atol, exponent));
     x_exponents.push_back(exponent - system.exponent);
+  }
+  std::optional<Checkpoint<T>> checkpoint;
+  if (!checkpoints.path.empty()) checkpoint.emplace(checkpoints, *state, *method, x_exponents);
+  Run<T> run{.atol = atol, .monitor = monitor, .checkpoint = checkpoint ? &*checkpoint : nullptr};
+  for (std::int64_t c = 0; c < columns; ++c) {
     if (solution.largest(c) == 0) continue;
-    has_guess = true;
+    run.has_guess = true;
     solution.scale(c, x_exponents[c]);
     state->x.set(c, solution.column(c));
   }
 
-  const std::vector<SolveResult> results = drive(*state, *method, atol, has_guess, monitor);
+  std::vector<SolveResult> results = drive(*state, *method, run);
 
+  for (std::int64_t c = 0; c < columns; ++c) state->x.get(c, solution.column(c));
+  mark_unconstrained(*state, solution, results);
   for (std::int64_t c = 0; c < columns; ++c) {
-    state->x.get(c, solution.column(c));
     if (results[c].status < Status::diverged && !system.setup.options.iterations) {
       restore(solution, c, -x_exponents[c], "the solution");
     } else {
@@ -180,9 +193,9 @@ template std::vector<double> reactions(const System<float>&, std::span<const flo
 template std::vector<double> reactions(const System<double>&, std::span<const double>,
                                        std::span<const double>, std::int64_t);
 template SolveResult solve(const System<float>&, std::span<const float>, std::span<float>,
-                           std::int64_t, const Monitor&);
+                           std::int64_t, const Monitor&, const CheckpointOptions&);
 template SolveResult solve(const System<double>&, std::span<const double>, std::span<double>,
-                           std::int64_t, const Monitor&);
+                           std::int64_t, const Monitor&, const CheckpointOptions&);
 template void multiply(const System<float>&, std::span<const float>, std::span<float>,
                        std::int64_t);
 template void multiply(const System<double>&, std::span<const double>, std::span<double>,

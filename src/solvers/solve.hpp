@@ -9,7 +9,8 @@ namespace foxgrid::detail {
 
 template <class T>
 SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
-                  std::int64_t columns, const Monitor& monitor);
+                  std::int64_t columns, const Monitor& monitor,
+                  const CheckpointOptions& checkpoints);
 
 template <class T>
 void multiply(const System<T>& system, std::span<const T> x, std::span<T> y, std::int64_t columns);

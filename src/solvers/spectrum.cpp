@@ -40,9 +40,10 @@ double LanczosMatrix::eigenvalue(std::int64_t number) const {
   return high;
 }
 
-Spectrum LanczosMatrix::spectrum() const {
+Spectrum LanczosMatrix::spectrum(double least_share) const {
   if (diagonal_.empty()) return {};
-  return {eigenvalue(0), eigenvalue(std::ssize(diagonal_) - 1)};
+  const double highest = eigenvalue(std::ssize(diagonal_) - 1);
+  return {eigenvalue(least_share > 0 ? eigenvalues_below(least_share * highest) : 0), highest};
 }
 
 template <class T>
@@ -107,7 +108,9 @@ Spectrum estimate_spectrum(Runtime& runtime, Operator<T>& a, const Split& rows,
     download(device, on_device.span(), std::span(it), on);
     while (seen < it[0].count) lanczos.add(it[0].recent[++seen % batch_length]);
   }
-  return lanczos.spectrum();
+  Spectrum ends = lanczos.spectrum(1e-10);
+  ends.indefinite = it[0].phase == Phase::indefinite;
+  return ends;
 }
 
 template Spectrum estimate_spectrum(Runtime&, Operator<float>&, const Split&,

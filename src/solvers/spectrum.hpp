@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "solvers/archive.hpp"
 #include "solvers/operator.hpp"
 
 namespace foxgrid::detail {
@@ -13,6 +14,7 @@ namespace foxgrid::detail {
 struct Spectrum {
   double lowest = 0;
   double highest = 0;
+  bool indefinite = false;  // CG met a direction with no energy
 };
 
 class LanczosMatrix {
@@ -20,7 +22,9 @@ class LanczosMatrix {
   void add(const IterationRecord& step);
   // The next step begins a new run of CG.
   void restart() { last_ = {}; }
-  [[nodiscard]] Spectrum spectrum() const;
+  // Eigenvalues below this share of the highest are passed over.
+  [[nodiscard]] Spectrum spectrum(double least_share = 0) const;
+  void archive(Archive& scalars) { scalars(diagonal_, coupling_, last_.alpha, last_.beta); }
 
  private:
   [[nodiscard]] std::int64_t eigenvalues_below(double limit) const;
@@ -32,7 +36,8 @@ class LanczosMatrix {
 };
 
 // Collective. Of D^-1 A, from CG on a load that depends on the row numbers alone. It stops early
-// once CG has converged. `inverse_diagonal` is padded, and may have zeros for rows to ignore.
+// once CG has converged. A free body's zeros are left out. `inverse_diagonal` is padded, and may
+// have zeros for rows to ignore.
 template <class T>
 Spectrum estimate_spectrum(Runtime& runtime, Operator<T>& a, const Split& rows,
                            const std::vector<T>& inverse_diagonal, std::int64_t most_steps);

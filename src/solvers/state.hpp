@@ -50,6 +50,7 @@ struct GrowthLimits {
 };
 
 // Its steps are queued on a stream, and leave alone the columns that are not running.
+template <class T>
 class IterativeMethod {
  public:
   virtual ~IterativeMethod() = default;
@@ -63,6 +64,13 @@ class IterativeMethod {
   virtual void advance(Stream& on) = 0;
   // False if advance() waits for the device.
   [[nodiscard]] virtual bool capturable() const { return true; }
+
+  // A checkpoint holds x, r and this, if there is one.
+  virtual Vectors<T>* direction() { return nullptr; }
+  // False if those are the whole state only between batches.
+  [[nodiscard]] virtual bool pauses_anywhere() const { return true; }
+  // Takes the place of start() after a checkpoint has been loaded.
+  virtual void resume(Stream& /*on*/) {}
 };
 
 }  // namespace foxgrid::detail

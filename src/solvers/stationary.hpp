@@ -8,7 +8,7 @@ namespace foxgrid::detail {
 
 // x += M^-1 (b - Ax). M is the diagonal in Jacobi's method, and a triangle in a sweep.
 template <class T>
-class Stationary final : public IterativeMethod {
+class Stationary final : public IterativeMethod<T> {
  public:
   explicit Stationary(State<T>& state)
       : a_(*state.system.a),

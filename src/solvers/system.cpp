@@ -131,8 +131,10 @@ void System<T>::set_up(const SystemMatrix<T>& given, Nodes nodes) {
   if (given.kind() == MatrixKind::matrix_free) setup.nonzeros = 0;
   setup.symmetric = found.symmetric;
   std::vector<T> diagonal = scale(found.survey);
-  if (nodes.block == 0)
-    nodes.block = matrix->is_sparse() ? detect_block(runtime, matrix->sparse_rows()) : 1;
+  const bool uses_nodes = matrix->is_sparse() || options.preconditioner == Preconditioner::amg ||
+                          options.preconditioner == Preconditioner::block_jacobi;
+  if (nodes.block == 0) nodes.block = uses_nodes ? detect_block(runtime, matrix->sparse_rows()) : 1;
+  if (!plan->is_made) setup.modes = static_cast<int>(nodes.modes.size());
   options.block_size = nodes.block;
 
   if (!plan->is_made && !plan->natural_order) {

@@ -12,7 +12,7 @@
 namespace foxgrid::detail {
 
 template <class T>
-class VendorCg final : public IterativeMethod {
+class VendorCg final : public IterativeMethod<T> {
  public:
   explicit VendorCg(State<T>& state)
       : runtime_(state.system.runtime),
@@ -33,6 +33,8 @@ class VendorCg final : public IterativeMethod {
 
   [[nodiscard]] GrowthLimits limits() const override { return cg_limits<T>; }
   [[nodiscard]] bool capturable() const override { return false; }
+  [[nodiscard]] bool pauses_anywhere() const override { return false; }
+  void resume(Stream& on) override { start(on); }
 
   void start(Stream& on) override {
     download(runtime_.device(), s_.iterations, std::span(iterations_), on);

@@ -62,14 +62,20 @@ class LevelSearch {
       return SortKey{static_cast<std::uint64_t>(graph_.starts[node + 1] - graph_.starts[node]),
                      static_cast<std::uint64_t>(first_ + node)};
     };
-    for (const std::int32_t node : unreached_) least = std::min(least, key_of(node));
+    // A node with no neighbours, such as a support, would use up a wave.
+    const auto is_alone = [&](std::int32_t node) {
+      return graph_.starts[node + 1] - graph_.starts[node] <= 1;
+    };
+    for (const std::int32_t node : unreached_) {
+      if (!is_alone(node)) least = std::min(least, key_of(node));
+    }
     for (const SortKey& other : comm_.allgather(least)) least = std::min(least, other);
     const std::uint64_t wanted =
         wave < single_waves ? 0 : std::uint64_t{1} << (wave - single_waves);
     const std::uint64_t left = graph_.rows.total() - placed_;
     std::vector<std::int32_t> chosen;
     for (const std::int32_t node : unreached_) {
-      if (key_of(node) == least || hash_pair(wave, first_ + node) % left < wanted)
+      if (is_alone(node) || key_of(node) == least || hash_pair(wave, first_ + node) % left < wanted)
         chosen.push_back(node);
     }
     return chosen;

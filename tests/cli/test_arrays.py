@@ -223,11 +223,11 @@ def test_nothing_in_and_nothing_out():
         ("partition gen:iota:3 --if gt:0 -o a.npy -o ./a.npy", "overwrite each other"),
         ("partition gen:iota:3 --if gt:0 -o a.h5:/x -o a.h5:x", "overwrite each other"),
         ("scan gen:iota:3 -o a.txt -o b.txt", "only partition"),
-        ("scan gen:iota:3 -o a.xlsx", "end its name in .txt"),
+        ("scan gen:iota:3 -o a.xlsx", "end its name in .h5"),
         ("scan gen:iota:3 -o -", "standard output"),
         ("scan gen:iota:3 --type f32", "holds i64, not f32"),
         ("scan gen:random:3x2", "does not make a vector"),
-        ("bench sort", "the choices are scan|select|partition|load"),
+        ("bench sort", "the choices are solve|gemm|scan|select"),
     ],
 )
 def test_bad_usage(args, cause):

@@ -27,6 +27,7 @@ CAUSES = {
     "index_wraps": r"line 3: row index 4294967297 is beyond the 3 rows",
     "gemm_inner_mismatch": r"size mismatch: A has 5 columns, B has 3 rows",
     "gemm_c_wrong_shape": r"size mismatch: C is 7 x 5, the product 7 x 3",
+    "omega": r"omega must lie strictly between 0 and 2",
     "flags_wrong_length": r"size mismatch: 1025 values, 37 flags",
 }
 
@@ -35,12 +36,7 @@ def is_array_case(row):
     return re.match("scan|select|partition", row["args"])
 
 
-def is_built(row):
-    """Every other row, but for those of methods that solve does not have."""
-    return not is_array_case(row)
-
-
-@pytest.mark.parametrize("row", manifest("cases", "name", is_built))
+@pytest.mark.parametrize("row", manifest("cases", "name", lambda row: not is_array_case(row)))
 def test_case(row, tmp_path):
     args = row["args"].split()
     output = tmp_path / "result.mtx"

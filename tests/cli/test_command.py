@@ -74,7 +74,7 @@ def test_a_dense_file_with_a_row_as_its_right_hand_side():
         ((*SOLVE, "--rtol=-1"), "--rtol must be at least 0"),
         ((*SOLVE, "--max-iterations", "9" * 30), "needs a whole number"),
         ((*SOLVE, "--iterations", 1, "--max-iterations", 1), "not both"),
-        ((*SOLVE, "--method", "magic"), "the choices are cg|jacobi"),
+        ((*SOLVE, "--method", "magic"), "the choices are cg|pipelined-cg|jacobi"),
         ((*SOLVE, "--threads", 0), "at least 1"),
         ((*SOLVE, "--guess", "gen:random:9x2"), "the guess has 2 columns"),
         ((*SOLVE, "-o", "a.mtx", "--history", "./a.mtx"), "same file"),
@@ -119,6 +119,7 @@ def test_the_examples_in_the_help_run():
     for name in ("K.mtx", "A.mtx", "B.mtx", "C.mtx"):
         write(name, [[2.0, 1], [1, 2]])
     write("f.mtx", [1.0, 2])
+    np.save("A.npy", np.eye(2))
     for name in ("counts.txt", "mask.txt"):
         np.savetxt(name, [3, 0, 1], "%d")
     examples = re.findall(r"^  (?:mpirun -n (\d) )?foxgrid (.*)$", done.stdout, re.MULTILINE)

@@ -29,8 +29,8 @@ def test_a_file_as_users_have_it(row):
     ("matrix", "method", "reason"),
     [
         ([[2, -1], [-1, 2]], "cg", "symmetric"),
-        ([[2, -1], [-1.5, 2]], "jacobi", "not symmetric"),
-        ([[-2, 1], [1, -2]], "jacobi", "not positive definite"),
+        ([[2, -1], [-1.5, 2]], "gauss-seidel", "not symmetric"),
+        ([[-2, 1], [1, -2]], "gauss-seidel", "not positive definite"),
         ([[2, 0], [3, 2]], "jacobi", "--symmetric"),
         ([[1, 3], [3, 1]], None, "neither positive definite"),
         ([[0, 1], [1, 2]], None, "no zeros"),
@@ -60,7 +60,7 @@ def test_a_table_with_one_more_row_is_a_system():
     summary = launch("info", "-", input="4 1.5\n1.5 3\n1 2\n").stdout
     assert "2 x 2" in summary
     assert "a right-hand side (2 x 1)" in summary
-    assert "note" in summary
+    assert "assumed" in summary
     assert summary.endswith("+----+\n|####|\n|####|\n+----+\n")
 
 

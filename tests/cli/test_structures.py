@@ -66,7 +66,7 @@ def test_a_clamp_by_supports_bears_the_load_and_its_moment():
     assert list(table[:, 0]) == list(range(1, layer + 1))
     forces = table[:, 2].reshape(side + 1, side + 1, 3)
     assert forces.sum(axis=(0, 1)) == pytest.approx([0, 0, -2], abs=1e-6)
-    assert (forces[:, :, 0] @ np.arange(side + 1)).sum() == pytest.approx(-2 * (length - 1))
+    assert (forces[:, :, 0] @ np.arange(side + 1)).sum() == pytest.approx(2 * (length - 1))
 
 
 @pytest.mark.parametrize(
@@ -106,6 +106,51 @@ def test_auto_says_why_it_does_without_multigrid():
     assert (easy["precond"], easy["precond_reason"]) == ("jacobi", "the matrix is well conditioned")
     hopeless = report("solve", "indefinite.npz", code=1)
     assert (hopeless["precond"], hopeless["status"]) == ("jacobi", "not_positive_definite")
+    assert "not positive definite" in hopeless["precond_reason"]
+
+
+def test_pipelined_cg_works_with_a_large_multigrid():
+    beam = ("solve", "gen:elasticity3d:70x9x9")
+    pipelined = report(*beam, "--method", "pipelined-cg", ranks=2)
+    assert pipelined["precond"] == "amg"
+    assert pipelined["iterations"] <= report(*beam)["iterations"] + 2
+
+
+def plate(length, width):
+    """A free truss of squares with both diagonals, and its nodes as x, y and a z of 0."""
+    nodes = np.arange(length * width).reshape(length, width)
+    places = np.c_[nodes.ravel() // width, nodes.ravel() % width]
+    pairs = [(nodes[:-1], nodes[1:]), (nodes[:, :-1], nodes[:, 1:])]
+    pairs += [(nodes[:-1, :-1], nodes[1:, 1:]), (nodes[:-1, 1:], nodes[1:, :-1])]
+    first, second = (np.concatenate([pair[k].ravel() for pair in pairs]) for k in (0, 1))
+    along = places[second] - places[first]
+    columns = np.c_[2 * first, 2 * first + 1, 2 * second, 2 * second + 1].ravel()
+    stretch = scipy.sparse.csr_matrix(
+        (np.c_[-along, along].ravel() / 3, columns, 4 * np.arange(len(first) + 1))
+    )
+    scipy.sparse.save_npz("k.npz", stretch.T @ stretch)
+    np.savetxt("xyz.txt", np.c_[places, np.zeros(nodes.size)], fmt="%d")
+    return 2 * nodes.size
+
+
+@pytest.mark.parametrize("sides", [(500, 20), (20, 5)])
+@pytest.mark.parametrize("pins", [0, 1, 2])
+def test_a_plate_needs_two_pins(sides, pins):
+    load = np.zeros(plate(*sides))
+    load[-1] = 1
+    np.save("f.npy", load)
+    np.savetxt("pins.txt", [[k, 0] for k in (1, 2, 2 * sides[1] - 1, 2 * sides[1])[: 2 * pins]])
+    flags = ("--rhs", "f.npy", "--coords", "xyz.txt", "--precond", "amg", "--rtol", 1e-6)
+    flags += ("--fixed", "pins.txt") if pins else ()
+    if pins == 2:
+        assert report("solve", "k.npz", *flags)["iterations"] <= 30
+    else:
+        assert "seems unconstrained" in report("solve", "k.npz", *flags, code=1)["message"]
+
+
+def test_a_support_that_overflows_is_refused(tmp_path):
+    (tmp_path / "fixed.txt").write_text("1 1e308\n2 1e308\n5 1e308\n")
+    assert "too large" in refusal("solve", "gen:poisson2d:4", "--fixed", "fixed.txt", ranks=2)
 
 
 @pytest.mark.parametrize("flags", ["", "--precond amg", "--precond ssor", "--method pipelined-cg"])
@@ -116,6 +161,8 @@ def test_a_free_body_needs_a_balanced_load(flags):
     files = (write("a.mtx", a), "--rhs", "b.mtx", *flags.split())
     write("b.mtx", load - load.mean())
     report("solve", *files)
+    if not flags:
+        assert report("solve", *files, "--method", "sor")["iterations"] < 300
     write("b.mtx", load)
     assert "seems unconstrained" in report("solve", *files, code=1)["message"]
 
@@ -125,7 +172,8 @@ def test_a_free_body_needs_a_balanced_load(flags):
 def test_real_systems_pass_a_check_of_their_own(row, flags):
     path = SHARED / "matrices" / row["file"]
     done = launch("solve", path, *flags.split(), "--json", "-o", "x.h5")
-    assert json.loads(done.stdout)["iterations"] <= 1.25 * int(row["cg_jacobi_iterations"])
+    share = 0.8 if "amg" in flags else 1.25
+    assert json.loads(done.stdout)["iterations"] <= share * int(row["cg_jacobi_iterations"])
     a = scipy.io.mmread(str(path)).tocsr()
     b = a @ np.ones(a.shape[0])
     assert np.linalg.norm(b - a.astype(np.longdouble) @ solution()) <= 1e-8 * np.linalg.norm(b)

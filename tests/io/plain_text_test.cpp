@@ -30,6 +30,11 @@ TEST_F(PlainText, EverySpellingGivesTheSameTable) {
            "0,1\n1.5,-2000.0\n1.0,0.25\n",
            "\"\",\"V1\",\"V2\"\n\"1\",1.5,-2000\n\"2\",1,0.25\n",
            "\"V1\" \"V2\"\n\"1\" 1.5 -2000\n\"2\" 1 0.25\n",
+           "\tu\tv\n0\t1.5\t-2000\n1\t1\t0.25\n",
+           "\t0\t1\n0\t1.5\t-2000\n1\t1\t0.25\n",
+           "V1 V2\n1 1.5 -2000\n2 1 0.25\n",
+           "# stiffness matrix coordinate list format\n1.5 -2000\n1 .25\n",
+           "%%MatrixMarket matrix array real general\n# a\n2 2 % sizes\n1.5\n1\n-2e3\n.25\n",
            "2 2\n1.5 -2000 1\n.25\n",
            "2\n2\n1.5 -2000\n1 .25\n",
            "4\n0 2 4\n1 0 0 1\n-2000 1.5 1 .25\n",
@@ -49,6 +54,11 @@ TEST_F(PlainText, DamageIsNamedWithItsLine) {
            {"1.5 2\n\n3\n4 5\n", "line 3: it has 1 value, but line 1 has 2"},
            {"1.5 2 3 4\n3 4\n4 5\n", "line 1: it has 4 values, but line 2 has 2"},
            {"1,,2\n3,4,5\n", "line 1: a cell is empty"},
+           {"4\t\t\n\t5\t\n\t\t6\n", "line 1: a cell is empty"},
+           {"1 234\t2 345\n5 000\t6 000.5\n", "line 1: a blank in a cell may be between thousands"},
+           {"\u20131.5 \u20132\n3 4\n", "line 1: "},
+           {"4 4 5\n1 1 .5\n2 2 .5\n3 3 .5\n4 4 .5\n5 5 .5\n",
+            "line 1: this looks like sizes of 4 x 4"},
            {"NA,2\n3,4\n5,6\n", "line 1: 'NA' is not a number"},
            {"1.5\n#N/A\n5\n", "line 2: '#N/A' is not a number"},
            {"u,v,w\n,0,7\n1,2,3\n", "line 2: a cell is empty"},
@@ -109,6 +119,8 @@ TEST_F(PlainText, AssumptionsAreNoted) {
   for (const auto& [text, format, note] : std::initializer_list<std::array<const char*, 3>>{
            {"u,v\n1.5,2\n", "csv", "line 1: 'u,v' is taken as a header"},
            {"2 1 0\n1 2 1\n0 1 2\n", "table", "use --format triplets"},
+           {"4 1 0\n1 4 1\n0 1 4.5\n", "table", "use --format triplets"},
+           {"1,234;2,345\n", "csv", "taken as decimal marks"},
            {"1 1 1\n1 1 1\n1 1 1\n", "table", "use --format triplets"},
            {"1\n2\n3\n4\n", "table", "use --format sized"},
            {"5 1\n1 3\n1 2\n", "system", "taken as A and then b"},
@@ -117,6 +129,17 @@ TEST_F(PlainText, AssumptionsAreNoted) {
     const Input input(context, file_with(text), {.system = true});
     EXPECT_EQ(input.format(), format);
     EXPECT_THAT(input.notes(), testing::ElementsAre(HasSubstr(note)));
+  }
+}
+
+TEST_F(PlainText, AnEmptyCellIsSeenWhereALongLineIsCut) {
+  std::string line;
+  for (int cell = 0; cell < 600'000; ++cell) line += "1,";
+  // Pieces have 1 MiB and 64 KiB, or a share of that.
+  for (const int piece : {1 << 20, (1 << 20) / 3 / 2 * 2}) {
+    std::string damaged = line;
+    damaged.replace(piece + (1 << 16) - 4, 4, "11,,");
+    EXPECT_THAT(refusal_of(file_with(damaged)), HasSubstr("a cell is empty"));
   }
 }
 

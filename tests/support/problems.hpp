@@ -94,7 +94,7 @@ struct Solved : SolveResult {
 
 template <class T>
 Solved solve(const Context& context, Solver<T>& solver, const Problem& p,
-             const Monitor& monitor = {}) {
+             const Monitor& monitor = {}, const CheckpointOptions& checkpoints = {}) {
   const detail::Range own = own_rows(context, p.n());
   std::vector<std::int64_t> places;
   std::vector<T> b;
@@ -105,7 +105,8 @@ Solved solve(const Context& context, Solver<T>& solver, const Problem& p,
     b.push_back(static_cast<T>(p.b[e]));
     x.push_back(p.guess.empty() ? 0 : static_cast<T>(p.guess[e]));
   }
-  Solved solved{solver.solve(b, x, p.columns(), monitor), std::vector<double>(p.b.size())};
+  Solved solved{solver.solve(b, x, p.columns(), monitor, checkpoints),
+                std::vector<double>(p.b.size())};
   for (std::size_t e = 0; e < x.size(); ++e) solved.x[places[e]] = x[e];
   if (context.ranks() > 1) {
     MPI_Allreduce(MPI_IN_PLACE, solved.x.data(), static_cast<int>(solved.x.size()), MPI_DOUBLE,

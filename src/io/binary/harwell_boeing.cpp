@@ -154,6 +154,13 @@ HbHeader read_hb_header(const BinaryFile& file) {
   return header;
 }
 
+// Then its last number has not been cut short.
+bool ends_with_exponent(std::string_view line) {
+  const std::size_t letter = line.find_last_of("eEdD");
+  return letter != std::string_view::npos && line.size() - letter == 4 &&
+         fortran_integer(line.substr(letter + 1)).has_value();
+}
+
 // One array of the file.
 struct HbSection {
   std::string file_name;
@@ -181,7 +188,9 @@ struct HbSection {
       const auto layout = [&] {
         return fmt::format("{} fields of {} characters", wanted, format.width);
       };
-      if (!card.ended && std::ssize(card.text) < format.indent + wanted * format.width) {
+      // Its writer kept to the format's count, but not to its width.
+      const bool is_narrow = std::ssize(card.text) < format.indent + wanted * format.width;
+      if (!card.ended && is_narrow && !ends_with_exponent(card.text)) {
         throw fault("the file ends early; the line needs " + layout());
       }
       if (!cut_fields(card.text, format, wanted, fields))
@@ -189,6 +198,13 @@ struct HbSection {
       for (const std::string_view field : fields) {
         if (!items.contains(item++)) continue;
         if (field.empty()) throw fault("a number is missing; the line needs " + layout());
+        if (is_narrow && format.decimals > 0 && field.find('.') == std::string_view::npos &&
+            fortran_integer(field).value_or(0) != 0) {
+          throw fault(
+              fmt::format("{} has no decimal point and is not in its columns, so it may or may not "
+                          "have {} decimals; write the point",
+                          in_quotes(field), format.decimals));
+        }
         const std::optional<T> number = parse(field);
         if (!number)
           throw fault(

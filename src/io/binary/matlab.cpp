@@ -136,6 +136,10 @@ void collect_variables(const std::shared_ptr<MatFile>& file, const std::string& 
       collect_variables(file, file_name, Mat_VarGetStructFieldByIndex(variable, field, 0), path,
                         found);
     }
+  } else if (path.ends_with("/A")) {
+    found[path] = [=]() -> StoredMatrix {
+      throw bad_input("{}:{} is not a matrix of numbers", file_name, path);
+    };
   }
 }
 

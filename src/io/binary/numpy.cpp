@@ -106,6 +106,12 @@ Contents read_npz(BinaryFile& file) {
       compressed = compressed || !zip.stored_at();
       if (code.find_first_of("biufc") == 0) {
         variables[fmt::format("/{}", key)] = [&file, key] { return npz_array(file, key); };
+      } else if (key == "A") {
+        variables["/A"] = [&file]() -> StoredMatrix {
+          throw bad_input(
+              "{}:/A is not an array of numbers; save a sparse matrix with scipy.sparse.save_npz",
+              file.name());
+        };
       } else if (key == "format") {
         has_format = true;
       }

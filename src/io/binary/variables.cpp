@@ -70,6 +70,10 @@ Contents choose_variable(const std::string& file_name, const Variables& variable
   Contents contents{variables.at(chosen[0])};
   if (matrices.size() > 1)
     contents.note = fmt::format("{} holds several arrays, and {} was read", file_name, chosen[0]);
+  if (path.empty() && goes_with_a_system(chosen[0])) {
+    contents.note =
+        fmt::format("{} has no array of numbers but {}, which was read", file_name, chosen[0]);
+  }
   const std::string group = chosen[0].substr(0, chosen[0].rfind('/') + 1);
   for (const auto& [name, part] : companion_names) {
     const auto companion = variables.find(group + std::string(name));

@@ -77,6 +77,10 @@ bool is_word(const Cell& cell) {
   const std::string_view text = cell.text;
   if (text.empty() || is_missing_value(text) || to_real(text)) return false;
   if (!has_any_of(text, "0123456789")) return !text.starts_with("\xef\xbc");  // full-width digits
+  // Such as a number after a dash or a blank that a word processor put there.
+  const auto plain =
+      std::find_if(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
+  if (to_real(text.substr(plain - text.begin()))) return false;
   return !has_any_of(text.substr(0, 1), "0123456789+-.(") && !text.starts_with(unicode_minus);
 }
 
@@ -96,6 +100,14 @@ bool counts_from_zero(std::span<const Cell> cells) {
     if (cells[k].text != std::to_string(k)) return false;
   }
   return true;
+}
+
+// As 1 234 or 12 345 678.5 is.
+bool is_in_thousands(std::string_view field) {
+  const Lines groups = split_at(field.substr(0, field.find_first_of(".,")), ' ');
+  return groups.size() > 1 &&
+         std::all_of(groups.begin() + 1, groups.end(),
+                     [](std::string_view group) { return group.size() == 3 && is_digits(group); });
 }
 
 class Opening {
@@ -128,6 +140,7 @@ class Opening {
     dialect_.starts_bare = first.size() >= 2 && is_digits(first[0]) && is_digits(first[1]);
     dialect_.lines = static_cast<std::int64_t>(at_);
     if (dialect_.separator == ',') judge_lone_commas(vector_length);
+    if (dialect_.separator == ' ') check_tabs();
     return dialect_;
   }
 
@@ -145,15 +158,19 @@ class Opening {
     bool is_noted = false;
     for (at_ = next_row(0); at_ < rows_.size(); at_ = next_row(at_ + 1)) {
       const std::size_t next = next_row(at_ + 1);
-      if (next < rows_.size() && heads_labels(rows_[at_], rows_[next])) {
+      const bool has_corner =
+          next < rows_.size() && lines_[at_].starts_with('\t') && !is_blank(lines_[next][0]);
+      if (next < rows_.size() && heads_labels(rows_[at_], rows_[next], has_corner)) {
         dialect_.has_labels = true;
         note("is taken as a header, and the first column as the names of the rows");
         at_ = next;
         return;
       }
-      if (dialect_.separator != ' ' && next < rows_.size() && rows_[at_].size() > 1 &&
+      const bool has_cells = dialect_.separator != ' ' || has_any_of(lines_[at_], "\t");
+      if (has_cells && next < rows_.size() && rows_[at_].size() > 1 &&
           counts_from_zero(rows_[at_])) {
         const bool is_header =
+            dialect_.separator != ' ' &&
             std::all_of(rows_[next].begin(), rows_[next].end(),
                         [](const Cell& cell) { return has_any_of(cell.text, ".,eE"); });
         note(is_header ? "is taken as a header" : "is taken as data; remove it if it is a header");
@@ -166,17 +183,56 @@ class Opening {
   }
 
   // pandas and R leave the cell above the names of the rows empty, or leave it out.
-  [[nodiscard]] bool heads_labels(const std::vector<Cell>& header,
-                                  const std::vector<Cell>& row) const {
+  // `has_corner` says that a tab shows such a cell.
+  [[nodiscard]] bool heads_labels(const std::vector<Cell>& header, const std::vector<Cell>& row,
+                                  bool has_corner) const {
     if (row[0].text.empty() || row.size() < 2 || !to_real(row[1], dialect_.decimal_comma))
       return false;
     if (header.size() + 1 == row.size()) {
-      return count_numbers(header, dialect_) == 0 && header[0].is_quoted && row[0].is_quoted &&
-             !row[1].is_quoted;
+      if (has_corner && counts_from_zero(header) && row[0].text == "0") return true;
+      const bool is_of_r =
+          header[0].text == "V1" || (header[0].is_quoted && row[0].is_quoted && !row[1].is_quoted);
+      return count_numbers(header, dialect_) == 0 && (has_corner || is_of_r);
     }
     const bool has_names = count_numbers(header, dialect_) == 0 ||
                            (counts_from_zero(std::span(header).subspan(1)) && row[0].text == "0");
     return header.size() == row.size() && header[0].text.empty() && has_names;
+  }
+
+  // Tabs count as blanks. That would misread a spreadsheet, whose lines have equally many of them,
+  // if
+  // it has empty cells or blanks between thousands.
+  void check_tabs() const {
+    std::vector<std::pair<std::size_t, Lines>> sheet;
+    for (std::size_t k = at_; k < rows_.size(); ++k) {
+      if (rows_[k].empty()) continue;
+      Lines& fields = sheet.emplace_back(k, split_at(without_comment(lines_[k]), '\t')).second;
+      if (fields.size() < 2 || fields.size() != sheet[0].second.size()) return;
+      std::transform(fields.begin(), fields.end(), fields.begin(), without_blanks);
+    }
+    std::vector<bool> is_filled(sheet.empty() ? 0 : sheet[0].second.size());
+    std::size_t thousands = nowhere;
+    for (const auto& [k, fields] : sheet) {
+      for (std::size_t col = 0; col < fields.size(); ++col) {
+        if (!fields[col].empty()) is_filled[col] = true;
+        if (!has_any_of(fields[col], " ") || dialect_.has_labels) continue;
+        if (!is_in_thousands(fields[col])) return;
+        thousands = std::min(thousands, k);
+      }
+    }
+    if (thousands != nowhere) {
+      throw bad_input(
+          "{}, line {}: a blank in a cell may be between thousands; remove it, or put tabs between "
+          "all the numbers",
+          name_, first_line_ + thousands);
+    }
+    for (const auto& [k, fields] : sheet) {
+      for (std::size_t col = 0; col < fields.size(); ++col) {
+        if (!is_filled[col] || !fields[col].empty()) continue;
+        throw bad_input("{}, line {}: a cell is empty; write 0 if that is what it means", name_,
+                        first_line_ + k);
+      }
+    }
   }
 
   // "17,5" is two cells, or a number.

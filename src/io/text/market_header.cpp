@@ -89,7 +89,11 @@ bool has_market_banner(std::string_view start) {
     if (!words.empty() && to_real(words[0])) return false;
     // Read as a table, such a file would lose its symmetry.
     const auto kind = std::find(words.begin(), words.end(), "matrix");
-    if (words.end() - kind == 4 && (kind[1] == "coordinate" || kind[1] == "array")) return true;
+    if (words.end() - kind == 4 && (kind[1] == "coordinate" || kind[1] == "array") &&
+        (kind[2] == "real" || kind[2] == "integer" || kind[2] == "pattern" ||
+         kind[2] == "complex")) {
+      return true;
+    }
   }
   return false;
 }
@@ -105,19 +109,24 @@ MarketHeader read_market_header(TextStream& text, const std::string& name) {
   };
   const auto where = [&] { return fmt::format("{}, line {}", name, lines); };
 
+  const auto is_comment = [](const std::string& word) { return word[0] == '%' || word[0] == '#'; };
+
   Words words = next_words();
   if (words.empty()) throw bad_input("{}: the file is empty", name);
-  while (!words.empty() && !is_banner(words) && (words[0][0] == '%' || words[0][0] == '#')) {
+  while (!words.empty() && !is_banner(words) && is_comment(words[0])) {
     words = next_words();
   }
   if (!is_banner(words)) {
-    throw bad_input("{} is not a Matrix Market file: it does not start with %%MatrixMarket", name);
+    throw bad_input(
+        "{} is not a Matrix Market file: it does not start with %%MatrixMarket and a plain blank",
+        name);
   }
   MarketHeader header = parse_banner(words, where());
   do {
     words = next_words();
     if (words.empty()) throw bad_input("{}: the file ends before its size line", name);
-  } while (words[0].starts_with('%'));
+  } while (is_comment(words[0]));
+  words.erase(std::find_if(words.begin(), words.end(), is_comment), words.end());
   parse_sizes(words, where(), header);
   header.lines = lines;
   return header;

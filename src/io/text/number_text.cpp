@@ -101,8 +101,8 @@ void NumberText::judge_marks(DecimalMarks marks) {
         "be between thousands; save it with one decimal mark and no other",
         name_, marks.comma, marks.point);
   }
-  if (dialect_.separator == ';') return;
-  if (marks.sure_comma == DecimalMarks::none) {
+  if (dialect_.separator == ';' && marks.sure_comma != DecimalMarks::none) return;
+  if (dialect_.separator != ';' && marks.sure_comma == DecimalMarks::none) {
     throw refusal(
         "{}, line {}: a comma could be a decimal mark or be between thousands; write decimal "
         "points, "

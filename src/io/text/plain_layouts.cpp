@@ -79,8 +79,7 @@ class LayoutFinder {
           name_, a.rows, a.cols, runs_[0].count,
           options_.system && runs_[0].count == a.cols + 1 ? "system" : "table");
     }
-    notes_.push_back(
-        name_ + " is taken as a table; if its first two numbers are sizes, use --format sized");
+    notes_.push_back(name_ + " is not taken to start with its sizes; for that use --format sized");
     return false;
   }
 

@@ -84,11 +84,11 @@ Verdict weigh(const Census& census, bool is_bare) {
   if (census.lines <= 4) {
     const bool has_no_gap = std::popcount(census.rows_seen) == census.rows() &&
                             std::popcount(census.cols_seen) == census.cols();
-    const bool is_likely = census.fractions > 0 || (has_no_gap && census.zeros == 0);
+    const bool is_likely = census.zeros == 0 && (census.fractions > 0 || has_no_gap);
     return is_bare && is_likely ? Verdict::either : Verdict::table;
   }
   const bool has_diagonal = census.rows() == census.cols() && census.diagonal >= census.rows();
-  if (census.fractions > 0 && (is_bare || has_diagonal)) return Verdict::triplets;
+  if (census.fractions > 0 && is_bare) return Verdict::triplets;
   if (has_diagonal && fill <= 1) return Verdict::triplets;
   const bool has_empty_rows = census.lines < std::max(census.rows(), census.cols());
   if (census.fractions == 0 && (has_empty_rows || !is_bare)) return Verdict::table;
@@ -135,20 +135,30 @@ std::optional<PlainLayout> as_triplets(const Communicator& comm, NumberText& tex
     return std::nullopt;
   const bool is_asked = is_forced || options.if_in_doubt == "triplets";
   if (!is_asked && (verdict == Verdict::table || options.if_in_doubt == "table")) {
-    notes.push_back(name +
-                    " is taken as a table of 3 columns; for `i j value` use --format triplets");
+    if (options.if_in_doubt != "table")
+      notes.push_back(name + " is not taken as `i j value`; for that use --format triplets");
     return std::nullopt;
   }
   if (!is_asked && verdict == Verdict::either) {
     throw refusal("{} could be `i j value` triplets or a table of 3 columns; {}", name,
                   options.vector_length > 0 ? "save it as Matrix Market, or with decimal points"
-                                            : "say which with --format triplets or --format table");
+                  : options.system && all.lines == 4
+                      ? "say which with --format triplets or --format system"
+                      : "say which with --format triplets or --format table");
   }
   if (!is_asked && could_be_sizes && !has_sizes) {
     throw refusal(
         "{}, line {}: this looks like sizes and a count of {} entries, but {} follow; if it is an "
         "entry, use --format triplets",
         name, text.line_of(0), declared, rest.lines);
+  }
+
+  const bool is_near = 2 * rows >= rest.rows() && 2 * cols >= rest.cols();
+  if (!is_asked && !could_be_sizes && declared == rest.lines && is_near) {
+    throw refusal(
+        "{}, line {}: this looks like sizes of {} x {}, but the indices run from {} to row {} and "
+        "column {}; if it is an entry, use --format triplets",
+        name, text.line_of(0), rows, cols, rest.base(), rest.last_row, rest.last_col);
   }
 
   if (has_sizes) {

@@ -75,12 +75,12 @@ JointFile::JointFile(const Communicator& comm, const std::string& path, std::str
 }
 
 JointFile::JointFile(const Communicator& comm, const std::string& path,
-                     const std::function<void(StagedFile&)>& prepare)
+                     const std::function<void(StagedFile&)>& prepare, Staging staging)
     : comm_(comm) {
   std::string staged_path;
   agree(comm, [&] {
     if (comm.rank() != 0) return;
-    prepare(staged_.emplace(path));
+    prepare(staged_.emplace(path, staging));
     staged_path = std::filesystem::absolute(staged_->path());
   });
   comm.broadcast(staged_path, 0);

@@ -41,7 +41,8 @@ class JointFile {
             std::int64_t bytes);
   // Collective. Rank 0 lays the file out first.
   JointFile(const Communicator& comm, const std::string& path,
-            const std::function<void(StagedFile&)>& prepare);
+            const std::function<void(StagedFile&)>& prepare,
+            Staging staging = Staging::unique_name);
 
   void write(std::string_view bytes, std::int64_t offset) const;
   // Collective.

@@ -33,6 +33,7 @@ TEST_F(Counts, TheSuitesRunOnWhatWasAskedFor) {
 
 TEST_F(Counts, ABatchIsOneGraphAndOneLookByTheHost) {
   for (const Method method : {Method::cg, Method::jacobi}) {
+    of_batches(1, method);  // MPI gets its pinned memory on first use
     const standin::Counters one = of_batches(1, method);
     const standin::Counters three = of_batches(3, method);
     EXPECT_EQ(three.allocations, one.allocations);
