@@ -22,6 +22,7 @@ struct SolveArguments {
   std::string layout = "auto";
   bool symmetric = false;
   SolverOptions solver;
+  CheckpointOptions checkpoints;
 };
 
 struct GemmArguments {
@@ -105,9 +106,5 @@ Arguments parse_arguments(int argc, const char* const* argv);
 std::optional<Grid> requested_grid(const CommonArguments& common, int ranks);
 
 [[noreturn]] void refuse(const std::string& message);
-
-std::string name_of(Method method);
-std::string name_of(Kernel kernel);
-std::string name_of(Preconditioner preconditioner);
 
 }  // namespace foxgrid::cli

@@ -1,8 +1,10 @@
 target_sources(foxgrid PRIVATE
+  checkpoint.cpp
   driver.cpp
   findings.cpp
   host_vectors.cpp
   judge.cpp
+  matrix_free.cpp
   nodes.cpp
   preconditioning.cpp
   root_factor.cpp
