@@ -301,7 +301,7 @@ def test_matlab():
             "checksum": (packed[:-1] + bytes([packed[-1] ^ 1]), "damaged"),
             "huge": (
                 mat({"A": DENSE}).replace(sides, struct.pack("<4i", 5, 8, 10**6, 10**6)),
-                "more than the file holds",
+                "do not fill its sides",
             ),
             "too_few_values": (
                 mat({"A": DENSE}).replace(sides, struct.pack("<4i", 5, 8, 3, 5)),

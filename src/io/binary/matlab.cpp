@@ -21,7 +21,40 @@ struct MatFile {
   std::int64_t content_bytes = 0;  // once it is unpacked
 };
 
-std::int64_t inflated_size(const BinaryFile& file, Range bytes) {
+// Enough for a variable's flags, sides and name, and the tag of its values.
+constexpr std::int64_t mat_head_bytes = 512;
+
+// 0 past the end.
+std::int64_t mat_word(std::string_view bytes, std::int64_t at, bool little) {
+  std::int64_t word = 0;
+  for (std::int64_t i = 0; i < 4 && at + 4 <= std::ssize(bytes); ++i) {
+    word |= std::int64_t{static_cast<unsigned char>(bytes[at + i])} << 8 * (little ? i : 3 - i);
+  }
+  return word;
+}
+
+// Whether a dense variable has as many values as its sides say. It starts with its own tag.
+bool has_all_values(std::string_view head, bool little) {
+  const auto word = [&](std::int64_t at) { return mat_word(head, at, little); };
+  // A short element has its length in the upper half of its first word.
+  const auto is_short = [&](std::int64_t tag) { return word(tag) > 0xffff; };
+  const auto length = [&](std::int64_t tag) {
+    return is_short(tag) ? word(tag) >> 16 : word(tag + 4);
+  };
+  const auto next = [&](std::int64_t tag) {
+    return tag + 8 + (is_short(tag) ? 0 : round_up(length(tag), 8));
+  };
+  constexpr std::int64_t sides = 24;
+  const std::int64_t values = next(next(sides));
+  const std::int64_t kind = word(16) & 0xff;
+  if (kind < MAT_C_DOUBLE || kind > MAT_C_UINT64 || values + 8 > std::ssize(head)) return true;
+  auto bytes = static_cast<double>(Mat_SizeOf(static_cast<matio_types>(word(values) & 0x1f)));
+  for (std::int64_t at = 0; at < length(sides); at += 4)
+    bytes *= static_cast<double>(word(sides + 8 + at));
+  return bytes == static_cast<double>(length(values));
+}
+
+std::int64_t inflated_size(const BinaryFile& file, Range bytes, std::string& head) {
   z_stream stream{};
   if (inflateInit(&stream) != Z_OK) throw std::bad_alloc();
   const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, inflateEnd);
@@ -42,29 +75,32 @@ std::int64_t inflated_size(const BinaryFile& file, Range bytes) {
       throw bad_input("{}, byte {}: the compressed variable is damaged; copy it again", file.name(),
                       bytes.first - 8);
     }
+    if (std::ssize(head) < mat_head_bytes) head.append(discarded.data(), stream.next_out);
   }
   return static_cast<std::int64_t>(stream.total_out);
 }
 
-// matio notices neither a missing end nor a wrong checksum, so the variables of version 5 are
+// matio notices no missing end, wrong checksum or lack of values, so the variables of version 5 are
 // measured first. Each has a type, a length, and that many bytes.
 std::int64_t measure_variables(const BinaryFile& file) {
   const bool little = file.bytes_at(mat_header_bytes - 2, 1) == "I";
   std::int64_t total = 0;
   for (std::int64_t offset = mat_header_bytes; offset < file.size();) {
     const std::string tag = file.bytes_at(offset, 8);
-    std::array<std::int64_t, 2> words{};
-    for (std::size_t i = 0; i < tag.size(); ++i) {
-      words[i / 4] |= std::int64_t{static_cast<unsigned char>(tag[i])}
-                      << 8 * (little ? i % 4 : 3 - i % 4);
-    }
-    const Range bytes{offset + 8, offset + 8 + words[1]};
+    const Range bytes{offset + 8, offset + 8 + mat_word(tag, 4, little)};
     if (bytes.last > file.size()) {
       throw bad_input(
           "{}, byte {}: the file ends early: a variable needs {} bytes, but there are {}",
           file.name(), offset, bytes.last, file.size());
     }
-    total += words[0] == MAT_T_COMPRESSED ? inflated_size(file, bytes) : bytes.size();
+    const bool is_packed = mat_word(tag, 0, little) == MAT_T_COMPRESSED;
+    std::string head =
+        is_packed ? "" : file.bytes_at(offset, std::min(8 + bytes.size(), mat_head_bytes));
+    total += is_packed ? inflated_size(file, bytes, head) : bytes.size();
+    if (!has_all_values(head, little)) {
+      throw bad_input("{}, byte {}: the variable is damaged: its values do not fill its sides",
+                      file.name(), offset);
+    }
     offset = bytes.last;
   }
   return total;
