@@ -30,7 +30,7 @@ struct OptionValue {
     for (int i = 0; !to_string(static_cast<Choice>(i)).empty(); ++i) {
       choice = static_cast<Choice>(i);
       if (to_string(choice) == text) return;
-      list += (i == 0 ? "" : "|") + to_string(choice);
+      list.append(i == 0 ? "" : "|").append(to_string(choice));
     }
     throw bad_input("{}={} is not available; the choices are {}", name, text, list);
   }
@@ -45,7 +45,7 @@ void set_options(const std::string& text, const OptionSetters& setters) {
     const auto setter = setters.find(word.substr(0, sign));
     if (sign == std::string::npos || setter == setters.end()) {
       std::string list;
-      for (const auto& entry : setters) list += (list.empty() ? "" : ", ") + entry.first;
+      for (const auto& entry : setters) list.append(list.empty() ? "" : ", ").append(entry.first);
       throw bad_input("'{}' is not an option; write NAME=VALUE, with one of {}", word, list);
     }
     setter->second({setter->first, word.substr(sign + 1)});

@@ -14,7 +14,7 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view checkpoint_magic = "foxgrid checkpt\n";
 constexpr std::uint64_t checkpoint_version = 1;
 
-struct Preamble {
+struct CheckpointStart {
   char magic[16] = {};
   std::uint64_t version = checkpoint_version;
   std::uint64_t header_sum = 0;  // of the header, with this as 0
@@ -73,7 +73,7 @@ std::string checked_header(const CheckpointFile& expected) {
   const std::string& path = expected.path;
   const RangeFile file(path);
   const auto size = static_cast<std::uint64_t>(readable_size(file, path));
-  Preamble start;
+  CheckpointStart start;
   file.read(std::as_writable_bytes(std::span(&start, 1)).first(std::min(size, sizeof start)), 0);
   if (std::string_view(start.magic, sizeof start.magic) != checkpoint_magic) {
     throw bad_input("{} is not a checkpoint of foxgrid, or its start is damaged", path);
@@ -88,7 +88,7 @@ std::string checked_header(const CheckpointFile& expected) {
   }
   std::string header(bytes, '\0');
   file.read(std::as_writable_bytes(std::span(header)), 0);
-  header.replace(offsetof(Preamble, header_sum), 8, 8, '\0');
+  header.replace(offsetof(CheckpointStart, header_sum), 8, 8, '\0');
   if (placed_sum(std::as_bytes(std::span(header)), 0) != start.header_sum) {
     throw damaged_checkpoint(path, "the checksum of its header is wrong");
   }
@@ -113,10 +113,10 @@ std::string checked_header(const CheckpointFile& expected) {
 }  // namespace
 
 void CheckpointFile::write(const std::vector<std::uint64_t>& scalars, const Part& fill) const {
-  std::string header = std::string(sizeof(Preamble), '\0') + padded_settings(*this);
-  Preamble start{.fingerprint = fingerprint,
-                 .settings_bytes = header.size() - sizeof(Preamble),
-                 .scalars = scalars.size()};
+  std::string header = std::string(sizeof(CheckpointStart), '\0') + padded_settings(*this);
+  CheckpointStart start{.fingerprint = fingerprint,
+                        .settings_bytes = header.size() - sizeof(CheckpointStart),
+                        .scalars = scalars.size()};
   checkpoint_magic.copy(start.magic, sizeof start.magic);
   header.append(reinterpret_cast<const char*>(scalars.data()), 8 * scalars.size());
 
@@ -147,7 +147,7 @@ std::optional<std::vector<std::uint64_t>> CheckpointFile::read(const Part& take)
   });
   comm.broadcast(header, 0);
   if (header.empty()) return std::nullopt;
-  Preamble start;
+  CheckpointStart start;
   std::copy_n(header.data(), sizeof start, reinterpret_cast<char*>(&start));
 
   std::optional<RangeFile> file;
