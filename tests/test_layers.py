@@ -12,7 +12,7 @@ FORBIDDEN = {
     "kernels": r'"(?!kernels/)|<(mpi|nccl|hdf5)',
     "mpi": r'"(?!kernels/|mpi/)|<(hdf5|hwy|cblas)',
     "src": rf'"kernels/(cpu|cuda)/(?!scan|partition)|{GPU}|<(hwy|cblas|omp)',
-    "src/foxgrid": r'"(?!foxgrid/|kernels/)|<(?!mpi\.h>)\S*[./]',
+    "src/foxgrid": r'"(?!foxgrid/|kernels/)|<(?!mpi\.h>|stdint\.h>)\S*[./]',
     "src/cli": r'"(?!foxgrid/|cli/)',
 }
 

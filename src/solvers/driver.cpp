@@ -48,6 +48,7 @@ class Driver {
       seconds_ += runtime_.device().seconds_of(on_, batch_);
       download_iterations();
       report();
+      give_up_hopeless();
       if (!interrupted_ && is_checkpoint_due()) {
         save();
         set_limits();
@@ -126,6 +127,21 @@ class Driver {
     interrupted_ = runtime_.comm().any(stop);
   }
 
+  // Rounding can leave a free body's motion in multigrid's coarsest level. A load that is out of
+  // balance then keeps CG busy up to its limit, without ever breaking it down.
+  void give_up_hopeless() {
+    if (rules_.options.preconditioner != Preconditioner::amg || rules_.options.iterations) return;
+    for (std::size_t c = 0; c < iterations_.size(); ++c) {
+      Iteration& it = iterations_[c];
+      const double residual = judges_[c].relative(std::sqrt(it.recent[it.count % batch_length].rr));
+      if (!it.running() || it.count < 500 || residual < 1 ||
+          lanczos_[c].spectrum().condition() < 1e8)
+        continue;
+      it.phase = Phase::diverged;
+      upload(runtime_.device(), iterations_, state_.iterations.span(), on_);
+    }
+  }
+
   [[nodiscard]] bool is_checkpoint_due() const {
     if (method_.pauses_anywhere()) return !any(&Iteration::running) && any(&Iteration::paused);
     return every_ > 0 && highest_count() / every_ > saved_count_ / every_;
@@ -170,9 +186,8 @@ class Driver {
     std::vector<SolveResult> all;
     for (std::size_t c = 0; c < judges_.size(); ++c) {
       SolveResult& result = all.emplace_back(judges_[c].verdict(iterations_[c]));
-      const Spectrum spectrum = lanczos_[c].spectrum();
       result.seconds = seconds_;
-      result.condition = spectrum.lowest > 0 ? spectrum.highest / spectrum.lowest : 0;
+      result.condition = lanczos_[c].spectrum().condition();
       result.resumed_from = resumed_from_;
     }
     return all;

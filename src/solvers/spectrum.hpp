@@ -15,6 +15,8 @@ struct Spectrum {
   double lowest = 0;
   double highest = 0;
   bool indefinite = false;  // CG met a direction with no energy
+
+  [[nodiscard]] double condition() const { return lowest > 0 ? highest / lowest : 0; }
 };
 
 class LanczosMatrix {

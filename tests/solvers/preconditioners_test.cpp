@@ -84,7 +84,9 @@ TEST_F(Preconditioners, EachTakesTinyDiagonalAndPenalisedSystems) {
   for (std::int64_t i = 0; i < penalised.n(); i += 40) penalised.rows[i][i] = 1e30;
   EXPECT_EQ(iterations(diagonal, {.preconditioner = Preconditioner::block_jacobi, .block_size = 4}),
             1);
-  iterations(penalised, {.preconditioner = Preconditioner::block_jacobi, .block_size = 2});
+  EXPECT_EQ(
+      run(penalised, {.preconditioner = Preconditioner::block_jacobi, .block_size = 2}).status,
+      Status::converged);
   for (const auto preconditioner : {Preconditioner::ssor, Preconditioner::amg}) {
     EXPECT_EQ(run(Mesh{}, with(preconditioner)).status, Status::converged);
     EXPECT_EQ(iterations({springs(1, 1)}, with(preconditioner)), 1);
