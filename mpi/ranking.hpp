@@ -13,7 +13,7 @@ struct SortKey {
   std::uint64_t major;
   std::uint64_t minor;
 
-  auto operator<=>(const SortKey&) const = default;
+  auto operator<=>(const SortKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct Extremes {

@@ -62,6 +62,7 @@ foxgrid_add_test(primitives_test RANKS 1 2 3 4 6 9 SOURCES
 file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)
 foxgrid_add_library(examples_for_tidy OBJECT EXCLUDE_FROM_ALL ${examples})
 target_link_libraries(examples_for_tidy PRIVATE foxgrid)
+set_target_properties(examples_for_tidy PROPERTIES UNITY_BUILD OFF)
 
 foxgrid_add_executable(lone_failure support/lone_failure.cpp)
 target_link_libraries(lone_failure PRIVATE foxgrid)

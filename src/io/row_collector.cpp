@@ -111,9 +111,9 @@ Csr<double> RowCollector::finish(const HostLists& lists, bool by_sender) {
   const std::uint64_t column_mask = (std::uint64_t{1} << bits) - 1;
   for (; !batches_.empty(); batches_.pop_back()) {
     const std::span<const std::uint64_t> keys = batches_.back().keys;
-    for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-      csr.columns[--next[*key >> bits]] = static_cast<std::int64_t>(*key & column_mask);
-    }
+    std::for_each(keys.rbegin(), keys.rend(), [&](std::uint64_t key) {
+      csr.columns[--next[key >> bits]] = static_cast<std::int64_t>(key & column_mask);
+    });
   }
   keys_.clear();
   sort_and_merge(lists, csr);
