@@ -1,7 +1,5 @@
 // Set-up plus solve with multigrid, beside PETSc's GAMG and hypre's BoomerAMG.
 // Usage: bench_amg [POINTS ON A SIDE [ELEMENTS ALONG THE BEAM [ROUNDS]]]
-#include <sstream>
-
 #include "petsc_problems.hpp"
 
 namespace foxgrid::bench {
@@ -13,19 +11,13 @@ struct Setting {
 };
 
 // The fastest of those that were tried; docs/performance.md lists the others.
-std::vector<Setting> peer_settings(bool is_elastic) {
-  if (const char* own = std::getenv("FOXGRID_PETSC_OPTIONS")) {
-    std::vector<Setting> settings;
-    std::istringstream lines(own);
-    for (std::string line; std::getline(lines, line);) settings.push_back({line, line});
-    return settings;
-  }
-  const std::string hypre =
-      "-pc_type hypre -pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_interp_type ext+i "
-      "-pc_hypre_boomeramg_P_max 4 ";
-  if (is_elastic)
-    return {{"GAMG", "-pc_type gamg"}, {"BoomerAMG", hypre + "-pc_hypre_boomeramg_agg_nl 1"}};
-  return {{"GAMG", "-pc_type gamg"}, {"BoomerAMG", hypre + "-pc_hypre_boomeramg_agg_nl 1"}};
+std::vector<Setting> peer_settings() {
+  return {{"GAMG", "-pc_type gamg"},
+          {"BoomerAMG",
+           "-pc_type hypre -pc_hypre_boomeramg_coarsen_type HMIS -pc_hypre_boomeramg_agg_nl 1 "
+           "-pc_hypre_boomeramg_interp_type ext+i -pc_hypre_boomeramg_P_max 4 "
+           "-pc_hypre_boomeramg_no_CF -pc_hypre_boomeramg_relax_type_down l1-Gauss-Seidel "
+           "-pc_hypre_boomeramg_relax_type_up backward-l1-Gauss-Seidel"}};
 }
 
 // CG to the same residual. Returns its iterations.
@@ -66,7 +58,7 @@ void race_multigrids(const Context& context, const Problem& problem,
     check(VecDestroy(&coordinates));
   }
 
-  const std::vector<Setting> settings = peer_settings(problem.block == 3);
+  const std::vector<Setting> settings = peer_settings();
   std::vector<std::int64_t> iterations(2 + settings.size());
   std::vector<double> x;
   const auto solve_cases = [&](std::int64_t cases) {
@@ -132,7 +124,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
         "|\n|---|---|---|---|---|---|");
     if (const std::int64_t side = size_argument(argc, argv, 1, 100))
       race_multigrids(context, diffusion(side), {}, rounds);
-    if (const std::int64_t length = size_argument(argc, argv, 2, 160))
+    if (const std::int64_t length = size_argument(argc, argv, 2, 80))
       race_on_beam(context, length, rounds);
   }
   return PetscFinalize();

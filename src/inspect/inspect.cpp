@@ -8,6 +8,7 @@
 #include "kernels/exact_sum.hpp"
 #include "mpi/delivery.hpp"
 #include "solvers/entry_checks.hpp"
+#include "solvers/options.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -23,7 +24,10 @@ void carry(ExactSum& sum) {
 // Fitted to the peak memory of solves, without what an idle process takes.
 double solve_bytes(const Shape& shape, std::int64_t entries) {
   const auto rows = static_cast<double>(shape.rows);
-  return shape.sparse ? 24 * static_cast<double>(entries) + 32 * rows : 24 * rows * rows;
+  if (!shape.sparse) return 24 * rows * rows;
+  const bool may_take_multigrid = shape.rows >= least_rows_for_effort;
+  return may_take_multigrid ? 45 * static_cast<double>(entries) + 250 * rows
+                            : 24 * static_cast<double>(entries) + 32 * rows;
 }
 
 class Inspector {

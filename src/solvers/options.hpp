@@ -9,6 +9,9 @@
 
 namespace foxgrid::detail {
 
+// Below this a matrix lives in the caches, and Jacobi is done before anything else is set up.
+inline constexpr std::int64_t least_rows_for_effort = 15'000;
+
 inline bool is_cg(Method method) { return method == Method::cg || method == Method::pipelined_cg; }
 
 inline void check_omega(const SolverOptions& options) {

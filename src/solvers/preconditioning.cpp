@@ -11,9 +11,6 @@
 namespace foxgrid::detail {
 namespace {
 
-// Below this a matrix lives in the caches, and Jacobi is done before anything else is set up.
-constexpr std::int64_t least_rows_for_effort = 15'000;
-
 template <class T>
 class Preconditioning {
  public:
