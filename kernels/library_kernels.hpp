@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "kernels/device.hpp"
+#include "kernels/gemm_call.hpp"
 #include "kernels/views.hpp"
 
 namespace foxgrid::detail {
@@ -34,11 +35,17 @@ class LibraryKernels {
  public:
   virtual ~LibraryKernels() = default;
 
-  // After this, gemm neither loads nor allocates.
+  // After this, the products and add neither load nor allocate.
   virtual void prepare_gemm(Stream& on) = 0;
-  // c = alpha a b + beta c. With beta = 0, c is not read. Any size may be zero.
-  virtual void gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c,
-                    Stream& on) = 0;
+  // Any size may be zero.
+  virtual void multiply(const GemmCall<T>& call, Stream& on) = 0;
+  virtual void multiply(const GemmCall<std::complex<T>>& call, Stream& on) = 0;
+  void gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c,
+            Stream& on) {
+    multiply(GemmCall<T>{alpha, a, b, beta, c}, on);
+  }
+  // y += x
+  virtual void add(MatrixView<const T> x, MatrixView<T> y, Stream& on) = 0;
 
   // Factors the lower triangle of `a` in place, and waits for it. The result borrows `a`, which
   // must not be empty.

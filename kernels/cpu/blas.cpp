@@ -4,6 +4,7 @@
 
 #include <cstddef>
 
+#include "kernels/blas_threads.hpp"
 #include "kernels/by_precision.hpp"
 #include "kernels/failure.hpp"
 
@@ -19,6 +20,14 @@ void dpotrs_(const char* uplo, const int* n, const int* nrhs, const double* a, c
 }
 // NOLINTEND(readability-identifier-naming)
 
+int foxgrid::detail::blas_threads() {
+#ifdef FOXGRID_HAVE_OPENBLAS
+  return openblas_get_num_threads();
+#else
+  return 0;
+#endif
+}
+
 namespace foxgrid::detail::cpu {
 namespace {
 
@@ -26,6 +35,21 @@ int blas_size(std::int64_t count) { return narrow<int>(count, "rows or columns o
 
 void check_lapack(int info) {
   if (info < 0) throw machine_failure("LAPACK refused its argument {}", -info);
+}
+
+CBLAS_TRANSPOSE cblas_flag(Transposition op) {
+  if (op == Transposition::none) return CblasNoTrans;
+  return op == Transposition::plain ? CblasTrans : CblasConjTrans;
+}
+
+// CBLAS takes a complex scalar by its address.
+template <class V>
+auto cblas_scalar(const V& value) {
+  if constexpr (is_complex<V>) {
+    return &value;
+  } else {
+    return value;
+  }
 }
 
 }  // namespace
@@ -46,12 +70,13 @@ BlasThreads::BlasThreads(int threads) : previous_(threads) {}
 BlasThreads::~BlasThreads() = default;
 #endif
 
-template <class T>
-void blas_gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c) {
-  by_precision<T>(cblas_sgemm, cblas_dgemm)(
-      CblasColMajor, CblasNoTrans, CblasNoTrans, blas_size(c.rows()), blas_size(c.cols()),
-      blas_size(a.cols()), alpha, a.data(), blas_size(a.stride()), b.data(), blas_size(b.stride()),
-      beta, c.data(), blas_size(c.stride()));
+template <class V>
+void blas_gemm(const GemmCall<V>& call) {
+  const auto& [alpha, a, b, beta, c, op_a, op_b] = call;
+  by_value_type<V>(cblas_sgemm, cblas_dgemm, cblas_cgemm, cblas_zgemm)(
+      CblasColMajor, cblas_flag(op_a), cblas_flag(op_b), blas_size(c.rows()), blas_size(c.cols()),
+      blas_size(call.depth()), cblas_scalar(alpha), a.data(), blas_size(a.stride()), b.data(),
+      blas_size(b.stride()), cblas_scalar(beta), c.data(), blas_size(c.stride()));
 }
 
 template <class T>
@@ -80,9 +105,9 @@ template int lapack_potrf(MatrixView<float>);
 template int lapack_potrf(MatrixView<double>);
 template void lapack_potrs(MatrixView<const float>, MatrixView<float>);
 template void lapack_potrs(MatrixView<const double>, MatrixView<double>);
-template void blas_gemm(float, MatrixView<const float>, MatrixView<const float>, float,
-                        MatrixView<float>);
-template void blas_gemm(double, MatrixView<const double>, MatrixView<const double>, double,
-                        MatrixView<double>);
+template void blas_gemm(const GemmCall<float>&);
+template void blas_gemm(const GemmCall<double>&);
+template void blas_gemm(const GemmCall<std::complex<float>>&);
+template void blas_gemm(const GemmCall<std::complex<double>>&);
 
 }  // namespace foxgrid::detail::cpu

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "kernels/gemm_call.hpp"
 #include "kernels/views.hpp"
 
 namespace foxgrid::detail::cpu {
@@ -22,9 +23,9 @@ class BlasThreads {
   int previous_ = 0;
 };
 
-// c = alpha a b + beta c, with no size zero.
-template <class T>
-void blas_gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c);
+// No size may be zero.
+template <class V>
+void blas_gemm(const GemmCall<V>& call);
 
 // Replaces the lower triangle by its Cholesky factor. Returns 0, or the order of the first leading
 // minor that is not positive.

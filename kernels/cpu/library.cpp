@@ -39,23 +39,17 @@ class CpuLibraryKernels final : public LibraryKernels<T> {
 
   void prepare_gemm(Stream& /*on*/) override {}
 
-  void gemm(T alpha, MatrixView<const T> a, MatrixView<const T> b, T beta, MatrixView<T> c,
-            Stream& on) override {
+  void multiply(const GemmCall<T>& call, Stream& on) override { multiply_in_pieces(call, on); }
+  void multiply(const GemmCall<std::complex<T>>& call, Stream& on) override {
+    multiply_in_pieces(call, on);
+  }
+
+  void add(MatrixView<const T> x, MatrixView<T> y, Stream& on) override {
     on.synchronize();
-    if (c.empty()) return;
-    if (a.cols() == 0 || alpha == 0) return scale(beta, c);
-    // Transfers move on between pieces. A BLAS works through k in such pieces anyway, whereas
-    // cutting m or n would make it pack the other operand again.
-    constexpr std::int64_t least_depth = 256;
-    constexpr std::int64_t least_multiplies = std::int64_t{1} << 26;
-    const std::int64_t depth =
-        round_up(ceil_div(least_multiplies, c.rows() * c.cols()), least_depth);
-    const BlasThreads threads(team_.threads());
-    for (std::int64_t k = 0; k < a.cols(); k += depth) {
-      const std::int64_t count = std::min(depth, a.cols() - k);
-      team_.poll();
-      blas_gemm(alpha, a.columns(k, count), b.row_range(k, count), k == 0 ? beta : T{1}, c);
-    }
+    change_columns(y, [&](std::int64_t j, T* column) {
+      const T* addend = x.column(j).data();
+      for (std::int64_t i = 0; i < y.rows(); ++i) column[i] += addend[i];
+    });
   }
 
   std::unique_ptr<CholeskyFactor<T>> cholesky(MatrixView<T> a, Stream& on) override {
@@ -70,12 +64,44 @@ class CpuLibraryKernels final : public LibraryKernels<T> {
   }
 
  private:
-  void scale(T beta, MatrixView<T> c) {
-    team_.share(c.cols(), c.rows() * c.cols() * std::int64_t{sizeof(T)}, [&](Range own) {
-      for (std::int64_t j = own.first; j < own.last; ++j) {
-        T* column = c.column(j).data();
-        for (std::int64_t i = 0; i < c.rows(); ++i) column[i] = beta == 0 ? T{0} : beta * column[i];
-      }
+  template <class V>
+  void multiply_in_pieces(const GemmCall<V>& call, Stream& on) {
+    on.synchronize();
+    if (call.c.empty()) return;
+    if (call.only_scales()) return scale(call.beta, call.c);
+    // Transfers move on between pieces. A BLAS works through k in such pieces anyway, whereas
+    // cutting m or n would make it pack the other operand again.
+    constexpr std::int64_t least_depth = 256;
+    constexpr std::int64_t least_multiplies = std::int64_t{1} << 26;
+    const std::int64_t depth =
+        round_up(ceil_div(least_multiplies, call.c.rows() * call.c.cols()), least_depth);
+    const BlasThreads threads(team_.threads());
+    GemmCall<V> piece = call;
+    for (std::int64_t k = 0; k < call.depth(); k += depth) {
+      const std::int64_t count = std::min(depth, call.depth() - k);
+      piece.a =
+          call.op_a == Transposition::none ? call.a.columns(k, count) : call.a.row_range(k, count);
+      piece.b =
+          call.op_b == Transposition::none ? call.b.row_range(k, count) : call.b.columns(k, count);
+      team_.poll();
+      blas_gemm(piece);
+      piece.beta = 1;
+    }
+  }
+
+  template <class V>
+  void scale(V beta, MatrixView<V> c) {
+    if (beta == V{1}) return;
+    change_columns(c, [&](std::int64_t /*j*/, V* column) {
+      for (std::int64_t i = 0; i < c.rows(); ++i)
+        column[i] = beta == V{0} ? V{0} : beta * column[i];
+    });
+  }
+
+  template <class V, class Change>
+  void change_columns(MatrixView<V> c, const Change& change) {
+    team_.share(c.cols(), c.rows() * c.cols() * std::int64_t{sizeof(V)}, [&](Range own) {
+      for (std::int64_t j = own.first; j < own.last; ++j) change(j, c.column(j).data());
     });
   }
 
