@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "api/session.hpp"
-#include "dense/fox.hpp"
+#include "dense/multiply.hpp"
 #include "dense/product_check.hpp"
 
 namespace foxgrid {
@@ -30,6 +30,19 @@ void check_sizes(const DenseMatrix<T>& a, const DenseMatrix<T>& b, const DenseMa
   if (c.rows() != m || c.cols() != n) {
     throw refusal("size mismatch: C is {} x {}, the product {} x {}", c.rows(), c.cols(), m, n);
   }
+}
+
+template <class T>
+fox::Distributed<T> as_distributed(const GridView<T>& matrix) {
+  const auto dimension = [](const Axis& axis, int stride) {
+    return fox::Dimension(axis.size, axis.block, axis.block, 0, axis.parts, stride);
+  };
+  const BlockCyclic& layout = matrix.layout;
+  return {{dimension(layout.rows, layout.cols.parts), dimension(layout.cols, 1)}, matrix.local};
+}
+
+Transposition transposition_of(bool transposed) {
+  return transposed ? Transposition::plain : Transposition::none;
 }
 
 }  // namespace
@@ -72,10 +85,21 @@ GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const De
     const Operand<T> right{Access::state(b).matrix.read(), options.transpose_b};
     std::optional<ProductCheck<T>> check;
     if (options.verify) check.emplace(session, alpha, left, right, beta, product.matrix.read());
+    const fox::Multiplication<T> multiplication{alpha,
+                                                as_distributed(left.matrix),
+                                                as_distributed(right.matrix),
+                                                beta,
+                                                as_distributed(product.matrix.view()),
+                                                transposition_of(options.transpose_a),
+                                                transposition_of(options.transpose_b),
+                                                product.matrix.layout().rows.parts};
+    GemmResult result;
     const double seconds = session.device().seconds_of(session.compute(), [&] {
-      fox_multiply(session, alpha, left.matrix, right.matrix, beta, product.matrix.view(), options);
+      result.workspace_bytes =
+          fox::multiply(session, multiplication, options.workspace_bytes, options.monitor)
+              .workspace_bytes;
     });
-    GemmResult result{.seconds = session.comm().reduced(seconds, MPI_MAX)};
+    result.seconds = session.comm().reduced(seconds, MPI_MAX);
     if (check) {
       result.error_ratio = check->error_ratio(product.matrix.read());
       result.unchecked_rows = check->unchecked_rows(product.matrix.layout());

@@ -1,7 +1,17 @@
+# The product has objects of its own, as the ScaLAPACK drop-in needs nothing else of the library.
+foxgrid_add_library(foxgrid_multiply OBJECT
+  fox.cpp
+  mover.cpp
+  multiply.cpp
+  product_plan.cpp
+  split.cpp
+  windows.cpp)
+target_include_directories(foxgrid_multiply PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(foxgrid_multiply PUBLIC foxgrid_mpi)
+
 target_sources(foxgrid PRIVATE
+  $<TARGET_OBJECTS:foxgrid_multiply>
   dense_operator.cpp
   dense_system.cpp
-  fox.cpp
-  fox_plan.cpp
   product_check.cpp
   redistribute.cpp)

@@ -1,83 +1,73 @@
 // Fox's algorithm. At each step a panel of A is broadcast along the process rows, every rank
 // multiplies, and the panel of B shifts up one process row, in a circle.
 //
+// A slab is the indices of k that start on one process row. At stage s, row p has slab p + s. The
+// stages are run for each panel of the slabs, and the panels for each tile of C. A factor that is
+// not aligned with C is fetched panel by panel, by the ranks that would otherwise pack it.
+//
 // Step t lives in slot t % 2. Transfers run one step ahead of the multiplies, on their own
 // stream, and refill a slot only after its multiply. The caller's A and B never change.
-#include "dense/fox.hpp"
-
 #include <array>
-#include <optional>
+#include <memory>
 
-#include "dense/fox_plan.hpp"
-#include "dense/redistribute.hpp"
-#include "kernels/dense_kernels.hpp"
-#include "kernels/library_kernels.hpp"
+#include "dense/product_job.hpp"
 
-namespace foxgrid::detail {
+namespace foxgrid::detail::fox {
 namespace {
 
 template <class T>
 struct Slot {
-  Buffer<T> a_room;
-  Buffer<T> b_room;
+  DeviceSpan<T> a_room;
+  DeviceSpan<T> b_room;
   MatrixView<T> a;  // in the room, or in the operand itself, which is then only read
   MatrixView<T> b;
   std::unique_ptr<Event> ready;
   std::unique_ptr<Event> consumed;
 };
 
-template <class T>
-MatrixView<T> in_place(MatrixView<const T> view) {
-  return {const_cast<T*>(view.data()), view.rows(), view.cols(), view.stride()};
-}
+struct FoxStep {
+  std::int64_t row_tile;
+  std::int64_t col_tile;
+  std::int64_t panel;
+  int stage;
+};
 
-// A's rows and B's columns must be laid out as C's are.
 template <class T>
 class Fox {
  public:
-  Fox(Runtime& runtime, GridView<const T> a, GridView<const T> b, GridView<T> c,
-      std::int64_t workspace_bytes)
+  Fox(Runtime& runtime, const ProcessGrid& grid, const Job<T>& job)
       : runtime_(runtime),
-        grid_(runtime.grid(c.layout.rows.parts)),
-        dense_(*runtime.device().kernels<T>().dense),
-        library_(*runtime.device().kernels<T>().library),
-        a_(a.local),
-        b_(b.local),
-        c_(c.local) {
-    agree(runtime.comm(), [&] {
-      Device& device = runtime.device();
-      library_.prepare_gemm(runtime.compute());
-      const std::int64_t width = panel_width(c.layout, b.layout.rows, sizeof(T), workspace_bytes,
-                                             !runtime.device_is_host());
-      plan_ = FoxPlan(a.layout.cols, b.layout.rows, width);
-      plan_.lists.upload(device, runtime.compute());
-      bool packs_a = false;
-      bool packs_b = false;
-      for (const Panel& panel : plan_.steps) {
-        packs_a = packs_a || !a_in_place(panel);
-        packs_b = packs_b || !b_in_place(panel);
-      }
-      for (Slot<T>& slot : slots_) {
-        slot.a_room = Buffer<T>(device, packs_a ? c_.rows() * width : 0);
-        slot.b_room = Buffer<T>(device, packs_b ? width * c_.cols() : 0);
-        slot.ready = device.make_event();
-        slot.consumed = device.make_event();
-        runtime.compute().record(*slot.consumed);  // transfers wait for the operands
-      }
-    });
+        grid_(grid),
+        job_(job),
+        plan_(job.plan),
+        rank_(runtime.comm().rank()),
+        mover_(runtime, plan_.workspace() * job.lanes, plan_.message_room() * job.lanes,
+               job.scratch),
+        a_(factor(job.shape.a, job.a, {plan_.m, plan_.tile_rows}, plan_.a.pieces, grid.col())),
+        b_(factor(job.shape.b, job.b, {plan_.n, plan_.tile_cols}, plan_.b.pieces, grid.row())) {
+    mover_.lists().upload(runtime.device(), runtime.compute());
+    for (Slot<T>& slot : slots_) {
+      slot.a_room = mover_.take(plan_.a_room() * job.lanes);
+      slot.b_room = mover_.take(plan_.b_room() * job.lanes);
+      slot.ready = runtime.device().make_event();
+      slot.consumed = runtime.device().make_event();
+      runtime.compute().record(*slot.consumed);  // transfers wait for the operands
+    }
   }
 
-  void multiply(T alpha, T beta, const std::function<void(double)>& monitor) {
+  void multiply() {
     Stream& compute = runtime_.compute();
-    const std::int64_t steps = std::ssize(plan_.steps);
+    const std::int64_t steps = plan_.row_tiles() * plan_.col_tiles() * plan_.panels() * stages();
     post(0);
     for (std::int64_t t = 0; t < steps; ++t) {
       if (t + 1 < steps) post(t + 1);
+      const FoxStep step = step_at(t);
+      const bool is_first = step.panel == 0 && step.stage == 0;
       Slot<T>& now = slots_[t % 2];
       compute.wait(*now.ready);
-      library_.gemm(alpha, now.a, now.b, t == 0 ? beta : T{1}, c_, compute);
+      job_.multiply(now.a, now.b, is_first ? Update::scale_by_beta : Update::keep, c_tile(step));
       compute.record(*now.consumed);
-      if (monitor) monitor(static_cast<double>(t + 1) / static_cast<double>(steps));
+      if (job_.monitor) job_.monitor(static_cast<double>(t + 1) / static_cast<double>(steps));
     }
     compute.synchronize();
   }
@@ -85,18 +75,23 @@ class Fox {
  private:
   void post(std::int64_t t) {
     Stream& transfer = runtime_.transfer();
-    const Panel& panel = plan_.steps[t];
-    const bool shifts = t % grid_.rows() > 0;
+    const FoxStep step = step_at(t);
     Slot<T>& next = slots_[t % 2];
     transfer.wait(*next.consumed);
-    place_a(panel, next, transfer);
-    place_b(panel, next, shifts, transfer);
+    next.a = place_a(step, next.a_room, transfer);
+    next.b = place_b(step, next.b_room, transfer);
     runtime_.network().together(transfer, [&] {
-      for (const Piece& piece : panel.a_pieces) {
-        grid_.along_row().broadcast(writable_bytes(part(next.a, piece).flat()), piece.owner,
-                                    transfer);
+      if (plan_.a.is_fetched) {
+        broadcast_pieces(next.a, plan_.a.pieces, grid_.along_row(), transfer);
+      } else if (a_has_owners()) {
+        const Window& columns = *a_block(step, rank_).cols;
+        for (int q = 0; q < grid_.cols(); ++q) {
+          grid_.along_row().broadcast(writable_bytes(owners_part(next.a, columns, q).flat()), q,
+                                      transfer);
+        }
       }
-      if (!shifts) return;
+      broadcast_pieces(next.b, plan_.b.pieces, grid_.along_column(), transfer);
+      if (step.stage == 0) return;
       const std::array up{Send{grid_.up(), readable_bytes(slots_[(t - 1) % 2].b.flat())}};
       const std::array from_below{Receive{grid_.down(), writable_bytes(next.b.flat())}};
       grid_.along_column().exchange(up, from_below, transfer);
@@ -104,82 +99,128 @@ class Fox {
     transfer.record(*next.ready);
   }
 
-  // Packs this rank's piece of A, unless it is the whole panel and already contiguous.
-  void place_a(const Panel& panel, Slot<T>& slot, Stream& on) {
-    if (a_in_place(panel)) {
-      slot.a = in_place(a_.columns(panel.a_columns.first, panel.width));
-      return;
+  // The panel of A, with this rank's piece filled in.
+  MatrixView<T> place_a(const FoxStep& step, DeviceSpan<T> room, Stream& on) {
+    const auto block_of_rank = [&](int rank) { return a_block(step, rank); };
+    if (plan_.a.is_fetched)
+      return fetch_piece(a_, block_of_rank, panel_in(room, job_.shape.a, rows(step), step),
+                         plan_.a.pieces, grid_.col(), on);
+    const Block block = block_of_rank(rank_);
+    const auto stored = mover_.in_place(job_.a, block);
+    if (stored && (!a_has_owners() || stored->stride() == stored->rows())) return *stored;
+    const MatrixView<T> panel = panel_in(room, job_.shape.a, rows(step), step);
+    mover_.pack(job_.a, block,
+                a_has_owners() ? owners_part(panel, *block.cols, grid_.col()) : panel, on);
+    return panel;
+  }
+
+  // The panel of B, which is filled in at stage 0 and arrives from below at the others.
+  MatrixView<T> place_b(const FoxStep& step, DeviceSpan<T> room, Stream& on) {
+    const auto block_of_rank = [&](int rank) { return b_block(step, rank); };
+    if (!plan_.b.is_fetched && stages() == 1) {
+      if (const auto stored = mover_.in_place(job_.b, block_of_rank(rank_))) return *stored;
     }
-    slot.a = {slot.a_room.span(), c_.rows(), panel.width};
-    for (const Piece& piece : panel.a_pieces) {
-      if (piece.owner != grid_.col()) continue;
-      dense_.gather(a_, {0, a_.rows()}, plan_.lists[panel.a_columns], part(slot.a, piece), on);
+    const MatrixView<T> panel = panel_in(room, job_.shape.b, cols(step), step);
+    if (step.stage > 0) return panel;
+    if (plan_.b.is_fetched)
+      return fetch_piece(b_, block_of_rank, panel, plan_.b.pieces, grid_.row(), on);
+    mover_.pack(job_.b, block_of_rank(rank_), panel, on);
+    return panel;
+  }
+
+  // `place` is this rank's among those that share the panel.
+  MatrixView<T> fetch_piece(const Factor<T>& factor, const BlockOfRank& block_of_rank,
+                            MatrixView<T> panel, int pieces, int place, Stream& on) {
+    mover_.fetch(factor.matrix(), block_of_rank, piece_of(panel, place % pieces, pieces), on);
+    return panel;
+  }
+
+  static void broadcast_pieces(MatrixView<T> panel, int pieces, Transport& among, Stream& on) {
+    for (int piece = 0; pieces > 1 && piece < pieces; ++piece) {
+      among.broadcast(writable_bytes(piece_of(panel, piece, pieces).flat()), piece, on);
     }
   }
 
-  void place_b(const Panel& panel, Slot<T>& slot, bool shifts, Stream& on) {
-    if (b_in_place(panel)) {
-      slot.b = in_place(b_.row_range(panel.b_rows.first, panel.width));
-      return;
-    }
-    slot.b = {slot.b_room.span(), panel.width, c_.cols()};
-    if (!shifts) dense_.gather(b_, plan_.lists[panel.b_rows], {0, b_.cols()}, slot.b, on);
+  // If A is used where it is, a panel is ordered by the owners of its columns, so that each has
+  // one message to send.
+  Factor<T> factor(const FactorShape& shape, MatrixView<T> local, Cut outer, int pieces,
+                   int place) {
+    typename Factor<T>::Side along{outer, {outer.work.part_of(rank_)}};
+    typename Factor<T>::Side across{{plan_.k, plan_.depth}, {}};
+    if (!plan_.a.is_fetched) across.cut.order = job_.shape.a.inner();
+    auto& columns = shape.k_is_rows ? along : across;
+    columns.cut.pieces = pieces;
+    columns.wanted.piece = place % pieces;
+    return {shape, local, along, across, rank_, job_.lanes, mover_.lists()};
   }
 
-  [[nodiscard]] bool a_in_place(const Panel& panel) const {
-    return panel.a_columns.is_run && panel.a_columns.count == panel.width &&
-           a_.stride() == a_.rows();
+  [[nodiscard]] int stages() const { return plan_.k.parts(); }
+  [[nodiscard]] FoxStep step_at(std::int64_t t) const {
+    const std::int64_t tile = t / stages() / plan_.panels();
+    return {tile % plan_.row_tiles(), tile / plan_.row_tiles(), t / stages() % plan_.panels(),
+            static_cast<int>(t % stages())};
   }
-  [[nodiscard]] bool b_in_place(const Panel& panel) const {
-    return panel.b_rows.is_run && grid_.rows() == 1;
+  [[nodiscard]] int slab(const FoxStep& step, int rank) const {
+    return (plan_.k.part_of(rank) + step.stage) % stages();
   }
-  static MatrixView<T> part(MatrixView<T> panel, const Piece& piece) {
-    return panel.columns(piece.columns.first, piece.columns.size());
+  [[nodiscard]] Block a_block(const FoxStep& step, int rank) const {
+    return a_.block(plan_.m.part_of(rank), step.row_tile, slab(step, rank), step.panel,
+                    plan_.n.part_of(rank) % plan_.a.pieces);
+  }
+  [[nodiscard]] Block b_block(const FoxStep& step, int rank) const {
+    return b_.block(plan_.n.part_of(rank), step.col_tile, slab(step, rank), step.panel,
+                    plan_.m.part_of(rank) % plan_.b.pieces);
+  }
+  // Otherwise every rank of a process row stores all of the row's A.
+  [[nodiscard]] bool a_has_owners() const { return job_.shape.a.inner().parts() > 1; }
+
+  [[nodiscard]] Range rows(const FoxStep& step) const {
+    return plan_.m.tile(grid_.row(), step.row_tile, plan_.tile_rows);
+  }
+  [[nodiscard]] Range cols(const FoxStep& step) const {
+    return plan_.n.tile(grid_.col(), step.col_tile, plan_.tile_cols);
+  }
+  [[nodiscard]] MatrixView<T> c_tile(const FoxStep& step) const {
+    return block_of(job_.c, {rows(step).first * job_.lanes, rows(step).last * job_.lanes},
+                    cols(step));
+  }
+  // A panel keeps its factor's orientation.
+  [[nodiscard]] MatrixView<T> panel_in(DeviceSpan<T> room, const FactorShape& shape, Range outer,
+                                       const FoxStep& step) const {
+    const std::int64_t depth = plan_.k.tile(slab(step, rank_), step.panel, plan_.depth).size();
+    if (shape.k_is_rows) return {room, depth * job_.lanes, outer.size()};
+    return {room, outer.size() * job_.lanes, depth};
+  }
+  static MatrixView<T> piece_of(MatrixView<T> panel, int piece, int pieces) {
+    return block_of(panel, {0, panel.rows()}, even_share(panel.cols(), piece, pieces));
+  }
+  static MatrixView<T> owners_part(MatrixView<T> panel, const Window& columns, int owner) {
+    const IndexLists::Handle& run = columns.places[owner];
+    return block_of(panel, {0, panel.rows()}, {run.first, run.first + run.count});
   }
 
   Runtime& runtime_;
   const ProcessGrid& grid_;
-  DenseKernels<T>& dense_;
-  LibraryKernels<T>& library_;
-  MatrixView<const T> a_;
-  MatrixView<const T> b_;
-  MatrixView<T> c_;
-  FoxPlan plan_;
+  const Job<T>& job_;
+  const Plan& plan_;
+  int rank_;
+  Mover<T> mover_;
+  Factor<T> a_;
+  Factor<T> b_;
   std::array<Slot<T>, 2> slots_;
 };
 
 }  // namespace
 
 template <class T>
-void fox_multiply(Runtime& runtime, T alpha, GridView<const T> a, GridView<const T> b, T beta,
-                  GridView<T> c, const GemmOptions& options) {
-  const Axis& rows = c.layout.rows;
-  const Axis& cols = c.layout.cols;
-  const std::int64_t k = options.transpose_a ? a.layout.rows.size : a.layout.cols.size;
-  if (rows.size == 0 || cols.size == 0) return;
-  if (k == 0 || alpha == 0) {
-    return agree(runtime.comm(), [&] {
-      runtime.device().kernels<T>().library->gemm(0, {}, {}, beta, c.local, runtime.compute());
-      runtime.compute().synchronize();
-    });
-  }
-
-  std::optional<GridMatrix<T>> a_copy;
-  if (options.transpose_a || !a.layout.rows.matches(rows)) {
-    const BlockCyclic layout{rows, Axis::checkerboard(k, cols.parts, cols.own)};
-    a = a_copy.emplace(redistributed(runtime, a, options.transpose_a, layout)).read();
-  }
-  std::optional<GridMatrix<T>> b_copy;
-  if (options.transpose_b || !b.layout.cols.matches(cols)) {
-    const BlockCyclic layout{Axis::checkerboard(k, rows.parts, rows.own), cols};
-    b = b_copy.emplace(redistributed(runtime, b, options.transpose_b, layout)).read();
-  }
-  Fox<T>(runtime, a, b, c, options.workspace_bytes).multiply(alpha, beta, options.monitor);
+void run_fox(Runtime& runtime, const Job<T>& job) {
+  const ProcessGrid& grid = runtime.grid(job.plan.m.parts());
+  std::unique_ptr<Fox<T>> fox;
+  agree(runtime.comm(), [&] { fox = std::make_unique<Fox<T>>(runtime, grid, job); });
+  fox->multiply();
 }
 
-template void fox_multiply(Runtime&, float, GridView<const float>, GridView<const float>, float,
-                           GridView<float>, const GemmOptions&);
-template void fox_multiply(Runtime&, double, GridView<const double>, GridView<const double>, double,
-                           GridView<double>, const GemmOptions&);
+template void run_fox(Runtime&, const Job<float>&);
+template void run_fox(Runtime&, const Job<double>&);
 
-}  // namespace foxgrid::detail
+}  // namespace foxgrid::detail::fox

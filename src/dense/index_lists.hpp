@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <vector>
 
 #include "kernels/buffer.hpp"
+#include "kernels/integers.hpp"
 
 namespace foxgrid::detail {
 
@@ -28,8 +30,23 @@ class IndexLists {
     return handle;
   }
 
+  // The indices of some runs, none of which continues the one before, with each index standing
+  // for `lanes` in a row.
+  Handle add(const std::vector<Range>& runs, int lanes) {
+    if (runs.empty()) return {};
+    if (runs.size() == 1) return {runs[0].first * lanes, runs[0].size() * lanes, true};
+    const std::int64_t first = std::ssize(host_);
+    for (const Range& run : runs) {
+      const auto end = narrow<std::int32_t>(run.last * lanes, "rows or columns on one rank");
+      const auto count = static_cast<std::int32_t>(run.size() * lanes);
+      host_.resize(host_.size() + count);
+      std::iota(host_.end() - count, host_.end(), end - count);
+    }
+    return {first, std::ssize(host_) - first, false};
+  }
+
   void upload(Device& device, Stream& on) {
-    store_ = uploaded(device, host_, on);
+    if (!host_.empty()) store_ = uploaded(device, host_, on);
     host_ = {};
   }
 

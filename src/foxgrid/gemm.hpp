@@ -13,7 +13,8 @@ struct GemmOptions {
   bool transpose_b = false;
   // Checks the product on random probe vectors, at the cost of reading each matrix once more.
   bool verify = false;
-  // The most that a rank's panels may take. 0 leaves room for the widths that suit the BLAS.
+  // The most that a rank's panels and messages may take; a limit below 32 KiB may be exceeded. 0 is
+  // 32 MiB, or an eighth of a rank's share of the operands (on a GPU, 256 MiB or a quarter).
   std::int64_t workspace_bytes = 0;
   // Called after each step with the share of the work that is done. It must not throw.
   std::function<void(double share)> monitor = {};
@@ -25,6 +26,7 @@ struct GemmResult {
   double error_ratio = 0;
   // Rows that NaN or Inf in the operands kept from being checked.
   std::int64_t unchecked_rows = 0;
+  std::int64_t workspace_bytes = 0;  // what each rank took
 
   [[nodiscard]] bool wrong() const { return !(error_ratio <= 1); }
 };
@@ -32,10 +34,11 @@ struct GemmResult {
 // The grid on which a product with m rows and n columns moves the least data.
 Grid choose_grid(int ranks, std::int64_t m, std::int64_t n);
 
-// Collective. C = alpha op(A) op(B) + beta C, by Fox's algorithm on C's grid. With beta = 0, what
-// C held is ignored. A and B may be one matrix, but C must be another. An operand is used in
-// place if it is untransposed and on C's grid, with C's block rows (A) or block columns (B);
-// otherwise a copy is made. C is complete on return.
+// Collective. C = alpha op(A) op(B) + beta C, by Fox's algorithm on C's grid, or by splitting k and
+// adding up C where that moves less. With beta = 0, what C held is ignored. A and B may be one
+// matrix, but C must be another. Fox uses an operand in place if it is untransposed and on C's
+// grid, with C's block rows (A) or block columns (B); others are redistributed a panel at a time. C
+// is complete on return.
 template <class T>
 GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const DenseMatrix<T>& b,
                 std::type_identity_t<T> beta, DenseMatrix<T>& c, const GemmOptions& options = {});

@@ -50,6 +50,9 @@ void check_product(const Context& context, const Case& t) {
               return t.alpha * sum + t.beta * whole_numbers(3)(i, j);
             }));
   EXPECT_FALSE(result.wrong());
+  if (t.options.workspace_bytes > 0) {
+    EXPECT_LE(result.workspace_bytes, std::max<std::int64_t>(t.options.workspace_bytes, 32 << 10));
+  }
   EXPECT_EQ(std::pair(a.checksum(), b.checksum()), before);
 }
 
@@ -121,6 +124,30 @@ TEST_F(Gemm, SendsEachPanelOnceAndSkipsTheLastShift) {
     EXPECT_GE(received, panels);
     EXPECT_LE(received, panels + 100);
   }
+}
+
+TEST_F(Gemm, ADeepProductSendsOnlyC) {
+  const Layout by_rows{{context.ranks(), 1}};
+  const Case t{6, 5, 3000, by_rows, by_rows, by_rows, 2, 1, {.transpose_a = true}};
+  check_product<double>(context, t);
+  const DenseMatrix<double> a(context, t.k, t.m, by_rows);
+  const DenseMatrix<double> b(context, t.k, t.n, by_rows);
+  DenseMatrix<double> c(context, t.m, t.n, by_rows);
+  const std::int64_t before = context.traffic().bytes_sent;
+  gemm(1, a, b, 0, c, t.options);
+  EXPECT_LE(context.traffic().bytes_sent - before, 8 * t.m * t.n + 100);
+}
+
+TEST_F(Gemm, TransposesStayWithinTheWorkspace) {
+  const Layout cyclic{choose_grid(context.ranks(), 1, 1), 7, 5};
+  const auto a = dense_matrix<double>(context, 150, 150, cyclic, reals(1));
+  DenseMatrix<double> c(context, 150, 150, cyclic);
+  double done = 0;
+  const auto monitor = [&](double share) { EXPECT_GT(share, std::exchange(done, share)); };
+  const GemmResult result = gemm(1, a, a, 0, c, {true, true, true, 40'000, monitor});
+  EXPECT_FALSE(result.wrong());
+  EXPECT_LE(result.workspace_bytes, 40'000);
+  EXPECT_EQ(done, 1);
 }
 
 TEST_F(Gemm, VerificationCatchesOneSlightlyWrongEntry) {

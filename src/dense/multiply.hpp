@@ -1,0 +1,91 @@
+// The distributed product behind foxgrid::gemm and the ScaLAPACK drop-in.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "dense/product_plan.hpp"
+#include "kernels/buffer.hpp"
+#include "kernels/gemm_call.hpp"
+#include "mpi/runtime.hpp"
+
+namespace foxgrid::detail::fox {
+
+// C = alpha op_a(A) op_b(B) + beta C. The sizes fit, and C overlaps neither factor.
+template <class V>
+struct Multiplication {
+  V alpha;
+  Distributed<const V> a;
+  Distributed<const V> b;
+  V beta;
+  Distributed<V> c;
+  Transposition op_a = Transposition::none;
+  Transposition op_b = Transposition::none;
+  int grid_rows = 1;  // of C's grid
+  // If given, it holds the workspace and grows as needed, so that a later product can reuse it.
+  Buffer<std::byte>* scratch = nullptr;
+
+  [[nodiscard]] std::int64_t depth() const {
+    return (op_a == Transposition::none ? a.cols : a.rows).size();
+  }
+
+  // The product of some of m, n and k. Only the part at the start of k applies beta.
+  [[nodiscard]] Multiplication sub(Range m, Range n, Range k, int rank) const {
+    return {alpha,
+            op_a == Transposition::none ? a.sub(m, k, rank) : a.sub(k, m, rank),
+            op_b == Transposition::none ? b.sub(k, n, rank) : b.sub(n, k, rank),
+            k.first == 0 ? beta : V{1},
+            c.sub(m, n, rank),
+            op_a,
+            op_b,
+            grid_rows,
+            scratch};
+  }
+};
+
+// The same on all ranks.
+struct Report {
+  const char* method = "scaling";  // of the last part, if there were several
+  std::int64_t workspace_bytes = 0;
+
+  void include(const Report& part, std::int64_t more_bytes) {
+    *this = {part.method, std::max(workspace_bytes, part.workspace_bytes + more_bytes)};
+  }
+};
+
+// 32 MiB, or an eighth of a rank's share of the operands if that is more. A GPU's panels are
+// deeper, and it gets 256 MiB or a quarter.
+template <class V>
+std::int64_t default_workspace_bytes(const Runtime& runtime, const Multiplication<V>& product) {
+  const std::int64_t m = product.c.rows.size();
+  const std::int64_t n = product.c.cols.size();
+  const std::int64_t share = (m * n + (m + n) * product.depth()) / runtime.comm().size();
+  const std::int64_t bytes = share * std::int64_t{sizeof(V)};
+  constexpr std::int64_t mebibyte = 1 << 20;
+  return runtime.device_is_host() ? std::max(32 * mebibyte, bytes / 8)
+                                  : std::max(256 * mebibyte, bytes / 4);
+}
+
+// Collective. V is float or double, real or complex. C is complete on return, with the same bits in
+// all its replicas. A workspace of 0 is the default, and one below 32 KiB may be exceeded. The
+// monitor is told the share of the work that is done.
+template <class V>
+Report multiply(Runtime& runtime, const Multiplication<V>& product, std::int64_t workspace_bytes,
+                const std::function<void(double share)>& monitor = {});
+
+// With C placed as `c`.
+template <class V>
+ProductShape shape_of(const Runtime& runtime, const Multiplication<V>& product,
+                      const Placement& c) {
+  return {{product.a, product.op_a != Transposition::none},
+          {product.b, product.op_b == Transposition::none},
+          c,
+          !runtime.device_is_host()};
+}
+
+// Collective. The same by one of the shape's candidate plans, in a workspace of `limit` entries.
+template <class V>
+Report multiply_by_plan(Runtime& runtime, const Multiplication<V>& product, Plan plan,
+                        std::int64_t limit, const std::function<void(double share)>& monitor);
+
+}  // namespace foxgrid::detail::fox
