@@ -52,6 +52,8 @@ needs=(
   "tests python3-pytest python_with pytest"
   "tests python3-scipy python_with scipy"
   "tests python3-h5py python_with h5py"
+  "tests libscalapack-openmpi-dev library scalapack-openmpi"
+  "tests scalapack-mpi-test library scalapack-openmpi"
   "bench libpetsc-real-dev library PETSc"
   "bench libscalapack-openmpi-dev library scalapack-openmpi"
   "bench libtbb-dev library tbb"

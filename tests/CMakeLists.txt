@@ -53,6 +53,7 @@ foxgrid_add_suite(api_test RANKS 1 2 4 6 SOURCES
   api/c_api_test.cpp)
 add_subdirectory(binary)
 add_subdirectory(io)
+add_subdirectory(scalapack)
 add_subdirectory(tools)
 foxgrid_add_test(primitives_test RANKS 1 2 3 4 6 9 SOURCES
   primitives/partition_test.cpp
