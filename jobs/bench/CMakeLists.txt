@@ -27,6 +27,10 @@ target_link_libraries(bench_read PRIVATE foxgrid foxgrid_mpi)
 foxgrid_add_executable(bench_gemm bench_gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE foxgrid foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK)
 
+foxgrid_add_executable(bench_pgemm bench_pgemm.cpp)
+target_link_libraries(bench_pgemm
+  PRIVATE foxgrid_scalapack foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK ${CMAKE_DL_LIBS})
+
 find_package(TBB REQUIRED)
 foxgrid_add_executable(bench_primitives bench_primitives.cpp)
 target_link_libraries(bench_primitives PRIVATE foxgrid foxgrid_mpi OpenMP::OpenMP_CXX TBB::tbb)
