@@ -3,9 +3,10 @@ include(CMakePackageConfigHelpers)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/foxgrid)
 
 # So that an MPI or HDF5 from a cluster's module is found without the module.
-set_target_properties(foxgrid_cli foxgrid_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(foxgrid_cli foxgrid_shared foxgrid_scalapack
+  PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS foxgrid_cli)
-install(TARGETS foxgrid_shared EXPORT foxgridTargets)
+install(TARGETS foxgrid_shared foxgrid_scalapack EXPORT foxgridTargets)
 install(DIRECTORY ${FOXGRID_STAGED_HEADERS}/ TYPE INCLUDE)
 install(FILES ${FOXGRID_FORTRAN_SOURCE} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/foxgrid)
 install(FILES src/cli/completion.bash

@@ -12,6 +12,8 @@ defaults=(
   OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
   # Runs that are meant to fail end at once and quietly.
   OMPI_MCA_odls_base_sigkill_timeout=0 OMPI_MCA_orte_execute_quiet=1
+  # Jobs that start together race to make and remove the folder that they would share.
+  "OMPI_MCA_orte_top_session_dir=${TMPDIR:-/tmp}/ompi.$UID.$$"
   # Open MPI keeps memory until the process ends.
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
 )

@@ -190,7 +190,7 @@ void run_type(detail::Device& device, detail::Stream& on, int count) {
 
 void run(std::int64_t log_count) {
   require(log_count >= 10 && log_count <= 30, "the argument, log2 of the items, is from 10 to 30");
-  if (detail::cuda_device_count() == 0) return say("There is no GPU, so nothing was measured.");
+  require(detail::cuda_device_count() > 0, "there is no GPU");
   const auto device = detail::make_cuda_device(0);
   const auto on = device->make_stream();
   const int count = 1 << log_count;

@@ -6,6 +6,7 @@
 #include "api/session.hpp"
 #include "dense/multiply.hpp"
 #include "dense/product_check.hpp"
+#include "kernels/library_kernels.hpp"
 
 namespace foxgrid {
 
@@ -93,6 +94,10 @@ GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const De
                                                 transposition_of(options.transpose_a),
                                                 transposition_of(options.transpose_b),
                                                 product.matrix.layout().rows.parts};
+    // Loading cuBLAS and connecting NCCL happen once, and are no part of the product's time.
+    session.grid(multiplication.grid_rows);
+    agree(session.comm(),
+          [&] { session.device().kernels<T>().library->prepare_gemm(session.compute()); });
     GemmResult result;
     const double seconds = session.device().seconds_of(session.compute(), [&] {
       result.workspace_bytes =

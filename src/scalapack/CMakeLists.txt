@@ -10,6 +10,7 @@ target_link_libraries(foxgrid_scalapack PRIVATE foxgrid_pgemm foxgrid_multiply)
 target_link_options(foxgrid_scalapack PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,lazy)
 set_target_properties(foxgrid_scalapack PROPERTIES
+  EXPORT_NAME scalapack
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map
