@@ -77,10 +77,21 @@ void Communicator::allreduce(void* values, std::int64_t count, std::int64_t item
   });
 }
 
+// In log2(ranks) rounds, which MPI_Scan does not promise.
 std::int64_t Communicator::sum_before(std::int64_t value) const {
-  std::int64_t through = 0;
-  collective(sizeof value, sizeof value,
-             [&] { return MPI_Scan(&value, &through, 1, MPI_INT64_T, MPI_SUM, comm_); });
+  constexpr int tag = static_cast<int>(Tag::prefix);
+  std::int64_t through = value;
+  collective(sizeof value, sizeof value, [&] {
+    for (int distance = 1; distance < size_; distance *= 2) {
+      const int up = rank_ + distance < size_ ? rank_ + distance : MPI_PROC_NULL;
+      const int below = distance <= rank_ ? rank_ - distance : MPI_PROC_NULL;
+      std::int64_t arrived = 0;
+      check_mpi(MPI_Sendrecv(&through, 1, MPI_INT64_T, up, tag, &arrived, 1, MPI_INT64_T, below,
+                             tag, comm_, MPI_STATUS_IGNORE));
+      through += arrived;
+    }
+    return MPI_SUCCESS;
+  });
   return through - value;
 }
 

@@ -19,7 +19,7 @@ namespace foxgrid::detail {
 void check_mpi(int code);
 
 // Messages of the kinds that can be under way together never match each other.
-enum class Tag : int { host, counts, transport };
+enum class Tag : int { host, counts, transport, prefix };
 
 struct Outgoing {
   int peer;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "mpi/prefix.hpp"
+
 namespace foxgrid::detail {
 
 PartitionStream::PartitionStream(const Site& site, PartitionKernel& kernel)
@@ -54,13 +56,19 @@ std::vector<std::byte> PartitionStream::item_before(DeviceSpan<const std::byte> 
     own = downloaded(site_.device, input.subspan(input.size() - bytes, bytes), site_.on);
     own.push_back(std::byte{1});
   }
-  const std::vector<std::byte> all = site_.comm.allgather(std::span<const std::byte>(own));
-  std::vector<std::byte> before;
-  for (int rank = 0; rank < site_.comm.size(); ++rank) {
-    if (rank == site_.comm.rank()) before = last_item_;
-    const auto item = all.begin() + rank * (bytes + 1);
-    if (item[bytes] != std::byte{0}) last_item_.assign(item, item + bytes);
-  }
+  const auto later = [](const auto& left, const auto& right) {
+    return right.back() != std::byte{0} ? right : left;
+  };
+  const auto item_or_last = [&](const std::vector<std::byte>& marked) {
+    return marked.back() != std::byte{0} ? std::vector(marked.begin(), marked.end() - 1)
+                                         : last_item_;
+  };
+  const std::vector<std::byte> lower =
+      joined_before(site_.comm, own, std::vector<std::byte>(bytes + 1), later);
+  std::vector<std::byte> before = item_or_last(lower);
+  std::vector<std::byte> last = later(lower, own);
+  site_.comm.broadcast(std::span(last), site_.comm.size() - 1);
+  last_item_ = item_or_last(last);
   return before;
 }
 

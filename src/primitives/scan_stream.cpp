@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "mpi/prefix.hpp"
+
 namespace foxgrid::detail {
 
 ScanStream::ScanStream(const Site& site, ScanKernel& kernel, ScanMode mode)
@@ -17,7 +19,8 @@ void ScanStream::scan(DeviceSpan<const std::byte> input, DeviceSpan<std::byte> o
   const int last_rank = comm.size() - 1;
   const Range own = place_batch(input);
   // No rank needs the last one's total before it scans, and the scan gives that total anyway.
-  const Carry before = join_ranks(input, own, true);
+  const Range needed{own.first, comm.rank() == last_rank ? own.first : own.last};
+  const Carry before = carry_before(subtrees_of(input, needed), own.first);
   const ScanPiece piece{.input = input.data(),
                         .output = output.data(),
                         .exclusive = mode_.exclusive,
@@ -30,7 +33,11 @@ void ScanStream::scan(DeviceSpan<const std::byte> input, DeviceSpan<std::byte> o
 }
 
 void ScanStream::reduce(DeviceSpan<const std::byte> input) {
-  join_ranks(input, place_batch(input), false);
+  const Range own = place_batch(input);
+  const Carry subtrees = subtrees_of(input, own);
+  carry_ = carry_before(subtrees, own.first);
+  agree(site_.comm, [&] { kernel_.append(carry_.data(), subtrees.data()); });
+  site_.comm.broadcast(std::span(carry_), site_.comm.size() - 1);
 }
 
 std::optional<std::int64_t> ScanStream::first_overflow() const {
@@ -53,25 +60,24 @@ Range ScanStream::place_batch(DeviceSpan<const std::byte> input) {
   return {first, first + items};
 }
 
-// The ranks reduce their items and exchange their subtrees, which all join the stream's carry.
-// Returns that carry as it stands before this rank's items.
-ScanStream::Carry ScanStream::join_ranks(DeviceSpan<const std::byte> input, Range own,
-                                         bool skips_last_rank) {
-  const Communicator& comm = site_.comm;
+// The totals of the whole subtrees that cover these items.
+ScanStream::Carry ScanStream::subtrees_of(DeviceSpan<const std::byte> input, Range items) {
   Carry subtrees(sizes_.carry);
-  kernel_.start(subtrees.data(), own.first);
-  agree(comm, [&] {
-    if (skips_last_rank && comm.rank() + 1 == comm.size()) return;
-    subtrees = run(subtrees, {.input = input.data()}, own, false);
-  });
-  const std::vector<std::byte> all = comm.allgather(std::span<const std::byte>(subtrees));
-  Carry before;
-  agree(comm, [&] {
-    for (int rank = 0; rank < comm.size(); ++rank) {
-      if (rank == comm.rank()) before = carry_;
-      kernel_.append(carry_.data(), &all[rank * sizes_.carry]);
-    }
-  });
+  kernel_.start(subtrees.data(), items.first);
+  agree(site_.comm, [&] { subtrees = run(subtrees, {.input = input.data()}, items, false); });
+  return subtrees;
+}
+
+// The stream's carry, with the lower ranks' subtrees added. This rank's items start at `first`.
+ScanStream::Carry ScanStream::carry_before(const Carry& subtrees, std::int64_t first) {
+  const auto join = [&](Carry left, const Carry& right) {
+    kernel_.append(left.data(), right.data());
+    return left;
+  };
+  Carry before(sizes_.carry);
+  kernel_.start(before.data(), first);
+  before = joined_before(site_.comm, subtrees, std::move(before), join);
+  agree(site_.comm, [&] { before = join(carry_, before); });
   return before;
 }
 

@@ -38,7 +38,8 @@ class ScanStream {
   using Carry = std::vector<std::byte>;
 
   Range place_batch(DeviceSpan<const std::byte> input);
-  Carry join_ranks(DeviceSpan<const std::byte> input, Range own, bool skips_last_rank);
+  Carry subtrees_of(DeviceSpan<const std::byte> input, Range items);
+  Carry carry_before(const Carry& subtrees, std::int64_t first);
   Carry run(const Carry& carry, ScanPiece piece, Range own, bool ends_stream);
 
   Site site_;

@@ -8,6 +8,7 @@ namespace {
 
 template <class T>
 std::optional<Asymmetry> first_asymmetry(const Communicator& comm, const SymmetryCheck& own) {
+  if (!comm.any(own.first.has_value())) return std::nullopt;
   AsymmetrySearch<T> search;
   for (const auto& pair : comm.allgather(own.first)) {
     if (pair) search.keep(*pair);
