@@ -160,8 +160,10 @@ RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const Split& 
   single.column_split = rows_of(a.cols, a.width, comm.size());
   agree(comm, [&] {
     std::vector<std::int64_t> ghosts;
+    // A product leaves its factor's ghosts on a rank without rows, which must not ask for them.
+    const int width = a.local_rows() > 0 ? a.width : 0;
     for (const std::int64_t node : a.numbering.ghosts()) {
-      for (int j = 0; j < a.width; ++j) ghosts.push_back(node * a.width + j);
+      for (int j = 0; j < width; ++j) ghosts.push_back(node * width + j);
     }
     single.numbering =
         LocalNumbering(runtime.host_lists(), single.column_split.of(comm.rank()), ghosts);
