@@ -12,8 +12,7 @@ namespace foxgrid::detail {
 namespace {
 
 // A core that several ranks may run on is divided among them.
-int share_of_cores(const Communicator& node) {
-  const std::vector<int> own = usable_cores();
+int share_of_cores(const Communicator& node, const std::vector<int>& own) {
   std::vector<int> claims(node.reduced(own.back(), MPI_MAX) + 1);
   for (const int core : own) claims[core] = 1;
   node.reduce(std::span(claims), MPI_SUM);
@@ -80,7 +79,8 @@ ProfileRange::~ProfileRange() {
 Runtime::Runtime(MPI_Comm parent, const RuntimeOptions& options)
     : comm_(parent, meter_, options.chunk_bytes),
       node_(comm_.split_by_node()),
-      cores_(share_of_cores(node_)) {
+      allowed_cores_(usable_cores()),
+      cores_(share_of_cores(node_, allowed_cores_)) {
   const std::string device = agreed_choice(comm_, "device", options.device, "cpu", "cuda");
   const std::string transport = agreed_choice(comm_, "transport", options.transport, "mpi", "nccl");
   const CallersGpu callers(device != "cpu");

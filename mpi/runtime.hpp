@@ -80,6 +80,7 @@ class Runtime {
   [[nodiscard]] int threads() const { return threads_; }
   // This rank's share of its node's cores, and at least 1.
   [[nodiscard]] int cores() const { return cores_; }
+  [[nodiscard]] const std::vector<int>& allowed_cores() const { return allowed_cores_; }
 
   // Collective the first time that a shape is asked for.
   const ProcessGrid& grid(int rows);
@@ -107,6 +108,7 @@ class Runtime {
   Meter meter_;
   Communicator comm_;
   Communicator node_;
+  std::vector<int> allowed_cores_;
   int cores_;
   int threads_ = 1;
   Fallback fallback_;

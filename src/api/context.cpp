@@ -92,7 +92,8 @@ Resources Context::resources() const {
           .gpu_model = gpu.model,
           .memory_bytes = gpu.memory_bytes,
           .note = state_->fallback().note,
-          .wastes_hardware = state_->fallback().wastes_hardware};
+          .wastes_hardware = state_->fallback().wastes_hardware,
+          .allowed_cores = state_->allowed_cores()};
 }
 
 Traffic Context::traffic() const {

@@ -6,6 +6,7 @@
 #include "api/session.hpp"
 #include "dense/multiply.hpp"
 #include "dense/product_check.hpp"
+#include "io/cost_timer.hpp"
 #include "kernels/library_kernels.hpp"
 
 namespace foxgrid {
@@ -99,12 +100,14 @@ GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const De
     agree(session.comm(),
           [&] { session.device().kernels<T>().library->prepare_gemm(session.compute()); });
     GemmResult result;
+    const CostWatch watch(session.comm());
     const double seconds = session.device().seconds_of(session.compute(), [&] {
       result.workspace_bytes =
           fox::multiply(session, multiplication, options.workspace_bytes, options.monitor)
               .workspace_bytes;
     });
     result.seconds = session.comm().reduced(seconds, MPI_MAX);
+    result.traffic = watch.cost().traffic;
     if (check) {
       result.error_ratio = check->error_ratio(product.matrix.read());
       result.unchecked_rows = check->unchecked_rows(product.matrix.layout());

@@ -4,10 +4,13 @@ foxgrid_add_library(foxgrid_commands OBJECT
   array_commands.cpp
   bench_command.cpp
   convert_command.cpp
+  cost_model.cpp
   devices_command.cpp
   gemm_command.cpp
   info_command.cpp
   main.cpp
+  network_command.cpp
+  placement.cpp
   progress.cpp
   report.cpp
   result.cpp

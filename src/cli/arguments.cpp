@@ -310,7 +310,8 @@ void add_bench(Options& options, BenchArguments& bench, CommonArguments& common)
               words({"solve", "gemm", "scan", "select", "partition", "load", "network"}),
               "What to time; load is the plain copy that limits scan, select and partition")
       ->required();
-  options.text("MATRIX", "FILE", bench.input, "For solve (gen:poisson3d:100)");
+  options.text("MATRIX", "FILE", bench.input,
+               "For solve (gen:poisson3d:100); for network, to predict its best rank count");
   options.number<std::int64_t>(
       "--count", bench.count,
       "Items over all ranks (2^26); gemm's n (4096); the network's longest message (2^24 bytes)",

@@ -18,9 +18,9 @@ ArrayFileResult run_on_file(const ArrayFiles& files, Options options, Report& re
     };
     return call(options);
   });
-  report.recount(result.read_seconds, Phase::setup, Phase::read);
-  report.recount(result.compute_seconds, Phase::setup, Phase::compute);
-  report.recount(result.write_seconds, Phase::setup, Phase::write);
+  report.recount(result.read, Phase::setup, Phase::read);
+  report.recount(result.compute, Phase::setup, Phase::compute);
+  report.recount(result.write, Phase::setup, Phase::write);
   report.set("count", result.count);
   report.set("type", result.output_type);
   report.set("checksum", fmt::format("{:016x}", result.checksum));
@@ -104,7 +104,7 @@ Outcome bench_arrays(const Context& context, const BenchArguments& arguments, Re
   options.count = arguments.count.value_or(options.count);
   const ArrayBenchResult result =
       report.timed(Phase::setup, [&] { return bench_array(context, options); });
-  for (const double round : result.seconds) report.recount(round, Phase::setup, Phase::compute);
+  report.recount(result.cost, Phase::setup, Phase::compute);
   const double seconds = median(result.seconds);
   const double item_rate = static_cast<double>(options.count) / seconds;
   const double rate = static_cast<double>(result.bytes) / seconds;

@@ -156,11 +156,11 @@ Outcome bench_matrices(const Context& context, const BenchArguments& arguments, 
 
 Outcome run(const Context& context, const CommonArguments& common, const BenchArguments& arguments,
             Report& report) {
-  if (arguments.input && arguments.kernel != "solve")
+  if (arguments.input && arguments.kernel != "solve" && arguments.kernel != "network")
     refuse(fmt::format("bench {} takes no matrix", arguments.kernel));
   if (arguments.count && arguments.kernel == "solve")
     refuse("bench solve takes a matrix, not --count");
-  if (arguments.kernel == "network") return bench_network(context, arguments, report);
+  if (arguments.kernel == "network") return bench_network(context, common, arguments, report);
   if (arguments.kernel != "solve" && arguments.kernel != "gemm")
     return bench_arrays(context, arguments, report);
   report.set("precision", common.precision);

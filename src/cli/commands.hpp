@@ -32,6 +32,7 @@ Outcome run(const Context& context, const CommonArguments& common, const BenchAr
 
 // The parts of `bench`.
 Outcome bench_arrays(const Context& context, const BenchArguments& arguments, Report& report);
-Outcome bench_network(const Context& context, const BenchArguments& arguments, Report& report);
+Outcome bench_network(const Context& context, const CommonArguments& common,
+                      const BenchArguments& arguments, Report& report);
 
 }  // namespace foxgrid::cli

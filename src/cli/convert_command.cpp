@@ -23,7 +23,7 @@ Outcome run(const Context& context, const CommonArguments& common,
     return convert(input, output, wanted,
                    {{"input", arguments.input}, {"foxgrid_version", version()}});
   });
-  report.recount(result.read_seconds, Phase::write, Phase::read);
+  report.recount(result.read, Phase::write, Phase::read);
 
   const std::string layout(layouts[static_cast<int>(result.storage)]);
   describe_input(arguments.input, input, report);

@@ -109,7 +109,7 @@ Outcome multiply(const Context& context, const CommonArguments& common,
     };
     return gemm(alpha, a, b, beta, c, options);
   });
-  report.recount(result.seconds, Phase::setup, Phase::compute);
+  report.recount({result.seconds, result.traffic}, Phase::setup, Phase::compute);
 
   const double flops =
       alpha == 0 ? 0 : 2.0 * static_cast<double>(sizes.m * sizes.n) * static_cast<double>(sizes.k);

@@ -113,7 +113,7 @@ Outcome run(const Context& context, const CommonArguments& common, const InfoArg
   });
   const MatrixInfo info =
       report.timed(Phase::compute, [&] { return inspect(input, picture ? &*picture : nullptr); });
-  report.recount(info.read_seconds, Phase::compute, Phase::read);
+  report.recount(info.read, Phase::compute, Phase::read);
 
   describe_input(arguments.input, input, report);
   for (const std::string& part : companions_of(input, report)) report.line("also has", part);

@@ -26,6 +26,7 @@ Outcome dispatch(int argc, char** argv, Report& report) {
           report.show(command.text);
           return {};
         } else {
+          require_connected_ranks();
           const Context context(MPI_COMM_WORLD, common.context);
           report.describe(context);
           return run(context, common, command, report);
@@ -78,6 +79,7 @@ int main(int argc, char** argv) {
   }
   // Run alone, Open MPI 4 would otherwise start a daemon that it does not need.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+  allow_start_without_peers();
   int level = watchdog_seconds() > 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
   MPI_Init_thread(&argc, &argv, level, &level);
   // A write past the file size limit is then an error that can be reported.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
@@ -12,6 +13,36 @@ namespace foxgrid::cli {
 namespace {
 
 constexpr std::array phase_names{"read", "setup", "compute", "write"};
+constexpr std::array measure_names{"seconds", "busy_seconds",   "wait_seconds",
+                                   "bytes",   "bytes_received", "messages"};
+
+// In the order of their names.
+std::array<double, measure_names.size()> measures_of(const Cost& cost) {
+  const Traffic& traffic = cost.traffic;
+  const double waited = std::clamp(traffic.wait_seconds, 0.0, cost.seconds);
+  return {cost.seconds,
+          cost.seconds - waited,
+          waited,
+          static_cast<double>(traffic.bytes_sent),
+          static_cast<double>(traffic.bytes_received),
+          static_cast<double>(traffic.messages)};
+}
+
+void add_cost(Cost& total, const Cost& part, int sign) {
+  total.seconds += sign * part.seconds;
+  total.traffic.bytes_sent += sign * part.traffic.bytes_sent;
+  total.traffic.bytes_received += sign * part.traffic.bytes_received;
+  total.traffic.messages += sign * part.traffic.messages;
+  total.traffic.wait_seconds += sign * part.traffic.wait_seconds;
+}
+
+nlohmann::ordered_json as_object(const Spread& spread, bool is_count) {
+  const auto number = [&](double value) {
+    return is_count ? nlohmann::ordered_json(static_cast<std::int64_t>(value))
+                    : nlohmann::ordered_json(value);
+  };
+  return {{"least", number(spread.least)}, {"mean", spread.mean}, {"most", number(spread.most)}};
+}
 
 bool print(std::FILE* stream, const std::string& text) {
   return std::fputs(text.c_str(), stream) >= 0 && std::fflush(stream) == 0;
@@ -20,10 +51,10 @@ bool print(std::FILE* stream, const std::string& text) {
 }  // namespace
 
 struct Report::Totals {
-  std::array<double, 4> phases{};
+  std::array<std::vector<Spread>, 4> phases;  // of each measure
   double seconds = 0;
   std::int64_t peak_memory_bytes = 0;
-  Traffic traffic;
+  Traffic traffic;  // the sum over the ranks, and the longest wait
 };
 
 std::string counted(std::int64_t count, const std::string& noun) {
@@ -45,6 +76,7 @@ void Report::configure(bool json, bool quiet, bool output_is_taken) {
 
 void Report::describe(const Context& context) {
   context_ = context;
+  placement_ = find_placement(context);
   const Resources has = context.resources();
   if (has.wastes_hardware) note("warning", has.note);
   if (has.threads > has.cores) {
@@ -55,10 +87,15 @@ void Report::describe(const Context& context) {
   }
 }
 
-void Report::recount(double seconds, Phase from, Phase to) {
-  seconds = std::min(seconds, seconds_[static_cast<int>(from)]);
-  seconds_[static_cast<int>(from)] -= seconds;
-  seconds_[static_cast<int>(to)] += seconds;
+void Report::mark(Phase phase, int sign) {
+  const Cost so_far{MPI_Wtime() - start_, context_ ? context_->traffic() : Traffic{}};
+  add_cost(costs_[static_cast<int>(phase)], so_far, sign);
+}
+
+void Report::recount(Cost cost, Phase from, Phase to) {
+  cost.seconds = std::min(cost.seconds, costs_[static_cast<int>(from)].seconds);
+  add_cost(costs_[static_cast<int>(from)], cost, -1);
+  add_cost(costs_[static_cast<int>(to)], cost, 1);
 }
 
 void Report::set(const std::string& key, const Value& value) { keys_.emplace_back(key, value); }
@@ -85,12 +122,16 @@ void Report::note(const std::string& label, const std::string& text) {
 Report::Totals Report::gather_totals() const {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  Totals totals{seconds_, MPI_Wtime() - start_, std::int64_t{usage.ru_maxrss} * 1024,
+  Totals totals{{},
+                MPI_Wtime() - start_,
+                std::int64_t{usage.ru_maxrss} * 1024,
                 context_ ? context_->traffic() : Traffic{}};
   const auto reduce = [](void* values, int count, MPI_Datatype type, MPI_Op op) {
     MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, MPI_COMM_WORLD);
   };
-  reduce(totals.phases.data(), static_cast<int>(totals.phases.size()), MPI_DOUBLE, MPI_MAX);
+  for (std::size_t p = 0; p < costs_.size(); ++p) {
+    totals.phases[p] = spreads_over_ranks(measures_of(costs_[p]));
+  }
   reduce(&totals.seconds, 1, MPI_DOUBLE, MPI_MAX);
   reduce(&totals.peak_memory_bytes, 1, MPI_INT64_T, MPI_MAX);
   reduce(&totals.traffic.bytes_sent, 1, MPI_INT64_T, MPI_SUM);
@@ -112,6 +153,15 @@ std::string Report::as_json(const std::string& status, const std::string& messag
   object["simd"] = has.simd;
   if (!has.note.empty()) object["device_note"] = has.note;
   if (!assumed_.empty()) object["assumed"] = assumed_;
+  if (is_simulated()) object["simulated"] = true;
+  if (placement_) {
+    object["nodes"] = placement_->nodes;
+    object["binding"] = {{"exclusive", placement_->exclusive},
+                         {"oversubscribed", placement_->oversubscribed},
+                         {"cores", placement_->cores},
+                         {"cores_per_rank", as_object(placement_->cores_per_rank, true)},
+                         {"first_node", placement_->first_node}};
+  }
   for (const auto& entry : keys_) {
     std::visit([&](const auto& value) { object[entry.first] = value; }, entry.second);
   }
@@ -122,20 +172,28 @@ std::string Report::as_json(const std::string& status, const std::string& messag
     }
   }
   for (std::size_t p = 0; p < phase_names.size(); ++p) {
-    object["seconds"][phase_names[p]] = totals.phases[p];
+    object["seconds"][phase_names[p]] = totals.phases[p][0].most;
   }
   object["seconds"]["total"] = totals.seconds;
-  object["peak_memory_bytes"] = totals.peak_memory_bytes;
+  // Simulated ranks share one process.
+  if (!is_simulated()) object["peak_memory_bytes"] = totals.peak_memory_bytes;
   object["traffic"] = {{"bytes", totals.traffic.bytes_sent},
                        {"messages", totals.traffic.messages},
                        {"wait_seconds", totals.traffic.wait_seconds}};
+  for (std::size_t p = 0; p < phase_names.size(); ++p) {
+    for (std::size_t m = 0; m < measure_names.size(); ++m) {
+      const bool is_count = !std::string_view(measure_names[m]).ends_with("seconds");
+      object["phases"][phase_names[p]][measure_names[m]] = as_object(totals.phases[p][m], is_count);
+    }
+  }
   return object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
 std::string Report::as_summary(const Totals& totals) {
   std::string phases;
   for (std::size_t p = 0; p < phase_names.size(); ++p) {
-    phases += fmt::format("{}{} {:.3f}", p > 0 ? ", " : "", phase_names[p], totals.phases[p]);
+    phases +=
+        fmt::format("{}{} {:.3f}", p > 0 ? ", " : "", phase_names[p], totals.phases[p][0].most);
   }
   line("time", fmt::format("{:.3f} s ({})", totals.seconds, phases));
   const Resources has = context_->resources();
@@ -143,6 +201,8 @@ std::string Report::as_summary(const Totals& totals) {
   line("ran on", fmt::format("{} with {} each, {} ({}){}", counted(ranks_, "rank"),
                              counted(has.threads, "thread"), has.device, has.simd,
                              names_transport ? fmt::format(" over {}", has.transport) : ""));
+  if (nodes() > 1) line("nodes", std::to_string(nodes()));
+  if (is_simulated()) line("simulated", "these times come from SimGrid, not from a cluster");
   return summary_;
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
+#include "cli/placement.hpp"
 
 namespace foxgrid::cli {
 
@@ -29,19 +30,20 @@ class Report {
   Report();
 
   void configure(bool json, bool quiet, bool output_is_taken);
+  // Collective.
   void describe(const Context& context);
   [[nodiscard]] bool shows_progress() const { return rank_ == 0 && !quiet_; }
   [[nodiscard]] bool is_json() const { return json_; }
+  [[nodiscard]] int nodes() const { return placement_ ? placement_->nodes : 0; }
 
-  // Runs `work`, and counts its time towards the phase.
+  // Runs `work`, and counts its time and traffic towards the phase.
   template <class Work>
   auto timed(Phase phase, const Work& work) {
-    const Timer timer(seconds_[static_cast<int>(phase)]);
+    const Timer timer(*this, phase);
     return work();
   }
-  // Moves time that was counted for `from`.
-  void recount(double seconds, Phase from, Phase to);
-  [[nodiscard]] double seconds(Phase phase) const { return seconds_[static_cast<int>(phase)]; }
+  // Moves a cost that was counted for `from`.
+  void recount(Cost cost, Phase from, Phase to);
 
   // A key of the JSON object.
   void set(const std::string& key, const Value& value);
@@ -62,16 +64,19 @@ class Report {
  private:
   class Timer {
    public:
-    explicit Timer(double& total) : total_(total) { total_ -= MPI_Wtime(); }
+    Timer(Report& report, Phase phase) : report_(report), phase_(phase) { report.mark(phase, -1); }
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
-    ~Timer() { total_ += MPI_Wtime(); }
+    ~Timer() { report_.mark(phase_, 1); }
 
    private:
-    double& total_;
+    Report& report_;
+    Phase phase_;
   };
 
-  // The largest over the ranks, but for the traffic, which is their sum.
+  // Adds the clock and the counters, times `sign`, to the phase.
+  void mark(Phase phase, int sign);
+
   struct Totals;
   [[nodiscard]] Totals gather_totals() const;
   [[nodiscard]] std::string as_json(const std::string& status, const std::string& message,
@@ -85,7 +90,8 @@ class Report {
   bool quiet_ = false;
   bool output_is_taken_ = false;
   std::optional<Context> context_;
-  std::array<double, 4> seconds_{};
+  std::optional<Placement> placement_;
+  std::array<Cost, 4> costs_{};
   std::vector<std::pair<std::string, Value>> keys_;
   std::vector<std::pair<std::string, Row>> rows_;
   std::vector<std::string> assumed_;

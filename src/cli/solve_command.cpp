@@ -157,6 +157,7 @@ class SolveCommand {
     const std::string kernel = to_string(setup.options.kernel);
     report_.set("rows", setup.rows);
     report_.set("nonzeros", setup.nonzeros);
+    report_.set("matrix_bytes", setup.matrix_bytes);
     report_.set("load_cases", input_->load_cases());
     report_.set("rhs", input_->rhs().value_or("A*1"));
     report_.set("penalty_rows", setup.penalty_rows);

@@ -40,7 +40,7 @@ struct SelectFileOptions {
   ArrayFileOptions file = {};
 };
 
-// The same on all ranks, but for the times.
+// The same on all ranks, but for the costs.
 struct ArrayFileResult {
   std::int64_t count = 0;            // of the input
   std::vector<std::int64_t> counts;  // of each group of the result; a scan has one
@@ -53,9 +53,9 @@ struct ArrayFileResult {
   // A result of up to 100 values that has no output, one value a line.
   std::optional<std::string> text;
   std::vector<std::string> notes;  // what was assumed in reading, such as a header line
-  double read_seconds = 0;
-  double compute_seconds = 0;
-  double write_seconds = 0;
+  Cost read = {};
+  Cost compute = {};
+  Cost write = {};
 };
 
 // All three are collective. An input is a file, "FILE.h5:/path", "-" for rank 0's standard input,
@@ -89,6 +89,7 @@ struct ArrayBenchResult {
   std::int64_t bytes = 0;
   std::vector<double> copy_seconds;  // of a plain copy of the items, run in turn with the kernel
   std::int64_t copy_bytes = 0;
+  Cost cost = {};  // of the kernel's timed runs together
   bool correct = false;
 };
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace foxgrid {
 namespace detail {
@@ -39,6 +40,12 @@ struct Traffic {
   double wait_seconds = 0;
 };
 
+// What a part of a call took on this rank.
+struct Cost {
+  double seconds = 0;
+  Traffic traffic = {};
+};
+
 // What a context runs on, as this rank sees it.
 struct Resources {
   std::string device;
@@ -54,6 +61,8 @@ struct Resources {
   std::string note;
   // The note tells of a GPU that is left idle, or of GPUs that NCCL could not join.
   bool wastes_hardware = false;
+  // The physical cores that this rank may run on, each named by its first hardware thread.
+  std::vector<int> allowed_cores = {};
 };
 
 // The ranks and devices that matrices and solvers live on. Copies share one context, and what is

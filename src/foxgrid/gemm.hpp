@@ -21,7 +21,8 @@ struct GemmOptions {
 };
 
 struct GemmResult {
-  double seconds = 0;  // on the slowest rank, without the check
+  double seconds = 0;    // on the slowest rank, without the check
+  Traffic traffic = {};  // this rank's in that time
   // With `verify`: the largest error found, as a multiple of what rounding can explain.
   double error_ratio = 0;
   // Rows that NaN or Inf in the operands kept from being checked.

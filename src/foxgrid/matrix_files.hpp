@@ -16,7 +16,7 @@ struct ConvertResult {
   // Where a format has only the other of COO and CSR, it gets that.
   Storage storage = Storage::dense;
   std::int64_t entries = 0;  // that were written, zeros included
-  double read_seconds = 0;   // this rank's
+  Cost read = {};
 };
 
 // Collective. Reads the input, and writes it in double precision. HDF5 calls it "A", unless the
@@ -24,7 +24,7 @@ struct ConvertResult {
 ConvertResult convert(Input& input, Output& output, Storage storage = Storage::automatic,
                       const Attributes& attributes = {});
 
-// But for the time, it is the same on all ranks and on any number of them. Stored zeros count only
+// But for the cost, it is the same on all ranks and on any number of them. Stored zeros count only
 // towards blocks and memory.
 struct MatrixInfo {
   std::int64_t nonzeros = 0;
@@ -33,8 +33,8 @@ struct MatrixInfo {
   std::int64_t longest_row = 0;
   std::int64_t lower_bandwidth = 0;  // how far from the diagonal the nonzeros reach
   std::int64_t upper_bandwidth = 0;
-  std::string sketch;       // the pattern of nonzeros, as lines of ASCII
-  double read_seconds = 0;  // this rank's
+  std::string sketch;  // the pattern of nonzeros, as lines of ASCII
+  Cost read = {};
 
   // The rest is for a square matrix.
   bool symmetric = false;  // to rounding, as a Solver judges it

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "inspect/blocks.hpp"
+#include "io/cost_timer.hpp"
 #include "kernels/exact_sum.hpp"
 #include "mpi/delivery.hpp"
 #include "solvers/entry_checks.hpp"
@@ -179,13 +180,13 @@ Inspection inspect_matrix(Runtime& runtime, Source& source, const std::string& n
   runtime.require_memory(static_cast<double>(own_rows) * row_numbers * sizeof(double),
                          fmt::format("a {} x {} matrix", shape.rows, shape.cols));
   const Split rows = Split::gather(comm, own_rows);
-  const double start = MPI_Wtime();
+  const CostWatch watch(comm);
   const Csr<double> own = source.read_rows(rows);
-  const double read_seconds = MPI_Wtime() - start;
+  const Cost read = watch.cost();
   const std::int64_t first_row = rows.of(comm.rank()).first;
 
   Inspection found{{}, Pattern(comm, shape.rows, shape.cols, first_row, own)};
-  found.info.read_seconds = read_seconds;
+  found.info.read = read;
   Inspector inspector(comm, rows, own, found.info);
   inspector.measure_rows(name);
   inspector.measure_norm();

@@ -1,6 +1,7 @@
 // The items are small whole numbers, so every sum is exact in every type, and one plain loop over
 // 64-bit integers checks any kernel.
 #include "primitives/benchmark.hpp"
+#include "io/cost_timer.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -142,10 +143,13 @@ class Bench {
     };
     for (int round = -1; round < options_.repeats; ++round) {
       const double copying = seconds_of([&] { copy(); });
-      const double working = seconds_of(kernel);
-      if (round < 0) continue;
+      if (round < 0) {
+        seconds_of(kernel);
+        continue;
+      }
+      const CostTimer timer(site_.comm, result_.cost);
       result_.copy_seconds.push_back(copying);
-      result_.seconds.push_back(working);
+      result_.seconds.push_back(seconds_of(kernel));
     }
     std::sort(result_.copy_seconds.begin(), result_.copy_seconds.end());
     std::sort(result_.seconds.begin(), result_.seconds.end());

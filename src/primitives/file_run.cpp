@@ -3,7 +3,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "io/item_types.hpp"
 
@@ -60,7 +59,7 @@ FileRun::FileRun(Runtime& runtime, const std::string& input,
 
 std::unique_ptr<ArraySource> FileRun::open(const std::string& name, const std::string& format,
                                            const std::string& type) {
-  const PhaseTimer timer(result_.read_seconds);
+  const CostTimer timer(comm_, result_.read);
   std::unique_ptr<ArraySource> source = open_array(runtime_, name, format, type);
   if (!source->note().empty()) result_.notes.push_back(source->note());
   return source;
@@ -73,7 +72,7 @@ void FileRun::pass(int passes, std::byte* items, const std::function<void(const 
   for (std::int64_t first = 0; first < count; first += step) {
     const Batch batch{{first, std::min(first + step, count)}, per_rank_};
     {
-      const PhaseTimer timer(result_.read_seconds);
+      const CostTimer timer(comm_, result_.read);
       input_->read(batch, items);
     }
     body(batch);
@@ -88,7 +87,7 @@ void FileRun::pass(int passes, std::byte* items, const std::function<void(const 
 
 void FileRun::start(ItemType type, int groups, const std::vector<std::int64_t>& counts,
                     Attributes attributes) {
-  const PhaseTimer timer(result_.write_seconds);
+  const CostTimer timer(comm_, result_.write);
   output_type_ = type;
   groups_.resize(groups);
   attributes["input"] = input_name_;
@@ -105,14 +104,12 @@ void FileRun::start(ItemType type, int groups, const std::vector<std::int64_t>& 
 }
 
 void FileRun::put(int group, std::span<const std::byte> items) {
-  const PhaseTimer timer(result_.write_seconds);
+  const CostTimer timer(comm_, result_.write);
   Group& to = groups_[group];
-  const std::vector<std::int64_t> counts =
-      comm_.allgather(std::ssize(items) / bytes_of(output_type_));
-  const std::int64_t first =
-      std::accumulate(counts.begin(), counts.begin() + comm_.rank(), to.count);
-  const std::int64_t added = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
+  const std::int64_t count = std::ssize(items) / bytes_of(output_type_);
+  const std::int64_t added = comm_.reduced(count, MPI_SUM);
   if (added == 0) return;
+  const std::int64_t first = to.count + comm_.sum_before(count);
   to.count += added;
   written_ += added;
   to.own_checksum += checksum_of(output_type_, items, first);
@@ -133,7 +130,7 @@ void FileRun::keep_small(Group& group, std::span<const std::byte> items) {
 
 ArrayFileResult FileRun::finish() {
   {
-    const PhaseTimer timer(result_.write_seconds);
+    const CostTimer timer(comm_, result_.write);
     outputs_.commit();
   }
   result_.count = shape().count;

@@ -9,21 +9,10 @@
 
 #include "foxgrid/array_files.hpp"
 #include "io/array_outputs.hpp"
+#include "io/cost_timer.hpp"
 #include "mpi/runtime.hpp"
 
 namespace foxgrid::detail {
-
-// Adds the time that it lives to a total.
-class PhaseTimer {
- public:
-  explicit PhaseTimer(double& total) : total_(total) { total_ -= MPI_Wtime(); }
-  PhaseTimer(const PhaseTimer&) = delete;
-  PhaseTimer& operator=(const PhaseTimer&) = delete;
-  ~PhaseTimer() { total_ += MPI_Wtime(); }
-
- private:
-  double& total_;
-};
 
 // All but the accessors is collective.
 class FileRun {
@@ -37,6 +26,7 @@ class FileRun {
   [[nodiscard]] std::int64_t per_rank() const { return per_rank_; }
   [[nodiscard]] const ArrayOutputs& outputs() const { return outputs_; }
   [[nodiscard]] ArrayFileResult& result() { return result_; }
+  [[nodiscard]] const Communicator& comm() const { return comm_; }
 
   std::unique_ptr<ArraySource> open(const std::string& name, const std::string& format,
                                     const std::string& type);

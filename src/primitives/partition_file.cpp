@@ -121,10 +121,10 @@ class Partitioner {
   GroupCounts split(PartitionStream& stream, const Batch& batch, const GroupOutputs& outputs) {
     const std::uint8_t* flags = nullptr;
     if (flags_) {
-      const PhaseTimer timer(run_.result().read_seconds);
+      const CostTimer timer(run_.comm(), run_.result().read);
       flags = flags_->read(batch);
     }
-    const PhaseTimer timer(run_.result().compute_seconds);
+    const CostTimer timer(run_.comm(), run_.result().compute);
     const std::int64_t own = batch.of(runtime_.comm().rank()).size();
     return stream.next(items_.to_device(own * item_bytes_), flags, outputs);
   }

@@ -71,7 +71,7 @@ ArrayFileResult run_scan_file(Runtime& runtime, const std::string& input,
     const bool is_last = batch.items.last == shape.count;
     std::span<const std::byte> scanned;
     {
-      const PhaseTimer timer(run.result().compute_seconds);
+      const CostTimer timer(run.comm(), run.result().compute);
       const DeviceSpan<std::byte> output = values.device().subspan(0, own * bytes_of(value_type));
       stream.scan(items.to_device(own * bytes_of(shape.type)), output, is_last);
       scanned = values.to_host(output.size());

@@ -1,5 +1,6 @@
 #include "io/write/convert.hpp"
 
+#include "io/cost_timer.hpp"
 #include "io/write/writers.hpp"
 
 namespace foxgrid::detail {
@@ -50,19 +51,19 @@ ConvertResult convert_matrix(Runtime& runtime, Source& source, const Target& tar
                              Storage storage, const Attributes& attributes, std::int64_t window) {
   const Communicator& comm = runtime.comm();
   const Shape shape = source.shape();
-  const double start = MPI_Wtime();
+  const CostWatch watch(comm);
   if (storage == Storage::dense) {
     const GridMatrix<double> matrix =
         shape.sparse ? dense_of(runtime, read_sparse_rows(runtime, source, window), window)
                      : read_dense_block(runtime, source, shape.rows < shape.cols ? 1 : comm.size());
-    const ConvertResult result{storage, shape.rows * shape.cols, MPI_Wtime() - start};
+    const ConvertResult result{storage, shape.rows * shape.cols, watch.cost()};
     write_dense(runtime, matrix.read(), target, attributes, window);
     return result;
   }
   SparseRows matrix = read_sparse_rows(runtime, source, window);
   if (storage == Storage::coo) make_coo(runtime, matrix, window);
   const ConvertResult result{storage, comm.reduced(matrix.own.starts.back(), MPI_SUM),
-                             MPI_Wtime() - start};
+                             watch.cost()};
   write_sparse(comm, matrix, target, attributes, window);
   return result;
 }
