@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
-# Installs the missing packages of some groups (build, tests, bench, lint, portability) on Debian or Ubuntu.
-# Elsewhere it names what is missing. With --python it prints the interpreter for the tests.
+# Installs the missing packages of some groups (build, tests, bench, scaling, simulate, slurm, lint,
+# portability) on Debian or Ubuntu.
+# Elsewhere it names what is missing. With --python it prints the interpreter for the tests, or for
+# the modules that follow.
 set -euo pipefail
 
 python_with() {
@@ -15,7 +17,7 @@ python_with() {
 }
 
 if [[ ${1:-} == --python ]]; then
-  python_with "h5py, pytest, scipy"
+  python_with "${2:-h5py, pytest, scipy}"
   exit
 fi
 
@@ -52,6 +54,10 @@ needs=(
   "tests python3-pytest python_with pytest"
   "tests python3-scipy python_with scipy"
   "tests python3-h5py python_with h5py"
+  "tests python3-matplotlib python_with matplotlib"
+  "scaling python3-matplotlib python_with matplotlib"
+  "slurm slurm-wlm program slurmctld"
+  "slurm iproute2 program ip"
   "tests libscalapack-openmpi-dev library scalapack-openmpi"
   "tests scalapack-mpi-test library scalapack-openmpi"
   "bench libpetsc-real-dev library PETSc"
@@ -62,11 +68,13 @@ needs=(
   "portability gfortran program gfortran"
   "portability mpich program mpirun.mpich"
   "portability libhdf5-mpich-dev program h5pcc.mpich"
+  "simulate libsimgrid-dev program smpirun"
   "lint git program git"
   "lint clang-format program clang-format"
   "lint clang-tidy program clang-tidy"
   "lint libomp-dev header omp.h"
   "lint shellcheck program shellcheck"
+  "lint mypy program mypy"
 )
 
 has_apt=false
