@@ -31,6 +31,9 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
 configure_file(cmake/foxgrid.pc.in foxgrid.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/foxgrid.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The foxgrid maintainers" CACHE STRING "The package's maintainer")
 set(CPACK_STRIP_FILES ON)

@@ -21,6 +21,7 @@ case ${1:-} in
     "$root/cmake/install-dependencies.sh" build portability
     cp -r "$root/docs/examples" .
     CC=clang CXX=clang++ cmake -S examples -B . --log-level=WARNING "-DFOXGRID_URL=file://$root" \
+      -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
       -DFOXGRID_CUDA=OFF -DFOXGRID_WARNINGS_AS_ERRORS=ON -DCMAKE_UNITY_BUILD=ON \
       -DMPI_EXECUTABLE_SUFFIX=.mpich "-DHDF5_C_COMPILER_EXECUTABLE=$(command -v h5pcc.mpich)"
     launcher=mpirun.mpich

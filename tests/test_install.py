@@ -80,7 +80,7 @@ def test_pkg_config_is_enough(prefix, libraries, tmp_path, compiler):
         "mpifort": [prefix / "include/foxgrid/foxgrid.f90", ROOT / "tests/api/module_test.f90"],
     }[compiler]
     flags = output_of("pkg-config", "--cflags", "--libs", libraries / "pkgconfig/foxgrid.pc")
-    output_of(compiler, *sources, *flags.split(), f"-Wl,-rpath,{libraries}", cwd=tmp_path)
+    output_of(compiler, *sources, *flags.split(), cwd=tmp_path)
     assert on_ranks(1, tmp_path / "a.out") == {"mpicc": "sag 1.000000\n", "mpifort": ""}[compiler]
 
 

@@ -2,6 +2,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(foxgrid_examples LANGUAGES C CXX)
 
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
 include(CheckLanguage)
 check_language(Fortran)
 if(CMAKE_Fortran_COMPILER)

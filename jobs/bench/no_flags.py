@@ -15,7 +15,7 @@ ROUNDS = 5
 
 
 def milliseconds(command: list[str]) -> float:
-    """Of set-up and solve on one thread. A run that fails or takes over a second is out."""
+    """Of set-up and solve on one thread. A run that fails or takes over 1.5 s is out."""
     try:
         words = [*command, "--json", "--threads", "1"]
         done = subprocess.run(words, capture_output=True, check=True, timeout=1.5)
@@ -38,7 +38,7 @@ def main(foxgrid: str, *matrices: str) -> None:
         medians = {flags: statistics.median(taken) for flags, taken in times.items()}
         best = min(medians, key=medians.__getitem__)
         name = Path(matrix).name.split(".")[0]
-        print(f"| {name} | {medians['']:.0f} | {best or 'none'} | {medians[best]:.0f} |")
+        print(f"| {name} | {medians['']:.0f} | {best or 'No flags'} | {medians[best]:.0f} |")
 
 
 if __name__ == "__main__":

@@ -63,6 +63,7 @@ if $warned; then requeue; fi
 # A trap runs only between commands, so the ranks go in the background. A signal ends `wait` early.
 "${launch[@]}" &
 ranks_pid=$!
+if $warned; then forward_warning; fi
 while kill -0 "$ranks_pid" 2>/dev/null; do wait "$ranks_pid" || true; done
 status=0
 wait "$ranks_pid" || status=$?

@@ -45,7 +45,9 @@ void fail(MPI_Comm comm, const FatalHandler& handler) {
 }
 
 void require_one_context(const SessionPointer& a, const SessionPointer& b) {
-  if (a != b) throw refusal("objects that are used together must come from one context");
+  agree(b->comm(), [&] {
+    if (a != b) throw bad_input("objects that are used together must come from one context");
+  });
 }
 
 }  // namespace detail

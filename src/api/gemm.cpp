@@ -25,12 +25,12 @@ void check_sizes(const DenseMatrix<T>& a, const DenseMatrix<T>& b, const DenseMa
   const auto [m, k] = shape(a, options.transpose_a);
   const auto [depth, n] = shape(b, options.transpose_b);
   if (k != depth) {
-    throw refusal("size mismatch: A{} has {} columns, B{} has {} rows",
-                  options.transpose_a ? " transposed" : "", k,
-                  options.transpose_b ? " transposed" : "", depth);
+    throw bad_input("size mismatch: A{} has {} columns, B{} has {} rows",
+                    options.transpose_a ? " transposed" : "", k,
+                    options.transpose_b ? " transposed" : "", depth);
   }
   if (c.rows() != m || c.cols() != n) {
-    throw refusal("size mismatch: C is {} x {}, the product {} x {}", c.rows(), c.cols(), m, n);
+    throw bad_input("size mismatch: C is {} x {}, the product {} x {}", c.rows(), c.cols(), m, n);
   }
 }
 
@@ -79,9 +79,11 @@ GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const De
     require_same(session.comm(), "gemm's scalars and options",
                  fmt::format("{} {} {} {} {} {}", alpha, beta, options.transpose_a,
                              options.transpose_b, options.verify, options.workspace_bytes));
-    if (&c == &a || &c == &b) throw refusal("C must not be one of the factors");
-    if (options.workspace_bytes < 0) throw refusal("the workspace cannot be negative");
-    check_sizes(a, b, c, options);
+    agree(session.comm(), [&] {
+      if (&c == &a || &c == &b) throw bad_input("C must not be one of the factors");
+      if (options.workspace_bytes < 0) throw bad_input("the workspace cannot be negative");
+      check_sizes(a, b, c, options);
+    });
 
     const Operand<T> left{Access::state(a).matrix.read(), options.transpose_a};
     const Operand<T> right{Access::state(b).matrix.read(), options.transpose_b};

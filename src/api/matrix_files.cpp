@@ -14,7 +14,7 @@ ConvertResult convert(Input& input, Output& output, Storage storage, const Attri
   const OutputState& to = Access::state(output);
   Session& session = *Access::session(from.context);
   return session.guard([&] {
-    require_one_context(Access::session(from.context), to.session);
+    require_one_context(to.session, Access::session(from.context));
     require_same(session.comm(), "a conversion's storage",
                  std::to_string(static_cast<int>(storage)));
     const Target target = to.matrix_target("A");

@@ -17,6 +17,7 @@ struct detail::SolverState {
 
   SessionPointer session;
   std::unique_ptr<System<T>> system;
+  SolverSetup setup = system->setup;  // a copy, as an update replaces the system
 };
 
 using namespace detail;
@@ -62,7 +63,7 @@ Solver<T>::~Solver() = default;
 
 template <class T>
 const SolverSetup& Solver<T>::setup() const {
-  return state_->system->setup;
+  return state_->setup;
 }
 
 template <class T>
@@ -107,6 +108,7 @@ void Solver<T>::update(const SparseMatrix<T>& a) {
     const ProfileRange range(*given.session, "foxgrid set-up");
     state_->system =
         std::make_unique<System<T>>(*state_->system, SparseSystem<T>(*given.session, given.matrix));
+    state_->setup = state_->system->setup;
   });
 }
 

@@ -223,8 +223,11 @@ void add_solve(Options& options, SolveArguments& solve) {
   options.number<std::int64_t>("--iterations", solver.iterations, "Run exactly so many, for timing",
                                0);
   options.text("--history", "FILE", solve.history, "Write each iteration's residual, as CSV");
-  options.text("--checkpoint", "FILE", solve.checkpoints.path,
-               "Save the state there on SIGUSR1 or SIGTERM, and exit with 75");
+  options
+      .text("--checkpoint", "FILE", solve.checkpoints.path,
+            "Save the state there on SIGUSR1 or SIGTERM, and exit with 75")
+      ->check(
+          [](const std::string& name) { return std::string(name.empty() ? "needs a file" : ""); });
   options.number<std::int64_t>("--checkpoint-every", solve.checkpoints.every,
                                "Save it after so many iterations too", 1);
   options.flag("--resume", solve.checkpoints.resume, "Go on from the checkpoint, if there is one");

@@ -9,6 +9,8 @@ add_library(foxgrid::scalapack ALIAS foxgrid_scalapack)
 target_link_libraries(foxgrid_scalapack PRIVATE foxgrid_pgemm foxgrid_multiply)
 target_link_options(foxgrid_scalapack PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,lazy)
+# A program may reach p?gemm only through ScaLAPACK's other routines.
+target_link_options(foxgrid_scalapack INTERFACE LINKER:--no-as-needed)
 set_target_properties(foxgrid_scalapack PROPERTIES
   EXPORT_NAME scalapack
   VERSION ${PROJECT_VERSION}

@@ -19,6 +19,7 @@ class Driver {
         method_(method),
         run_(run),
         rules_(rules_for(state.system, method)),
+        limit_(rules_.options.iterations.value_or(rules_.options.max_iterations.value_or(0))),
         every_(run.checkpoint != nullptr ? run.checkpoint->options().every : 0),
         iterations_(state.iterations.size()),
         reported_(iterations_.size(), -1),
@@ -100,11 +101,9 @@ class Driver {
 
   // Each column pauses at the limit, or where the next checkpoint is due.
   void set_limits() {
-    const std::int64_t limit =
-        rules_.options.iterations.value_or(rules_.options.max_iterations.value_or(0));
     for (Iteration& it : iterations_) {
       const bool pauses = every_ > 0 && method_.pauses_anywhere();
-      it.count_limit = pauses ? std::min(limit, (it.count / every_ + 1) * every_) : limit;
+      it.count_limit = pauses ? std::min(limit_, (it.count / every_ + 1) * every_) : limit_;
     }
     upload(runtime_.device(), iterations_, state_.iterations.span(), on_);
   }
@@ -134,7 +133,7 @@ class Driver {
     for (std::size_t c = 0; c < iterations_.size(); ++c) {
       Iteration& it = iterations_[c];
       const double residual = judges_[c].relative(std::sqrt(it.recent[it.count % batch_length].rr));
-      if (!it.running() || it.count < 500 || residual < 1 ||
+      if (it.phase != Phase::running || it.count < 500 || residual < 1 ||
           lanczos_[c].spectrum().condition() < 1e8)
         continue;
       it.phase = Phase::diverged;
@@ -152,7 +151,12 @@ class Driver {
     const bool is_cut_short =
         (!method_.pauses_anywhere() && any(&Iteration::paused)) ||
         std::any_of(judges_.begin(), judges_.end(), std::mem_fn(&Judge::met_the_limit));
-    if (run_.checkpoint == nullptr || is_cut_short) return;
+    const bool must_go_on =
+        interrupted_ &&
+        std::any_of(iterations_.begin(), iterations_.end(), [&](const Iteration& it) {
+          return it.phase != Phase::done && it.count < limit_;
+        });
+    if (run_.checkpoint == nullptr || (is_cut_short && !must_go_on)) return;
     download_iterations();
     Archive scalars;
     archive(scalars);
@@ -166,6 +170,10 @@ class Driver {
     if (!scalars) return false;
     archive(*scalars);
     resumed_from_ = saved_count_ = highest_count();
+    if (saved_count_ > limit_) {
+      throw refusal("the checkpoint {} is at iteration {}, past this run's limit of {}",
+                    run_.checkpoint->options().path, saved_count_, limit_);
+    }
     set_limits();
     method_.resume(on_);
     return true;
@@ -209,6 +217,7 @@ class Driver {
   IterativeMethod<T>& method_;
   const Run<T>& run_;
   Rules rules_;
+  std::int64_t limit_;
   std::int64_t every_;
   std::vector<Iteration> iterations_;  // the host's copy
   std::vector<std::int64_t> reported_;

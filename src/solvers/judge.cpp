@@ -51,6 +51,9 @@ SolveResult Judge::verdict(const Iteration& it) const {
 
 std::optional<Status> Judge::status(const Iteration& it, double norm, bool interrupted) const {
   const SolverOptions& options = rules_.options;
+  const std::int64_t limit = options.iterations.value_or(options.max_iterations.value_or(0));
+  // Even if it would pass already, a solve that was not stopped goes further, to other bits.
+  if (interrupted && it.phase == Phase::running && it.count < limit) return Status::interrupted;
   if (!options.iterations && norm <= goal_) return Status::converged;
   // Late in a solve, multigrid can blow a free body's rounding up until p'Ap is lost in it.
   const bool is_rounding = options.preconditioner == Preconditioner::amg && !options.iterations &&
@@ -60,8 +63,7 @@ std::optional<Status> Judge::status(const Iteration& it, double norm, bool inter
     return Status::not_positive_definite;
   }
   if (it.phase == Phase::diverged || std::isinf(norm)) return Status::diverged;
-  if (options.iterations && it.count >= *options.iterations) return Status::ok;
-  if (options.max_iterations && it.count >= *options.max_iterations) return Status::max_iterations;
+  if (it.count >= limit) return options.iterations ? Status::ok : Status::max_iterations;
   if (interrupted) return Status::interrupted;
   if (!options.iterations && strikes_ >= most_strikes) return Status::stagnated;
   return std::nullopt;

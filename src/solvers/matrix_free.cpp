@@ -1,5 +1,6 @@
 #include "solvers/matrix_free.hpp"
 
+#include "foxgrid/error.hpp"
 #include "kernels/dense_kernels.hpp"
 #include "solvers/entry_checks.hpp"
 #include "solvers/inverse.hpp"
@@ -41,8 +42,13 @@ class CallersOperator final : public Operator<T> {
     on.synchronize();
     for (std::int64_t c = 0; c < x.cols(); ++c) {
       if (!gate.empty() && !iterations_[c].running()) continue;
-      multiply(x.column(c).subspan(0, a_.local_rows),
-               products_.view().column(c).subspan(0, a_.local_rows), on);
+      try {
+        multiply(x.column(c).subspan(0, a_.local_rows),
+                 products_.view().column(c).subspan(0, a_.local_rows), on);
+      } catch (const Error& error) {  // the other ranks need not have this one
+        throw Failure(error.kind() == Error::Kind::input ? Blame::input : Blame::machine,
+                      error.what());
+      }
     }
     const Kernels<T>& kernels = device.kernels<T>();
     kernels.vector->update({.leaves = leaves_,

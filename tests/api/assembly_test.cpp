@@ -141,6 +141,20 @@ TEST_F(WithoutAMatrix, WhatNeedsEntriesIsRefused) {
   EXPECT_THAT(refusal(a, {}), HasSubstr("has no product"));
 }
 
+TEST_F(Assembly, AWrongOperandOnOneRankThrowsOnAll) {
+  const Context other(MPI_COMM_WORLD, under_test());
+  const DenseMatrix<double> a(context, 4, 4);
+  const DenseMatrix<double> wide(context, 4, 5);
+  const DenseMatrix<double> foreign(other, 4, 4);
+  DenseMatrix<double> c(context, 4, 4);
+  const auto refusal = [&](const DenseMatrix<double>& wrong) {
+    return message_of([&] { gemm(1, context.rank() == context.ranks() - 1 ? wrong : a, a, 0, c); });
+  };
+  EXPECT_THAT(refusal(wide), HasSubstr("size mismatch"));
+  EXPECT_THAT(refusal(foreign), HasSubstr("one context"));
+  EXPECT_THAT(refusal(c), HasSubstr("one of the factors"));
+}
+
 TEST_F(Assembly, TwoHalvesOfACommunicatorSolveAtOnce) {
   const int half = context.rank() % 2;
   MPI_Comm comm = MPI_COMM_NULL;

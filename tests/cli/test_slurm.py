@@ -74,7 +74,8 @@ def cluster():
             if daemons.stdout.readline() != "ready\n":
                 pytest.skip(f"Slurm cannot start here: {daemons.stderr.read()[-300:]}")
             started = Cluster(folder, daemons.pid)
-            if int(started.run("sinfo", "-h", "--format=%X*%Y").stdout.split("*")[1]) < 2:
+            sockets, cores = started.run("sinfo", "-h", "--format=%X %Y").stdout.split()[:2]
+            if int(sockets) * int(cores) < 2:
                 pytest.skip("Slurm's tests need two cores")
             yield started
 
@@ -142,12 +143,12 @@ def test_separate_tasks_are_allowed_on_request_and_under_mpirun():
     assert launch(*SOLVE, env=step | {"OMPI_COMM_WORLD_SIZE": "1"}).returncode == 0
 
 
-LONG_SOLVE = ["solve", "gen:poisson2d:100", "--method", "jacobi", "--max-iterations", 10**6]
+LONG_SOLVE = ["solve", "gen:poisson2d:140", "--method", "jacobi", "--max-iterations", 10**6]
 
 
-def signalled_while_iterating(slurm, *scancel):
+def signalled_while_iterating(slurm, *scancel, solve=LONG_SOLVE):
     """The first checkpoint shows that the iterations have begun."""
-    job = slurm.submit("--ntasks=2", *LONG_SOLVE, "--rtol", 1e-12, "-o", "x.h5", "--json")
+    job = slurm.submit("--ntasks=2", *solve, "--rtol", 1e-12, "-o", "x.h5", "--json")
     until(Path(f"foxgrid-{job}.checkpoint").exists)
     slurm.run("scancel", *scancel, job)
     return job
@@ -174,7 +175,7 @@ def test_a_warned_job_is_requeued_and_ends_with_the_uninterrupted_checksum(slurm
 
 def test_a_cancelled_job_stays_cancelled_and_keeps_its_checkpoint(slurm):
     slurm.configure(checkpoint_every=1000)
-    job = signalled_while_iterating(slurm)
+    job = signalled_while_iterating(slurm, solve=["solve", "gen:poisson2d:400", *LONG_SOLVE[2:]])
     until(lambda: not slurm.run("squeue", "--noheader", "--states=R,CG").stdout)
     slurm.outcome(job, "CANCELLED")
     assert slurm.job(job)["Restarts"] == "0"

@@ -53,8 +53,9 @@ def running(*args, ranks):
                 for child in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split():
                     with contextlib.suppress(ProcessLookupError):
                         os.kill(int(child), signal.SIGKILL)
-                if ranks == 1:
-                    job.kill()
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    job.communicate(timeout=20 if ranks > 1 else 0)
+                job.kill()
 
 
 @pytest.mark.parametrize(("notice", "ranks"), [(signal.SIGUSR1, 2), (signal.SIGTERM, 1)])
@@ -109,6 +110,7 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name():
     np.save("b.npy", np.ones(1600))
     for flags, cause in (
         (("--rhs", "b.npy"), "the checkpoint c is of another system"),
+        (("--max-iterations", 4), "past this run's limit of 4"),
         (("--rtol", 1e-6), "rtol=1e-08 atol=0, but this one has"),
         (("--method", "jacobi"), "the checkpoint c is of another run"),
     ):
@@ -133,6 +135,7 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name():
 
 def test_bad_checkpoint_options():
     assert "need --checkpoint" in refusal(*SOLVE[:2], "--resume")
+    assert "needs a file" in refusal(*SOLVE[:3], "")
     assert "the same file" in refusal(*SOLVE, "--rhs", "c")
     assert "does not iterate" in refusal(*SOLVE, "--method", "cholesky")
     assert "cannot write no/c" in refusal(*SOLVE[:3], "no/c", code=3, ranks=2)
