@@ -97,7 +97,7 @@ cudaError_t push_waiting(cudaStream_t stream, Queue::Work work) {
 
 cudaError_t push(cudaStream_t stream, std::function<void()> work) {
   return push_waiting(stream, [work = std::move(work)] {
-    work();
+    if (machine().sticky_error == cudaSuccess) work();  // a lost GPU runs nothing more
     return true;
   });
 }
