@@ -22,8 +22,9 @@ std::string as_table(const DenseMatrix<T>& matrix) {
   MPI_Allreduce(MPI_IN_PLACE, all.data(), static_cast<int>(all.size()), MPI_DOUBLE, MPI_SUM,
                 MPI_COMM_WORLD);
   std::size_t width = 0;
+  // Clang cannot link formatted_size from an fmt 9 that GCC built.
   for (const double value : all)
-    width = std::max(width, fmt::formatted_size("{}", static_cast<T>(value)));
+    width = std::max(width, fmt::format("{}", static_cast<T>(value)).size());
   std::string text;
   for (std::int64_t e = 0; e < std::ssize(all); ++e) {
     text += fmt::format("{:>{}}{}", static_cast<T>(all[e]), matrix.cols() > 1 ? width : 1,
