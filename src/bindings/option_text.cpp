@@ -1,5 +1,6 @@
 #include "bindings/option_text.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <functional>
 #include <map>
@@ -26,13 +27,14 @@ struct OptionValue {
 
   template <class Choice>
   void choose(Choice& choice) const {
-    std::string list;
-    for (int i = 0; !to_string(static_cast<Choice>(i)).empty(); ++i) {
-      choice = static_cast<Choice>(i);
-      if (to_string(choice) == text) return;
-      list.append(i == 0 ? "" : "|").append(to_string(choice));
+    const std::vector<std::string> names = all_names<Choice>();
+    const auto found = std::find(names.begin(), names.end(), text);
+    if (found == names.end()) {
+      std::string list;
+      for (const std::string& each : names) list.append(list.empty() ? "" : "|").append(each);
+      throw bad_input("{}={} is not available; the choices are {}", name, text, list);
     }
-    throw bad_input("{}={} is not available; the choices are {}", name, text, list);
+    choice = static_cast<Choice>(found - names.begin());
   }
 };
 

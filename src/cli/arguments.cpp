@@ -2,169 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
-#include <map>
 #include <vector>
+
+#include "cli/options.hpp"
 
 namespace foxgrid::cli {
 namespace {
-
-constexpr const char* matrices_help = R"(
-Inputs are Matrix Market, Harwell-Boeing, PETSc, HDF5 (FILE.h5:/path), .mat, .npy, .npz, CSV and
-other tables, gzipped or in a .tar.gz too; - for standard input; or generators:
-  gen:poisson2d:N   gen:poisson3d:N or NXxNYxNZ   gen:elasticity3d:NXxNYxNZ
-  gen:random:MxN[:SEED]   gen:iota:N[:TYPE]
-Outputs end in .h5, .mtx, .mtx.gz, .npy, .npz, .petsc or .csv; FILE.h5:/path adds a dataset;
-- is standard output.
-)";
-
-constexpr const char* arrays_help = R"(
-Inputs are text (gzipped too), .npy, HDF5 (FILE.h5:/path), one row or column in any matrix
-format, - for standard input, or the generators gen:iota:N[:TYPE] and gen:random:Nx1[:SEED].
-Outputs end in .txt, .csv, .mtx (each with .gz too), .npy, .petsc or .h5; FILE.h5:/path adds a
-dataset; - is standard output.
-)";
-
-constexpr const char* exit_help =
-    "Exit codes: 0 done, 1 not converged or wrong, 2 bad usage or input, 3 the machine,\n"
-    "75 interrupted with a checkpoint.";
-
-constexpr const char* solve_examples = R"(
-  mpirun -n 4 foxgrid solve K.mtx --rhs f.mtx -o u.h5
-  foxgrid solve gen:elasticity3d:40x4x4 --rtol 1e-10 --history residuals.csv
-  foxgrid solve A.mtx --method jacobi --json)";
-
-constexpr const char* gemm_examples = R"(
-  mpirun -n 6 foxgrid gemm A.mtx B.mtx -o C.h5 --verify
-  foxgrid gemm gen:random:2000x2000:1 gen:random:2000x2000:2 --precision f32
-  mpirun -n 4 foxgrid gemm A.mtx B.mtx --transpose-a --beta 1 --c C.mtx --grid 2x2 -o D.mtx)";
-
-constexpr const char* scan_examples = R"(
-  foxgrid scan gen:iota:10
-  mpirun -n 4 foxgrid scan counts.txt --exclusive -o offsets.npy)";
-
-constexpr const char* select_examples = R"(
-  foxgrid select counts.txt --if gt:0 -o positive.txt
-  foxgrid select counts.txt --unique)";
-
-constexpr const char* partition_examples = R"(
-  foxgrid partition counts.txt --flags mask.txt -o sorted.h5
-  foxgrid partition gen:random:1000x1 --if lt:-0.5 --if lt:0.5 -o low.npy -o mid.npy -o high.npy)";
-
-constexpr const char* convert_examples = R"(
-  mpirun -n 4 foxgrid convert K.mtx K.h5
-  foxgrid convert A.npy A.npz --layout csr)";
-
-constexpr const char* info_examples = R"(
-  foxgrid info K.mtx --plot K.png)";
-
-constexpr const char* devices_examples = R"(
-  mpirun -n 4 foxgrid devices)";
-
-constexpr const char* bench_examples = R"(
-  foxgrid bench solve gen:poisson3d:100
-  foxgrid bench select --type u8 --count 1000000)";
-
-template <class Value>
-using Names = std::vector<std::pair<std::string, Value>>;
-
-template <class Choice>
-Names<Choice> all_of() {
-  Names<Choice> names;
-  for (int i = 0; !to_string(static_cast<Choice>(i)).empty(); ++i) {
-    names.emplace_back(to_string(static_cast<Choice>(i)), static_cast<Choice>(i));
-  }
-  return names;
-}
-
-Names<std::string> words(std::initializer_list<const char*> list) {
-  Names<std::string> names;
-  for (const char* word : list) names.emplace_back(word, word);
-  return names;
-}
-
-// The whole text, in decimal, with no overflow. CLI11 would read 010 as eight.
-template <class Number>
-std::optional<Number> to_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  Number value{};
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || stop != text.data() + text.size()) return std::nullopt;
-  return value;
-}
-
-// Adds one subcommand's options.
-class Options {
- public:
-  Options(CLI::App& app, const std::string& name, const std::string& purpose, const char* examples,
-          const char* files_help)
-      : app_(*app.add_subcommand(name, purpose)) {
-    app_.footer(fmt::format("Examples:{}\n{}{}", examples, files_help, exit_help));
-  }
-
-  [[nodiscard]] bool chosen() const { return app_.parsed(); }
-
-  void flag(const std::string& name, bool& target, const std::string& help) {
-    app_.add_flag(name, target, help);
-  }
-
-  template <class Target>
-  CLI::Option* text(const std::string& name, const std::string& type, Target& target,
-                    const std::string& help) {
-    return add(name, type, help, [&target](const std::string& value) { target = value; });
-  }
-
-  // An option that may be given again and again.
-  void list(const std::string& name, const std::string& type, std::vector<std::string>& target,
-            const std::string& help) {
-    add(name, type, help, [&target](const std::string& value) {
-      target.push_back(value);
-    })->trigger_on_parse();
-  }
-
-  template <class Number, class Target>
-  void number(const std::string& name, Target& target, const std::string& help,
-              Number least = std::numeric_limits<Number>::lowest()) {
-    constexpr bool whole = std::is_integral_v<Number>;
-    add(name, whole ? "N" : "X", help, [&target, name, least](const std::string& value) {
-      const std::optional<Number> parsed = to_number<Number>(value);
-      if (!parsed || !std::isfinite(*parsed)) {
-        refuse(
-            fmt::format("{} needs a {} number, not '{}'", name, whole ? "whole" : "finite", value));
-      }
-      if (*parsed < least)
-        refuse(fmt::format("{} must be at least {}, not {}", name, least, value));
-      target = *parsed;
-    });
-  }
-
-  template <class Value>
-  CLI::Option* choice(const std::string& name, Value& target, const Names<Value>& names,
-                      const std::string& help) {
-    std::string list;
-    for (const auto& entry : names) list += (list.empty() ? "" : "|") + entry.first;
-    return add(name, list, help, [&target, name, names, list](const std::string& value) {
-      for (const auto& entry : names) {
-        if (entry.first != value) continue;
-        target = entry.second;
-        return;
-      }
-      refuse(fmt::format("{} {} is not available; the choices are {}", name, value, list));
-    });
-  }
-
- private:
-  CLI::Option* add(const std::string& name, const std::string& type, const std::string& help,
-                   const std::function<void(const std::string&)>& take) {
-    return app_.add_option_function<std::string>(name, take, help)
-        ->type_name(type)
-        ->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
-  }
-
-  CLI::App& app_;
-};
 
 void add_format(Options& options, CommonArguments& common) {
   options.text("--format", "NAME", common.format, "Of the matrix (found from its content)");
@@ -173,7 +17,7 @@ void add_format(Options& options, CommonArguments& common) {
 void add_matrix_files(Options& options, CommonArguments& common) {
   options.text("-o,--output", "FILE", common.output,
                "Where the result goes; without it, a small one is printed");
-  options.choice("--precision", common.precision, words({"f64", "f32"}), "Of all values (f64)");
+  options.choice("--precision", common.precision, {"f64", "f32"}, "Of all values (f64)");
   options.text("--grid", "PxQ", common.grid,
                "The process grid of dense matrices (the one with the least traffic)");
   add_format(options, common);
@@ -184,11 +28,10 @@ void add_common(Options& options, CommonArguments& common) {
   options.flag("--quiet", common.quiet, "Print no summary and no progress");
   ContextOptions& context = common.context;
   options.number<int>("--threads", context.threads, "In each rank (its share of the cores)", 1);
-  options.choice("--device", context.device, words({"auto", "cpu", "cuda"}),
-                 "What computes (auto)");
-  options.choice("--transport", context.transport, words({"auto", "mpi", "nccl"}),
+  options.choice("--device", context.device, {"auto", "cpu", "cuda"}, "What computes (auto)");
+  options.choice("--transport", context.transport, {"auto", "mpi", "nccl"},
                  "What moves the data (auto)");
-  options.choice("--simd", context.simd, words({"auto", "avx512", "avx2", "neon", "portable"}),
+  options.choice("--simd", context.simd, {"auto", "avx512", "avx2", "neon", "portable"},
                  "The CPU's instruction set (its best)");
 }
 
@@ -197,11 +40,11 @@ void add_solve(Options& options, SolveArguments& solve) {
   options.text("MATRIX", "FILE", solve.matrix, "The matrix A")->required();
   options.text("--rhs", "FILE", solve.rhs, "b; each column is a load case (A times ones)");
   options.text("--guess", "FILE", solve.guess, "Where x starts (zero)");
-  options.choice("--method", solver.method, all_of<Method>(),
+  options.choice("--method", solver.method, all_names<Method>(),
                  "CG and Cholesky need a symmetric positive definite matrix (cg)");
-  options.choice("--kernel", solver.kernel, all_of<Kernel>(),
+  options.choice("--kernel", solver.kernel, all_names<Kernel>(),
                  "A GPU's kernel for the product (auto)");
-  options.choice("--precond", solver.preconditioner, all_of<Preconditioner>(),
+  options.choice("--precond", solver.preconditioner, all_names<Preconditioner>(),
                  "CG's preconditioner (auto)");
   options.text("--omega", "W|auto", solve.omega,
                "The factor of sor (auto), jacobi (1) or ssor (1)");
@@ -213,7 +56,7 @@ void add_solve(Options& options, SolveArguments& solve) {
                "Supports, a line each: the unknown (from 1) and its value");
   options.text("--reactions", "FILE", solve.reactions,
                "Write each support's unknown and its force");
-  options.choice("--reorder", solver.reordering, all_of<Reordering>(),
+  options.choice("--reorder", solver.reordering, all_names<Reordering>(),
                  "Renumber the nodes inside, so that neighbours are close (auto)");
   options.number<double>("--rtol", solver.rtol, "Stop at |b - Ax| <= rtol |b| (1e-8; 1e-5 in f32)",
                          0);
@@ -232,7 +75,7 @@ void add_solve(Options& options, SolveArguments& solve) {
                                "Save it after so many iterations too", 1);
   options.flag("--resume", solve.checkpoints.resume, "Go on from the checkpoint, if there is one");
   options.flag("--symmetric", solve.symmetric, "Mirror a matrix file that holds one triangle");
-  options.choice("--layout", solve.layout, words({"auto", "sparse", "dense"}),
+  options.choice("--layout", solve.layout, {"auto", "sparse", "dense"},
                  "How to hold A (as its file does)");
 }
 
@@ -256,8 +99,8 @@ void add_gemm(Options& options, GemmArguments& gemm) {
   options.flag("--symmetric", gemm.symmetric, "Mirror a file A that holds one triangle");
 }
 
-Names<std::string> item_types() {
-  return words({"i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"});
+std::vector<std::string> item_types() {
+  return {"i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"};
 }
 
 void add_array_files(Options& options, ArrayFiles& files, ArrayFileOptions& file, bool has_groups) {
@@ -274,10 +117,9 @@ void add_array_files(Options& options, ArrayFiles& files, ArrayFileOptions& file
 
 void add_scan(Options& options, ScanArguments& scan) {
   add_array_files(options, scan.files, scan.options.file, false);
-  options.choice("--op", scan.options.op, words({"sum", "prod", "min", "max"}),
-                 "The operator (sum)");
+  options.choice("--op", scan.options.op, {"sum", "prod", "min", "max"}, "The operator (sum)");
   options.flag("--exclusive", scan.options.exclusive, "Leave each item out of its own value");
-  options.choice("--algorithm", scan.options.algorithm, words({"auto", "tree"}),
+  options.choice("--algorithm", scan.options.algorithm, {"auto", "tree"},
                  "One pass, or two sweeps of a tree; the bits are the same (auto)");
 }
 
@@ -294,7 +136,7 @@ void add_select(Options& options, SelectArguments& select) {
 void add_convert(Options& options, ConvertArguments& convert, CommonArguments& common) {
   options.text("IN", "FILE", convert.input, "The matrix")->required();
   options.text("OUT", "FILE", common.output, "Its extension names the format")->required();
-  options.choice("--layout", convert.layout, words({"auto", "dense", "coo", "csr"}),
+  options.choice("--layout", convert.layout, {"auto", "dense", "coo", "csr"},
                  "Of OUT (dense or sparse as IN is, if the format allows)");
   options.flag("--symmetric", convert.symmetric, "Mirror a file that holds one triangle");
   add_format(options, common);
@@ -310,7 +152,7 @@ void add_info(Options& options, InfoArguments& info, CommonArguments& common) {
 void add_bench(Options& options, BenchArguments& bench, CommonArguments& common) {
   options
       .choice("KERNEL", bench.kernel,
-              words({"solve", "gemm", "scan", "select", "partition", "load", "network"}),
+              {"solve", "gemm", "scan", "select", "partition", "load", "network"},
               "What to time; load is the plain copy that limits scan, select and partition")
       ->required();
   options.text("MATRIX", "FILE", bench.input,
@@ -320,10 +162,10 @@ void add_bench(Options& options, BenchArguments& bench, CommonArguments& common)
       "Items over all ranks (2^26); gemm's n (4096); the network's longest message (2^24 bytes)",
       1);
   options.number<std::int64_t>("--iterations", bench.iterations, "In each run of solve (128)", 1);
-  options.choice("--layout", bench.layout, words({"auto", "sparse", "dense"}),
+  options.choice("--layout", bench.layout, {"auto", "sparse", "dense"},
                  "How solve holds A: CG is timed if sparse, Jacobi if dense (as its file does)");
   options.choice("--type", bench.type, item_types(), "Of the items (i32)");
-  options.choice("--precision", common.precision, words({"f64", "f32"}), "Of solve and gemm (f64)");
+  options.choice("--precision", common.precision, {"f64", "f32"}, "Of solve and gemm (f64)");
   options.number<int>("--repeats", bench.repeats, "Timed runs, after one to warm up (7)", 1);
 }
 

@@ -96,6 +96,15 @@ std::string to_string(Kernel kernel);
 std::string to_string(Reordering reordering);
 std::string to_string(Status status);
 
+// All the names of one of these types, in the order of its enumerators.
+template <class Choice>
+std::vector<std::string> all_names() {
+  std::vector<std::string> names;
+  for (int i = 0; !to_string(static_cast<Choice>(i)).empty(); ++i)
+    names.push_back(to_string(static_cast<Choice>(i)));
+  return names;
+}
+
 // With several load cases: the worst status, and the largest count and residual.
 struct SolveResult {
   Status status = Status::converged;
