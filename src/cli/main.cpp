@@ -11,13 +11,12 @@
 namespace foxgrid::cli {
 namespace {
 
-Outcome dispatch(int argc, char** argv, Report& report) {
+Outcome dispatch(int argc, char** argv, const Watchdog& watchdog, Report& report) {
   // Bad usage is reported as JSON too, so look for the flag before parsing.
   report.configure(std::count(argv, argv + argc, std::string_view("--json")) > 0, false, false);
   const Arguments arguments = parse_arguments(argc, argv);
-  int is_bad = watchdog_seconds() < 0 ? 1 : 0;
-  MPI_Allreduce(MPI_IN_PLACE, &is_bad, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-  if (is_bad != 0) refuse("FOXGRID_WATCHDOG must be a number of seconds, or 0 for no watchdog");
+  if (watchdog.has_bad_setting())
+    refuse("FOXGRID_WATCHDOG must be a number of seconds, or 0 for no watchdog");
   const CommonArguments& common = arguments.common;
   report.configure(common.json, common.quiet, common.output_is_taken);
   return std::visit(
@@ -50,13 +49,13 @@ Outcome dispatch(int argc, char** argv, Report& report) {
   abort_job("rank " + std::to_string(rank) + ": " + cause);
 }
 
-int run_job(int argc, char** argv) {
-  const Watchdog watchdog(watchdog_seconds());
+int run_job(int argc, char** argv, double patience_seconds) {
+  const Watchdog watchdog(patience_seconds);
   try {
     Report report;
     Outcome outcome;
     try {
-      outcome = dispatch(argc, argv, report);
+      outcome = dispatch(argc, argv, watchdog, report);
     } catch (const Error& error) {
       outcome = {error.kind() == Error::Kind::input ? Exit::bad_input : Exit::machine, "error",
                  error.what()};
@@ -80,12 +79,13 @@ int main(int argc, char** argv) {
   // Run alone, Open MPI 4 would otherwise start a daemon that it does not need.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   allow_start_without_peers();
-  int level = watchdog_seconds() > 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+  const double patience_seconds = watchdog_seconds();
+  int level = patience_seconds > 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
   MPI_Init_thread(&argc, &argv, level, &level);
   // A write past the file size limit is then an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
   std::set_terminate(abort_on_exception);
-  const int code = run_job(argc, argv);
+  const int code = run_job(argc, argv, patience_seconds);
   MPI_Finalize();
   return code;
 }

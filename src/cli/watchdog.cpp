@@ -33,8 +33,9 @@ Watchdog::Watchdog(double seconds) {
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   MPI_Query_thread(&level);
-  if (level < MPI_THREAD_MULTIPLE) seconds = 0;
+  if (level < MPI_THREAD_MULTIPLE) seconds = std::min(seconds, 0.0);
   MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD);
+  has_bad_setting_ = seconds < 0;
   if (seconds <= 0 || ranks == 1) return;
 
   MPI_Comm_dup(MPI_COMM_WORLD, &ring_);

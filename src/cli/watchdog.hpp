@@ -22,9 +22,13 @@ class Watchdog {
   Watchdog& operator=(const Watchdog&) = delete;
   ~Watchdog();
 
+  // Whether any rank gave negative seconds.
+  [[nodiscard]] bool has_bad_setting() const { return has_bad_setting_; }
+
  private:
   void watch(double seconds);
 
+  bool has_bad_setting_ = false;
   MPI_Comm ring_ = MPI_COMM_NULL;
   int previous_ = 0;
   int next_ = 0;
