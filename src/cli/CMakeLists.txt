@@ -8,6 +8,8 @@ foxgrid_add_library(foxgrid_commands OBJECT
   devices_command.cpp
   gemm_command.cpp
   info_command.cpp
+  inputs.cpp
+  launcher.cpp
   main.cpp
   network_command.cpp
   placement.cpp
@@ -15,6 +17,7 @@ foxgrid_add_library(foxgrid_commands OBJECT
   report.cpp
   result.cpp
   solve_command.cpp
+  solve_report.cpp
   system_input.cpp
   watchdog.cpp)
 target_link_libraries(foxgrid_commands

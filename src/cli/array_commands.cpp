@@ -1,4 +1,4 @@
-// scan, select, partition and bench.
+// scan, select and partition.
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
@@ -48,10 +48,6 @@ std::optional<std::string> only_output(const ArrayFiles& files) {
   return files.outputs.empty() ? std::nullopt : std::optional(files.outputs[0]);
 }
 
-double median(const std::vector<double>& sorted) {
-  return (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
-}
-
 }  // namespace
 
 Outcome run(const Context& context, const CommonArguments& /*common*/,
@@ -96,42 +92,6 @@ Outcome run(const Context& context, const CommonArguments& /*common*/,
   report.line(arguments.keeps_rest ? "groups" : "selected", text);
   report_whereabouts(files, result, report);
   return {};
-}
-
-Outcome bench_arrays(const Context& context, const BenchArguments& arguments, Report& report) {
-  ArrayBenchOptions options{
-      .kernel = arguments.kernel, .type = arguments.type, .repeats = arguments.repeats};
-  options.count = arguments.count.value_or(options.count);
-  const ArrayBenchResult result =
-      report.timed(Phase::setup, [&] { return bench_array(context, options); });
-  report.recount(result.cost, Phase::setup, Phase::compute);
-  const double seconds = median(result.seconds);
-  const double item_rate = static_cast<double>(options.count) / seconds;
-  const double rate = static_cast<double>(result.bytes) / seconds;
-  const double copy_rate = static_cast<double>(result.copy_bytes) / median(result.copy_seconds);
-  report.set("kernel", options.kernel);
-  report.set("count", options.count);
-  report.set("type", options.type);
-  report.set("repeats", std::int64_t{options.repeats});
-  report.set("median_seconds", seconds);
-  report.set("min_seconds", result.seconds.front());
-  report.set("max_seconds", result.seconds.back());
-  report.set("items_per_second", item_rate);
-  report.set("bytes_per_second", rate);
-  report.set("copy_bytes_per_second", copy_rate);
-  report.set("share_of_copy", rate / copy_rate);
-  report.set("verified", result.correct);
-  report.line("bench", fmt::format("{} on {} of {}", options.kernel, counted(options.count, "item"),
-                                   options.type));
-  report.line("median", fmt::format("{:.3g} ms, of {} from {:.3g} to {:.3g} ms", 1e3 * seconds,
-                                    counted(options.repeats, "run"), 1e3 * result.seconds.front(),
-                                    1e3 * result.seconds.back()));
-  report.line("speed",
-              fmt::format("{:.3g} G items/s, {:.3g} GB/s, {:.0f}% of a plain copy's {:.3g} GB/s",
-                          1e-9 * item_rate, 1e-9 * rate, 100 * rate / copy_rate, 1e-9 * copy_rate));
-  report.line("verified", result.correct ? "yes" : "no");
-  if (result.correct) return {};
-  return {Exit::not_converged, "wrong", "the kernel's answer differs from that of a plain loop"};
 }
 
 }  // namespace foxgrid::cli

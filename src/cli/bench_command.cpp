@@ -1,4 +1,4 @@
-// `bench solve` and `bench gemm`, which time the library through its public calls.
+// `bench` of a kernel, which times the library through its public calls.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -6,17 +6,16 @@
 #include <limits>
 
 #include "cli/commands.hpp"
-#include "cli/result.hpp"
+#include "cli/inputs.hpp"
+#include "cli/timings.hpp"
 
 namespace foxgrid::cli {
 namespace {
 
 // Reports the times under keys that start with `prefix`, and returns their median.
 double report_times(std::vector<double> seconds, const std::string& prefix, Report& report) {
-  MPI_Allreduce(MPI_IN_PLACE, seconds.data(), static_cast<int>(seconds.size()), MPI_DOUBLE, MPI_MAX,
-                MPI_COMM_WORLD);
-  std::sort(seconds.begin(), seconds.end());
-  const double middle = seconds[seconds.size() / 2];
+  seconds = slowest_times(std::move(seconds));
+  const double middle = median(seconds);
   report.set(prefix + "median_seconds", middle);
   report.set(prefix + "min_seconds", seconds.front());
   report.set(prefix + "max_seconds", seconds.back());
@@ -38,7 +37,7 @@ std::vector<Rival<T>> set_up_rivals(const Context& context, const BenchArguments
     return Input(context, arguments.input.value_or("gen:poisson3d:100"),
                  {.finite = true, .system = true});
   });
-  const bool sparse = arguments.layout == "auto" ? input.is_sparse() : arguments.layout == "sparse";
+  const bool sparse = is_held_sparse(input, arguments.layout);
   std::vector<Kernel> kernels{Kernel::automatic};
   if (context.resources().device != "cpu") {
     kernels = sparse ? std::vector{Kernel::automatic, Kernel::vendor}
@@ -150,6 +149,42 @@ template <class T>
 Outcome bench_matrices(const Context& context, const BenchArguments& arguments, Report& report) {
   return arguments.kernel == "solve" ? bench_solve<T>(context, arguments, report)
                                      : bench_product<T>(context, arguments, report);
+}
+
+Outcome bench_arrays(const Context& context, const BenchArguments& arguments, Report& report) {
+  ArrayBenchOptions options{
+      .kernel = arguments.kernel, .type = arguments.type, .repeats = arguments.repeats};
+  options.count = arguments.count.value_or(options.count);
+  const ArrayBenchResult result =
+      report.timed(Phase::setup, [&] { return bench_array(context, options); });
+  report.recount(result.cost, Phase::setup, Phase::compute);
+  const double seconds = median(result.seconds);
+  const double item_rate = static_cast<double>(options.count) / seconds;
+  const double rate = static_cast<double>(result.bytes) / seconds;
+  const double copy_rate = static_cast<double>(result.copy_bytes) / median(result.copy_seconds);
+  report.set("kernel", options.kernel);
+  report.set("count", options.count);
+  report.set("type", options.type);
+  report.set("repeats", std::int64_t{options.repeats});
+  report.set("median_seconds", seconds);
+  report.set("min_seconds", result.seconds.front());
+  report.set("max_seconds", result.seconds.back());
+  report.set("items_per_second", item_rate);
+  report.set("bytes_per_second", rate);
+  report.set("copy_bytes_per_second", copy_rate);
+  report.set("share_of_copy", rate / copy_rate);
+  report.set("verified", result.correct);
+  report.line("bench", fmt::format("{} on {} of {}", options.kernel, counted(options.count, "item"),
+                                   options.type));
+  report.line("median", fmt::format("{:.3g} ms, of {} from {:.3g} to {:.3g} ms", 1e3 * seconds,
+                                    counted(options.repeats, "run"), 1e3 * result.seconds.front(),
+                                    1e3 * result.seconds.back()));
+  report.line("speed",
+              fmt::format("{:.3g} G items/s, {:.3g} GB/s, {:.0f}% of a plain copy's {:.3g} GB/s",
+                          1e-9 * item_rate, 1e-9 * rate, 100 * rate / copy_rate, 1e-9 * copy_rate));
+  report.line("verified", result.correct ? "yes" : "no");
+  if (result.correct) return {};
+  return {Exit::not_converged, "wrong", "the kernel's answer differs from that of a plain loop"};
 }
 
 }  // namespace

@@ -30,8 +30,7 @@ Outcome run(const Context& context, const CommonArguments& common,
 Outcome run(const Context& context, const CommonArguments& common, const BenchArguments& arguments,
             Report& report);
 
-// The parts of `bench`.
-Outcome bench_arrays(const Context& context, const BenchArguments& arguments, Report& report);
+// A part of `bench`.
 Outcome bench_network(const Context& context, const CommonArguments& common,
                       const BenchArguments& arguments, Report& report);
 

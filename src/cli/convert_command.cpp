@@ -4,7 +4,7 @@
 #include <array>
 
 #include "cli/commands.hpp"
-#include "cli/result.hpp"
+#include "cli/inputs.hpp"
 
 namespace foxgrid::cli {
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "cli/commands.hpp"
+#include "cli/inputs.hpp"
 #include "cli/progress.hpp"
 #include "cli/result.hpp"
 

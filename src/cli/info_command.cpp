@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "cli/commands.hpp"
-#include "cli/result.hpp"
+#include "cli/inputs.hpp"
 
 namespace foxgrid::cli {
 namespace {

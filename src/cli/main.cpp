@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "cli/commands.hpp"
+#include "cli/launcher.hpp"
 #include "cli/signals.hpp"
 #include "cli/watchdog.hpp"
 

@@ -7,7 +7,8 @@
 
 #include "cli/commands.hpp"
 #include "cli/cost_model.hpp"
-#include "cli/result.hpp"
+#include "cli/inputs.hpp"
+#include "cli/timings.hpp"
 
 namespace foxgrid::cli {
 namespace {
@@ -29,9 +30,7 @@ double typical_seconds(int repeats, Report& report, const Run& run) {
   std::vector<double> seconds(repeats + 1);
   for (double& one : seconds) one = report.timed(Phase::compute, run);
   seconds.erase(seconds.begin());
-  MPI_Allreduce(MPI_IN_PLACE, seconds.data(), repeats, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-  std::sort(seconds.begin(), seconds.end());
-  return seconds[seconds.size() / 2];
+  return median(slowest_times(seconds));
 }
 
 template <class T>
@@ -91,7 +90,7 @@ Outcome predict(const Context& context, const BenchArguments& arguments,
     refuse(fmt::format("a prediction needs a square matrix, but this one is {} x {}", input.rows(),
                        input.cols()));
   }
-  const bool sparse = arguments.layout == "auto" ? input.is_sparse() : arguments.layout == "sparse";
+  const bool sparse = is_held_sparse(input, arguments.layout);
   const Forecast forecast =
       forecast_of(sparse ? measure_cg<T>(context, arguments, input, network, report)
                          : measure_product<T>(context, arguments, input.rows(), network, report));

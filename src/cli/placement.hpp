@@ -32,14 +32,4 @@ struct Placement {
 // Collective.
 Placement find_placement(const Context& context);
 
-// For before MPI starts. In an srun step with nothing to connect to, Open MPI 4 would abort on
-// every task, before foxgrid could name the fix. This lets it start alone, as other MPIs do.
-void allow_start_without_peers();
-
-// Throws an Error if srun started several tasks, and MPI left each in a job of its own.
-void require_connected_ranks();
-
-// Whether MPI is SimGrid's.
-bool is_simulated();
-
 }  // namespace foxgrid::cli

@@ -35,8 +35,6 @@ std::string duration_text(double seconds) {
   return fmt::format("{:.1f} h", seconds / 3600);
 }
 
-}  // namespace
-
 std::string progress_text(double share, double seconds, const std::string& detail, bool with_bar) {
   constexpr int width = 16;
   share = std::clamp(share, 0.0, 1.0);
@@ -47,6 +45,8 @@ std::string progress_text(double share, double seconds, const std::string& detai
   return fmt::format("{} {:.0f}% {}{}", with_bar ? bar : "foxgrid:", std::floor(100 * share),
                      detail, left);
 }
+
+}  // namespace
 
 ProgressDisplay::ProgressDisplay(bool enabled)
     : enabled_(enabled),

@@ -29,9 +29,6 @@ class ProgressDisplay {
   double next_;
 };
 
-// The text of one update.
-std::string progress_text(double share, double seconds, const std::string& detail, bool with_bar);
-
 // How much of a solve is done, if the residual goes on falling at its mean rate so far.
 class SolveEstimate {
  public:

@@ -9,6 +9,8 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "cli/launcher.hpp"
+
 namespace foxgrid::cli {
 namespace {
 

@@ -2,11 +2,11 @@
 
 #include <filesystem>
 
-#include "cli/advice.hpp"
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/result.hpp"
 #include "cli/signals.hpp"
+#include "cli/solve_report.hpp"
 #include "cli/system_input.hpp"
 
 namespace foxgrid::cli {
@@ -46,13 +46,13 @@ class SolveCommand {
     std::vector<T>& b = input_->b();
     std::vector<T>& x = input_->x();
     if (!input_->rhs()) report_.timed(Phase::setup, [&] { solver.multiply(b, b); });
-    describe(solver.setup());
+    describe_setup(solver.setup(), *input_, arguments_, common_.precision, report_);
 
     const SolveResult result = report_.timed(Phase::compute, [&] { return iterate(solver, b, x); });
     DenseMatrix<T> solution(context_, input_->rows(), input_->load_cases(),
                             {.grid = {context_.ranks(), 1}});
     solution.set_local_values(x);
-    describe(result, solution.checksum());
+    describe_result(result, solution.checksum(), arguments_, report_);
     if (result.status == Status::diverged || result.status == Status::not_positive_definite) {
       sink.withhold();
     } else if (result.status != Status::interrupted) {
@@ -149,81 +149,6 @@ class SolveCommand {
       return !is_asked_to_stop;
     };
     return solver.solve(b, x, input_->load_cases(), monitor, arguments_.checkpoints);
-  }
-
-  void describe(const SolverSetup& setup) {
-    const std::string method = to_string(setup.options.method);
-    const std::string preconditioner = to_string(setup.options.preconditioner);
-    const std::string kernel = to_string(setup.options.kernel);
-    report_.set("rows", setup.rows);
-    report_.set("nonzeros", setup.nonzeros);
-    report_.set("matrix_bytes", setup.matrix_bytes);
-    report_.set("load_cases", input_->load_cases());
-    report_.set("rhs", input_->rhs().value_or("A*1"));
-    report_.set("penalty_rows", setup.penalty_rows);
-    report_.set("method", method);
-    report_.set("precond", preconditioner);
-    report_.set("kernel", kernel);
-    report_.set("block_size", std::int64_t{setup.options.block_size});
-    report_.set("reordered", setup.options.reordering == Reordering::graph);
-    report_.set("supports", input_->support_count());
-    if (setup.options.omega) report_.set("omega", *setup.options.omega);
-    report_.set("precision", common_.precision);
-    report_.line(
-        "matrix",
-        fmt::format("{}: {}, {}, {}", arguments_.matrix, counted(setup.rows, "row"),
-                    counted(setup.nonzeros, "nonzero"), input_->is_sparse() ? "sparse" : "dense"));
-    input_->describe();
-    if (setup.options.reordering == Reordering::graph)
-      report_.line("order", "the nodes were renumbered inside, so that neighbours are close");
-    if (arguments_.fixed) report_.line("fixed", counted(input_->support_count(), "unknown"));
-    if (setup.penalty_rows > 0) {
-      report_.note("supports",
-                   fmt::format("{} found; they are weighed down in the residual and in b",
-                               counted(setup.penalty_rows, "penalty row")));
-    }
-    std::string text = method;
-    if (setup.options.method == Method::cg || setup.options.method == Method::pipelined_cg)
-      text += ", preconditioner " + preconditioner;
-    if (setup.options.omega.value_or(1) != 1)
-      text += fmt::format(", omega {:.5g}", *setup.options.omega);
-    if (setup.options.kernel != Kernel::automatic) text += ", kernel " + kernel;
-    report_.line("method", text + ", in " + common_.precision);
-    if (!setup.reason.empty()) {
-      report_.set("precond_reason", setup.reason);
-      report_.line("chosen", "because " + setup.reason);
-    }
-    if (setup.levels == 0) return;
-    report_.set("levels", std::int64_t{setup.levels});
-    report_.set("complexity", setup.complexity);
-    report_.line("amg", fmt::format("{}, operator complexity {:.2f}, {} a node{}",
-                                    counted(setup.levels, "level"), setup.complexity,
-                                    counted(setup.options.block_size, "unknown"),
-                                    setup.modes > 0 ? ", with rigid-body modes" : ""));
-    const int dimensions = input_->structure().dimensions;
-    if (dimensions > 0 && setup.modes == 0 && setup.options.block_size > 1) {
-      report_.note("coords",
-                   fmt::format("{} do not fit nodes of {} unknowns, so multigrid has no rotations",
-                               counted(dimensions, "coordinate"), setup.options.block_size));
-    }
-  }
-
-  void describe(const SolveResult& result, std::uint64_t checksum) {
-    report_.set("iterations", result.iterations);
-    report_.set("relative_residual", result.relative_residual);
-    report_.set("checksum", fmt::format("{:016x}", checksum));
-    report_.line("result",
-                 fmt::format("{} after {}; true relative residual {:.2e}", to_string(result.status),
-                             counted(result.iterations, "iteration"), result.relative_residual));
-    if (result.resumed_from) {
-      report_.set("resumed_from", *result.resumed_from);
-      report_.line("resumed", fmt::format("from {}, after {}", arguments_.checkpoints.path,
-                                          counted(*result.resumed_from, "iteration")));
-    }
-    if (result.condition == 0) return;
-    report_.set("condition", result.condition);
-    report_.line("condition",
-                 fmt::format("at least {:.2g}, with the preconditioner", result.condition));
   }
 
   [[nodiscard]] Attributes attributes(const SolverOptions& options,

@@ -39,11 +39,6 @@ SystemInput<T>::SystemInput(const Context& context, const CommonArguments& commo
 }
 
 template <class T>
-bool SystemInput<T>::is_sparse() const {
-  return arguments_.layout == "auto" ? matrix_.is_sparse() : arguments_.layout == "sparse";
-}
-
-template <class T>
 SparseMatrix<T> SystemInput<T>::read_sparse() {
   auto a = reading("the matrix", report_, [&] { return matrix_.read_sparse<T>(); });
   complete();

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/result.hpp"
+#include "cli/inputs.hpp"
 
 namespace foxgrid::cli {
 
@@ -19,8 +19,7 @@ class SystemInput {
               const SolveArguments& arguments, Report& report);
 
   [[nodiscard]] std::int64_t rows() const { return matrix_.rows(); }
-  // As --layout asks, or else as the file has it.
-  [[nodiscard]] bool is_sparse() const;
+  [[nodiscard]] bool is_sparse() const { return is_held_sparse(matrix_, arguments_.layout); }
 
   // One of these two is called, once. The members below hold after it.
   SparseMatrix<T> read_sparse();

@@ -1,0 +1,62 @@
+#include "cli/launcher.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <string_view>
+#include <thread>
+
+#include "cli/arguments.hpp"
+
+namespace foxgrid::cli {
+namespace {
+
+// 0 if it is not set.
+long number_in_environment(const char* name) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? 0 : std::strtol(text, nullptr, 10);
+}
+
+}  // namespace
+
+void allow_start_without_peers() {
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+  // The last is how a site can choose Slurm's PMI-1, which leaves no other trace.
+  for (const char* sign : {"PMIX_RANK", "PMI_RANK", "OMPI_MCA_pmix"}) {
+    if (std::getenv(sign) != nullptr) return;
+  }
+  unsetenv("SLURM_STEP_ID");
+#endif
+}
+
+void require_connected_ranks() {
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  const long tasks = number_in_environment("SLURM_STEP_NUM_TASKS");
+  if (ranks > 1 || tasks <= 1 || number_in_environment("FOXGRID_SEPARATE_TASKS") != 0) return;
+  // An mpirun inside a step passes the step's variables on to ranks that srun did not start.
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr || std::getenv("MPI_LOCALNRANKS") != nullptr)
+    return;
+  if (number_in_environment("SLURM_PROCID") != 0) {
+    // Task 0 speaks for all, and srun may end it as soon as another has failed.
+    MPI_Finalize();
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+    std::exit(2);
+  }
+  refuse(fmt::format(
+      "srun started {0} tasks, but MPI did not connect them, so each would do the whole job; use "
+      "srun --mpi=pmix (srun --mpi=list shows the choices) or mpirun, or set "
+      "FOXGRID_SEPARATE_TASKS=1 if you do want {0} separate runs",
+      tasks));
+}
+
+bool is_simulated() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> name{};
+  int length = 0;
+  MPI_Get_library_version(name.data(), &length);
+  return std::string_view(name.data()).starts_with("SMPI");
+}
+
+}  // namespace foxgrid::cli

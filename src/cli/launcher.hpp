@@ -1,0 +1,16 @@
+// What started the job: srun, which may fail to connect its tasks, or a simulator.
+#pragma once
+
+namespace foxgrid::cli {
+
+// For before MPI starts. In an srun step with nothing to connect to, Open MPI 4 would abort on
+// every task, before foxgrid could name the fix. This lets it start alone, as other MPIs do.
+void allow_start_without_peers();
+
+// Throws an Error if srun started several tasks, and MPI left each in a job of its own.
+void require_connected_ranks();
+
+// Whether MPI is SimGrid's.
+bool is_simulated();
+
+}  // namespace foxgrid::cli

@@ -1,0 +1,128 @@
+#include "cli/solve_report.hpp"
+
+#include <fmt/core.h>
+
+namespace foxgrid::cli {
+
+template <class T>
+void describe_setup(const SolverSetup& setup, const SystemInput<T>& input,
+                    const SolveArguments& arguments, const std::string& precision, Report& report) {
+  const std::string method = to_string(setup.options.method);
+  const std::string preconditioner = to_string(setup.options.preconditioner);
+  const std::string kernel = to_string(setup.options.kernel);
+  report.set("rows", setup.rows);
+  report.set("nonzeros", setup.nonzeros);
+  report.set("matrix_bytes", setup.matrix_bytes);
+  report.set("load_cases", input.load_cases());
+  report.set("rhs", input.rhs().value_or("A*1"));
+  report.set("penalty_rows", setup.penalty_rows);
+  report.set("method", method);
+  report.set("precond", preconditioner);
+  report.set("kernel", kernel);
+  report.set("block_size", std::int64_t{setup.options.block_size});
+  report.set("reordered", setup.options.reordering == Reordering::graph);
+  report.set("supports", input.support_count());
+  if (setup.options.omega) report.set("omega", *setup.options.omega);
+  report.set("precision", precision);
+  report.line("matrix", fmt::format("{}: {}, {}, {}", arguments.matrix, counted(setup.rows, "row"),
+                                    counted(setup.nonzeros, "nonzero"),
+                                    input.is_sparse() ? "sparse" : "dense"));
+  input.describe();
+  if (setup.options.reordering == Reordering::graph)
+    report.line("order", "the nodes were renumbered inside, so that neighbours are close");
+  if (arguments.fixed) report.line("fixed", counted(input.support_count(), "unknown"));
+  if (setup.penalty_rows > 0) {
+    report.note("supports", fmt::format("{} found; they are weighed down in the residual and in b",
+                                        counted(setup.penalty_rows, "penalty row")));
+  }
+  std::string text = method;
+  if (setup.options.method == Method::cg || setup.options.method == Method::pipelined_cg)
+    text += ", preconditioner " + preconditioner;
+  if (setup.options.omega.value_or(1) != 1)
+    text += fmt::format(", omega {:.5g}", *setup.options.omega);
+  if (setup.options.kernel != Kernel::automatic) text += ", kernel " + kernel;
+  report.line("method", text + ", in " + precision);
+  if (!setup.reason.empty()) {
+    report.set("precond_reason", setup.reason);
+    report.line("chosen", "because " + setup.reason);
+  }
+  if (setup.levels == 0) return;
+  report.set("levels", std::int64_t{setup.levels});
+  report.set("complexity", setup.complexity);
+  report.line("amg", fmt::format("{}, operator complexity {:.2f}, {} a node{}",
+                                 counted(setup.levels, "level"), setup.complexity,
+                                 counted(setup.options.block_size, "unknown"),
+                                 setup.modes > 0 ? ", with rigid-body modes" : ""));
+  const int dimensions = input.structure().dimensions;
+  if (dimensions > 0 && setup.modes == 0 && setup.options.block_size > 1) {
+    report.note("coords",
+                fmt::format("{} do not fit nodes of {} unknowns, so multigrid has no rotations",
+                            counted(dimensions, "coordinate"), setup.options.block_size));
+  }
+}
+
+void describe_result(const SolveResult& result, std::uint64_t checksum,
+                     const SolveArguments& arguments, Report& report) {
+  report.set("iterations", result.iterations);
+  report.set("relative_residual", result.relative_residual);
+  report.set("checksum", fmt::format("{:016x}", checksum));
+  report.line("result",
+              fmt::format("{} after {}; true relative residual {:.2e}", to_string(result.status),
+                          counted(result.iterations, "iteration"), result.relative_residual));
+  if (result.resumed_from) {
+    report.set("resumed_from", *result.resumed_from);
+    report.line("resumed", fmt::format("from {}, after {}", arguments.checkpoints.path,
+                                       counted(*result.resumed_from, "iteration")));
+  }
+  if (result.condition == 0) return;
+  report.set("condition", result.condition);
+  report.line("condition",
+              fmt::format("at least {:.2g}, with the preconditioner", result.condition));
+}
+
+std::string advice(const SolveResult& result, const SolverSetup& setup,
+                   const std::string& precision) {
+  const Status status = result.status;
+  const Method method = setup.options.method;
+  const bool is_stationary =
+      method == Method::jacobi || method == Method::gauss_seidel || method == Method::sor;
+  const bool is_direct = method == Method::cholesky;
+  const std::string other_method = setup.symmetric
+                                       ? "try CG (--method cg) if A is positive definite"
+                                       : "use a solver for nonsymmetric systems";
+  if (!is_stationary && precision == "f32" && status != Status::stagnated) {
+    return "A may be too ill-conditioned for f32, so try --precision f64 first";
+  }
+  if (result.unconstrained) {
+    return "A is singular and the load is not in balance, so the structure seems unconstrained; "
+           "add supports (--fixed)";
+  }
+  switch (status) {
+    case Status::max_iterations:
+      if (is_stationary) return "raise --max-iterations, or " + other_method;
+      return setup.options.preconditioner != Preconditioner::amg && !is_direct
+                 ? "raise --max-iterations, or try --precond amg"
+                 : "raise --max-iterations, and check that A is not singular";
+    case Status::stagnated:
+      return std::string("loosen --rtol") + (precision == "f32" ? ", or use --precision f64" : "") +
+             (is_direct ? "; if the residual is large, A is nearly singular, so check that the "
+                          "structure has enough supports"
+                        : "");
+    case Status::diverged:
+      return is_stationary
+                 ? "A is not diagonally dominant enough; " + other_method
+                 : "A is probably singular, so check that the structure has enough supports";
+    case Status::not_positive_definite:
+      return "check its signs and that the structure has enough supports, or use a solver for "
+             "indefinite systems";
+    default:
+      return "";
+  }
+}
+
+template void describe_setup(const SolverSetup&, const SystemInput<float>&, const SolveArguments&,
+                             const std::string&, Report&);
+template void describe_setup(const SolverSetup&, const SystemInput<double>&, const SolveArguments&,
+                             const std::string&, Report&);
+
+}  // namespace foxgrid::cli
