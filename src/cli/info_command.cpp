@@ -68,7 +68,6 @@ void describe_square(const MatrixInfo& a, std::int64_t n, Report& report) {
   report.set("dominant_rows", a.dominant_rows);
   report.set("strictly_dominant_rows", a.strictly_dominant_rows);
   report.set("block_size", std::int64_t{a.block_size});
-  report.set("block_fill", a.block_fill);
   report.set("solve_memory_bytes", static_cast<std::int64_t>(a.solve_bytes));
   report.line("symmetric", a.exactly_symmetric ? "yes" : a.symmetric ? "to rounding" : "no");
   const bool is_positive = a.zero_diagonal_rows + a.negative_diagonal_rows == 0;
@@ -79,9 +78,7 @@ void describe_square(const MatrixInfo& a, std::int64_t n, Report& report) {
                                                     a.negative_diagonal_rows)));
   report.line("dominance", fmt::format("in {} of {}, strictly in {}", a.dominant_rows,
                                        counted(n, "row"), a.strictly_dominant_rows));
-  report.line("blocks", a.block_size == 1 ? "none found"
-                                          : fmt::format("{0} x {0}, {1:.0f}% full", a.block_size,
-                                                        100 * a.block_fill));
+  report.line("blocks", a.block_size == 1 ? "none found" : fmt::format("{0} x {0}", a.block_size));
   report.line("memory", fmt::format("about {} for a solve in f64, shared among the ranks",
                                     in_binary_units(a.solve_bytes)));
 }

@@ -48,9 +48,7 @@ struct MatrixInfo {
   std::int64_t strictly_dominant_rows = 0;
   // Some A(i,j)^2 exceeds A(i,i) A(j,j), so a symmetric matrix is not positive definite.
   bool has_negative_minor = false;
-  // The entries gather in aligned squares of this side, up to 6, and fill this share of them.
-  int block_size = 1;
-  double block_fill = 1;
+  int block_size = 1;  // the unknowns of a node, as a Solver finds them from the pattern
   // An estimate of what all ranks together need to read it and run CG in double precision.
   double solve_bytes = 0;
 };

@@ -1,5 +1,4 @@
 target_sources(foxgrid PRIVATE
-  blocks.cpp
   inspect.cpp
   pattern.cpp
   png.cpp)

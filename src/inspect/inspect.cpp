@@ -4,11 +4,11 @@
 #include <cmath>
 #include <limits>
 
-#include "inspect/blocks.hpp"
 #include "io/cost_timer.hpp"
 #include "kernels/exact_sum.hpp"
 #include "mpi/delivery.hpp"
 #include "solvers/entry_checks.hpp"
+#include "solvers/nodes.hpp"
 #include "solvers/options.hpp"
 
 namespace foxgrid::detail {
@@ -174,14 +174,13 @@ class Inspector {
 Inspection inspect_matrix(Runtime& runtime, Source& source, const std::string& name) {
   const Communicator& comm = runtime.comm();
   const Shape shape = source.shape();
-  const auto own_rows =
-      Axis::checkerboard(shape.rows, comm.size(), comm.rank(), block_window).count();
+  const std::int64_t own_rows = even_share(shape.rows, comm.rank(), comm.size()).size();
   const double row_numbers = 3 + (shape.sparse ? 0 : 2 * static_cast<double>(shape.cols));
   runtime.require_memory(static_cast<double>(own_rows) * row_numbers * sizeof(double),
                          fmt::format("a {} x {} matrix", shape.rows, shape.cols));
   const Split rows = Split::gather(comm, own_rows);
   const CostWatch watch(comm);
-  const Csr<double> own = source.read_rows(rows);
+  Csr<double> own = source.read_rows(rows);
   const Cost read = watch.cost();
   const std::int64_t first_row = rows.of(comm.rank()).first;
 
@@ -193,10 +192,11 @@ Inspection inspect_matrix(Runtime& runtime, Source& source, const std::string& n
   if (shape.rows != shape.cols) return found;
   inspector.measure_diagonal();
   inspector.measure_symmetry();
-  const Blocks blocks = find_blocks(comm, shape.rows, first_row, own);
-  found.info.block_size = blocks.size;
-  found.info.block_fill = blocks.fill;
-  found.info.solve_bytes = solve_bytes(shape, comm.reduced(own.starts.back(), MPI_SUM));
+  const std::int64_t entries = comm.reduced(own.starts.back(), MPI_SUM);
+  found.info.solve_bytes = solve_bytes(shape, entries);
+  // Blocks of any size would fit a full matrix.
+  if (entries > 0 && entries / shape.rows < shape.rows)
+    found.info.block_size = detect_block(runtime, distribute_rows(runtime, std::move(own)));
   return found;
 }
 

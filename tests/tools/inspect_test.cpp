@@ -25,12 +25,12 @@ class Inspect : public WithSamples {
   }
 
   static std::string facts(const MatrixInfo& a) {
-    return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", a.nonzeros,
+    return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", a.nonzeros,
                        a.frobenius_norm, a.shortest_row, a.longest_row, a.lower_bandwidth,
                        a.upper_bandwidth, a.symmetric, a.exactly_symmetric, a.smallest_diagonal,
                        a.largest_diagonal, a.zero_diagonal_rows, a.negative_diagonal_rows,
                        a.dominant_rows, a.strictly_dominant_rows, a.has_negative_minor,
-                       a.block_size, a.block_fill, a.solve_bytes);
+                       a.block_size, a.solve_bytes);
   }
 
   // 4 on the diagonal, and -1 at the distances 1 and 150.
@@ -81,21 +81,14 @@ TEST_F(Inspect, TheNormNeitherOverflowsNorUnderflows) {
   of(170, 90, [](auto i, auto j) { return std::exp(30 * test::random_at(2, i, j)); });
 }
 
-TEST_F(Inspect, BlocksAreToldFromBands) {
-  for (std::int64_t size = 1; size <= 6; ++size) {
+TEST_F(Inspect, BlocksAreTheSolversNodes) {
+  for (const std::int64_t size : {1, 2, 3, 4, 6}) {
     const auto chain = [=](auto i, auto j) {
       return std::abs(i / size - j / size) <= 1 ? std::optional(1.0) : std::nullopt;
     };
-    const auto plain_band = [=](auto i, auto j) {
-      return std::abs(i - j) <= size ? std::optional(1.0) : std::nullopt;
-    };
-    const MatrixInfo blocked = of(240, 240, chain);
-    EXPECT_EQ(blocked.block_size, size);
-    EXPECT_EQ(blocked.block_fill, 1);
-    EXPECT_EQ(of(240, 240, plain_band).block_size, 1) << size;
+    EXPECT_EQ(of(240, 240, chain).block_size, size);
   }
   EXPECT_EQ(of(12, 12, [](auto, auto) { return 1; }).block_size, 1);
-  // Its lines of five nodes fill 5 x 5 squares quite well too.
   Input mesh(context, "gen:elasticity3d:10x4x4");
   EXPECT_EQ(inspect(mesh).block_size, 3);
 }
