@@ -35,7 +35,7 @@ class Partition final : public PartitionKernel {
                   .board = static_cast<typename Job::Scratch*>(piece.scratch),
                   .count = piece.count,
                   .rule = rule_};
-    launch(partition_tiles<Job>, tiles, Shape::threads, on, job);
+    launch(run_tiles<Job>, tiles, Shape::threads, on, job);
   }
 
  private:

@@ -210,12 +210,4 @@ struct PartitionJob {
   }
 };
 
-template <class Job>
-__global__ void __launch_bounds__(Job::Shape::threads, Job::resident_blocks)
-    partition_tiles(const Job job) {
-  using Shared = typename Job::Shared;
-  FOXGRID_SHARED(Shared, shared);
-  job.run(shared);
-}
-
 }  // namespace foxgrid::detail::cuda

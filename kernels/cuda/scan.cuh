@@ -49,7 +49,7 @@ class Scan final : public TypedScanKernel<Item, Value, Op> {
                   .pass = pass,
                   .exclusive = piece.exclusive,
                   .op = this->op()};
-    launch(scan_tiles<Job>, Shape::tiles(piece.count), Shape::threads, on, job);
+    launch(run_tiles<Job>, Shape::tiles(piece.count), Shape::threads, on, job);
   }
 };
 

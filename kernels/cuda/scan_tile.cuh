@@ -165,12 +165,4 @@ struct ScanJob {
   }
 };
 
-template <class Job>
-__global__ void __launch_bounds__(Job::Shape::threads, Job::resident_blocks)
-    scan_tiles(const Job job) {
-  using Shared = typename Job::Shared;
-  FOXGRID_SHARED(Shared, shared);
-  job.run(shared);
-}
-
 }  // namespace foxgrid::detail::cuda

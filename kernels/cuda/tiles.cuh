@@ -70,4 +70,13 @@ void set_up_board(void* scratch, const Carry* carry, int tiles, Stream& on) {
          on, board, carry, words);
 }
 
+// The kernel of a scan or a partition, with a block for each tile.
+template <class Job>
+__global__ void __launch_bounds__(Job::Shape::threads, Job::resident_blocks)
+    run_tiles(const Job job) {
+  using Shared = typename Job::Shared;
+  FOXGRID_SHARED(Shared, shared);
+  job.run(shared);
+}
+
 }  // namespace foxgrid::detail::cuda

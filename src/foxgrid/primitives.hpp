@@ -76,7 +76,7 @@ GroupCount select_flagged(const Context& context, const Input& input, const Flag
 }
 
 // Drops each item that equals the one before it, on whichever rank that is.
-template <class Input, class Output, class Equal = detail::EqualTo>
+template <class Input, class Output, class Equal = detail::Equal>
 GroupCount select_unique(const Context& context, const Input& input, Output&& output,
                          const Equal& equal = {}, const GroupOptions& options = {}) {
   const detail::UniqueRule<std::decay_t<Equal>> rule{{}, equal};

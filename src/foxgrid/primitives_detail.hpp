@@ -10,6 +10,7 @@
 
 #include "foxgrid/context.hpp"
 #include "foxgrid/spans.hpp"
+#include "kernels/builtin_kernels.hpp"
 #include "kernels/cpu/partition.hpp"
 #include "kernels/cpu/scan.hpp"
 #include "kernels/views.hpp"
@@ -19,23 +20,12 @@ namespace foxgrid::detail {
 template <class Array>
 using ItemOf = std::remove_cvref_t<decltype(*std::data(std::declval<Array&>()))>;
 
-// std::plus and std::equal_to, which a GPU cannot call.
+// std::plus, which a GPU cannot call. Integers wrap around, since a subtree's total can overflow
+// where no prefix does.
 struct Plus {
   template <class T>
   FOXGRID_HOST_DEVICE T operator()(const T& a, const T& b) const {
-    if constexpr (std::is_integral_v<T>) {
-      // A subtree's total can overflow where no prefix does.
-      return static_cast<T>(static_cast<std::uint64_t>(a) + static_cast<std::uint64_t>(b));
-    } else {
-      return a + b;
-    }
-  }
-};
-
-struct EqualTo {
-  template <class T>
-  FOXGRID_HOST_DEVICE bool operator()(const T& a, const T& b) const {
-    return a == b;
+    return Sum<T>{}(a, b);
   }
 };
 

@@ -15,7 +15,7 @@ trap 'rm -r "$work"' EXIT
 # Tiles are loaded with the streaming hint, which tells their loads from those of the carry. Each
 # fetch has one narrow load, for its head and tail.
 awk -v expected="$(grep -c '^template class' "$here/machine_code.cu")" '
-  /\.entry/ { kernel = $0 ~ /(scan|partition)_tiles/ ? $0 : ""; if (kernel) kernels[kernel] }
+  /\.entry/ { kernel = $0 ~ /run_tiles/ ? $0 : ""; if (kernel) kernels[kernel] }
   /ld\.global\.cs\.v4\.u32/ { ++wide[kernel]; next }
   /ld\.global\.cs/ { ++narrow[kernel] }
   /st\.global\.v4\.u32/ { ++stores[kernel] }
