@@ -121,6 +121,7 @@ TEST_F(PlainText, AssumptionsAreNoted) {
            {"2 1 0\n1 2 1\n0 1 2\n", "table", "use --format triplets"},
            {"4 1 0\n1 4 1\n0 1 4.5\n", "table", "use --format triplets"},
            {"1,234;2,345\n", "csv", "taken as decimal marks"},
+           {"4,1;\n1,3;\n2,5;\n", "csv", "taken as decimal marks"},
            {"1 1 1\n1 1 1\n1 1 1\n", "table", "use --format triplets"},
            {"1\n2\n3\n4\n", "table", "use --format sized"},
            {"5 1\n1 3\n1 2\n", "system", "taken as A and then b"},

@@ -101,12 +101,15 @@ void NumberText::judge_marks(DecimalMarks marks) {
         "be between thousands; save it with one decimal mark and no other",
         name_, marks.comma, marks.point);
   }
-  if (dialect_.separator == ';' && marks.sure_comma != DecimalMarks::none) return;
+  // In "4,1;" the semicolon separates nothing, and may as well end a row of two values.
+  const bool has_columns =
+      dialect_.has_labels || std::any_of(outline_.begin(), outline_.end(),
+                                         [](const LineRun& run) { return run.width > 1; });
+  if (dialect_.separator == ';' && has_columns && marks.sure_comma != DecimalMarks::none) return;
   if (dialect_.separator != ';' && marks.sure_comma == DecimalMarks::none) {
     throw refusal(
         "{}, line {}: a comma could be a decimal mark or be between thousands; write decimal "
-        "points, "
-        "or put semicolons between the cells",
+        "points, or put semicolons between the cells",
         name_, marks.comma);
   }
   notes_.push_back(fmt::format("{}: commas within numbers are taken as decimal marks", name_));
