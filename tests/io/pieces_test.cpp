@@ -1,34 +1,16 @@
 // Reading and writing in pieces so small that every border is crossed.
-#include <unistd.h>
-
-#include <filesystem>
-#include <fstream>
-
-#include "api/session.hpp"
 #include "io/hdf5.hpp"
 #include "io/hdf5_writer.hpp"
 #include "io/text_rounds.hpp"
 #include "io/text_sink.hpp"
 #include "io/tokens.hpp"
-#include "support/helpers.hpp"
+#include "support/folder.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
-class Pieces : public testing::Test {
+class Pieces : public test::WithFolder {
  protected:
-  void SetUp() override {
-    if (comm.rank() == 0) {
-      folder = testing::TempDir() + "foxgrid-XXXXXX";
-      ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    }
-    comm.broadcast(folder, 0);
-  }
-  void TearDown() override {
-    comm.barrier();
-    if (comm.rank() == 0) std::filesystem::remove_all(folder);
-  }
-
   // Line i has its own number, then i % 7 dots. Returns how often each was seen, in its place.
   std::vector<int> count_lines(const std::string& path, int lines, std::int64_t piece_bytes) {
     std::unique_ptr<TextStream> stream;
@@ -59,11 +41,6 @@ class Pieces : public testing::Test {
     return test::dense_matrix<double>(context, 11, 7, layout, entry);
   }
   static double entry(std::int64_t i, std::int64_t j) { return test::random_at(1, i, j); }
-
-  Context context{MPI_COMM_WORLD};
-  Runtime& runtime = *Access::session(context);
-  const Communicator& comm = runtime.comm();
-  std::string folder;
 };
 
 TEST_F(Pieces, EveryLineReachesOneRankWithItsNumber) {

@@ -1,33 +1,18 @@
 // Files for the readers' tests, and what was read from them.
 #pragma once
 
-#include <unistd.h>
-
-#include <filesystem>
 #include <fstream>
 
 #include "api/input_state.hpp"
 #include "io/text_sink.hpp"
-#include "support/helpers.hpp"
+#include "support/folder.hpp"
 
 namespace foxgrid::test {
 
 using Rows = std::vector<std::vector<double>>;
 
-class Reading : public testing::Test {
+class Reading : public WithFolder {
  protected:
-  void SetUp() override {
-    if (comm.rank() == 0) {
-      folder = testing::TempDir() + "foxgrid-XXXXXX";
-      ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    }
-    comm.broadcast(folder, 0);
-  }
-  void TearDown() override {
-    comm.barrier();
-    if (comm.rank() == 0) std::filesystem::remove_all(folder);
-  }
-
   // A name in .gz is compressed.
   std::string file_with(std::string_view content, const std::string& name = "a") {
     std::string path = folder + "/" + name;
@@ -107,10 +92,7 @@ class Reading : public testing::Test {
     return found;
   }
 
-  Context context{MPI_COMM_WORLD};
   Context alone{MPI_COMM_SELF};
-  const detail::Communicator& comm = detail::Access::session(context)->comm();
-  std::string folder;
 };
 
 }  // namespace foxgrid::test

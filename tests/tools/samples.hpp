@@ -1,17 +1,13 @@
 // Matrices that are given by a rule, and a folder for their files.
 #pragma once
 
-#include <unistd.h>
-
-#include <filesystem>
 #include <fstream>
 #include <functional>
 #include <optional>
 #include <sstream>
 
-#include "api/session.hpp"
 #include "io/source.hpp"
-#include "support/helpers.hpp"
+#include "support/folder.hpp"
 
 namespace foxgrid::detail {
 
@@ -60,26 +56,12 @@ inline std::string bytes_in(const std::string& path) {
 }
 
 // All ranks together, and each one alone to compare with.
-class WithSamples : public testing::Test {
+class WithSamples : public test::WithFolder {
  protected:
-  void SetUp() override {
-    if (comm.rank() == 0) {
-      folder = testing::TempDir() + "foxgrid-XXXXXX";
-      ASSERT_NE(mkdtemp(folder.data()), nullptr);
-    }
-    comm.broadcast(folder, 0);
-  }
-  void TearDown() override {
-    comm.barrier();
-    if (comm.rank() == 0) std::filesystem::remove_all(folder);
-  }
+  WithSamples() : WithFolder({.threads = 1}) {}
 
-  Context context{MPI_COMM_WORLD, {.threads = 1}};
   Context lone_context{MPI_COMM_SELF, {.threads = 1}};
-  Runtime& runtime = *Access::session(context);
   Runtime& alone = *Access::session(lone_context);
-  const Communicator& comm = runtime.comm();
-  std::string folder;
 };
 
 }  // namespace foxgrid::detail
