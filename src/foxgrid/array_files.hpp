@@ -14,7 +14,7 @@
 namespace foxgrid {
 
 struct ArrayFileOptions {
-  std::string format = "auto";  // of the input, or one of input_formats()
+  std::string format = "auto";  // of the input, as in InputOptions
   // Of a text's numbers, or "i8" to "i64", "u8" to "u64", "f32" or "f64". Other inputs have their
   // own type, and are refused if this differs.
   std::string type = "auto";

@@ -14,11 +14,8 @@ namespace detail {
 struct InputState;
 }  // namespace detail
 
-// The names of the formats that can be read.
-std::vector<std::string> input_formats();
-
 struct InputOptions {
-  std::string format = "auto";  // found from the content, or one of input_formats()
+  std::string format = "auto";  // found from the content, or a name from docs/files.md
   bool symmetric = false;       // mirror a file that holds one triangle without saying so
   bool finite = false;          // refuse NaN and Inf, naming the line
   bool system = false;          // a table of n + 1 rows and n columns is A, and then b
@@ -45,7 +42,7 @@ class Input {
   [[nodiscard]] std::int64_t cols() const;
   // How it is stored. Either kind can be read as the other.
   [[nodiscard]] bool is_sparse() const;
-  // One of input_formats(), or "generator".
+  // As in InputOptions, or "generator".
   [[nodiscard]] std::string format() const;
   // What was assumed about the file, a sentence each, for the user to see.
   [[nodiscard]] std::vector<std::string> notes() const;

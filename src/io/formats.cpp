@@ -152,10 +152,3 @@ std::unique_ptr<Source> open_source(Runtime& runtime, const std::string& name,
 }
 
 }  // namespace foxgrid::detail
-
-std::vector<std::string> foxgrid::input_formats() {
-  std::vector<std::string> names;
-  names.reserve(detail::known_formats.size());
-  for (const auto& known : detail::known_formats) names.emplace_back(known.name);
-  return names;
-}

@@ -48,7 +48,7 @@ class Source {
 std::unique_ptr<Source> open_source(Runtime& runtime, const std::string& name,
                                     const InputOptions& options);
 
-// Refuses a name that is neither "auto" nor one of input_formats().
+// Refuses a name that is neither "auto" nor a format's.
 void check_format(const std::string& name);
 
 // Collective. Finds the format of a file that is open, unless the options name it.
