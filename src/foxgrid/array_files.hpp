@@ -59,8 +59,8 @@ struct ArrayFileResult {
 };
 
 // All three are collective. An input is a file, "FILE.h5:/path", "-" for rank 0's standard input,
-// or a generator. An output's extension names its format, or it is "FILE.h5:/path" or
-// "-". It may be the input, and is replaced only when all the work is done.
+// or a generator. An output's extension names its format, or it is "FILE.h5:/path" or "-". It may
+// be the input, and is replaced only when all the work is done.
 
 // Sums and products of integers widen to 64 bits, and their overflow is an Error.
 ArrayFileResult scan_file(const Context& context, const std::string& input,

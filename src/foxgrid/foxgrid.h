@@ -107,8 +107,7 @@ void foxgrid_assembler_destroy(foxgrid_assembler* assembler);
  */
 int foxgrid_solver_create(const foxgrid_matrix* matrix, const char* options,
                           foxgrid_solver** solver);
-/* Takes new values on the same pattern. The supports and the coordinates stay the first matrix's.
- */
+/* Takes new values on the same pattern. Supports and coordinates stay the first matrix's. */
 int foxgrid_solver_update(foxgrid_solver* solver, const foxgrid_matrix* matrix);
 /* Not collective. If the monitor returns other than 0 on any rank, the solve stops. */
 void foxgrid_set_monitor(foxgrid_solver* solver,

@@ -143,8 +143,8 @@ struct SolverSetup {
   std::int64_t rows = 0;
   std::int64_t nonzeros = 0;  // stored zeros are not counted; 0 without a matrix
   bool symmetric = false;     // to rounding
-  // Rows with a diagonal so large that it may be a support. They are weighed down in the
-  // norms of b and of the residual, which they would swamp.
+  // Rows with a diagonal so large that it may be a support. They are weighed down in the norms of
+  // b and of the residual, which they would swamp.
   std::int64_t penalty_rows = 0;
   std::int64_t matrix_bytes = 0;  // that one product reads, over all ranks
   std::string reason = {};        // why the preconditioner was chosen, if that was left open
@@ -156,8 +156,8 @@ struct SolverSetup {
 // Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set,
 // except with `cholesky` and `vendor`.
 //
-// Rank 0 has the first rows of a vector, rank 1 the next, and any may have
-// none. Several columns, each a load case, lie one after another.
+// Rank 0 has the first rows of a vector, rank 1 the next, and any may have none. Several columns,
+// each a load case, lie one after another.
 template <class T>
 class Solver {
  public:

@@ -17,9 +17,9 @@ struct SparseState;
 template <class T>
 class SparseMatrix {
  public:
-  // Collective. Copies this rank's rows, given as CSR with global columns. Rank
-  // 0 has the first rows, rank 1 the next, and any may have none. A row's columns may come in
-  // any order, and repeats are summed. Inside, the rows are dealt out anew, to balance the work.
+  // Collective. Copies this rank's rows, given as CSR with global columns. Rank 0 has the first
+  // rows, rank 1 the next, and any may have none. A row's columns may come in any order, and
+  // repeats are summed. Inside, the rows are dealt out anew, to balance the work.
   SparseMatrix(const Context& context, IndexSpan row_starts, IndexSpan columns,
                std::span<const T> values);
   SparseMatrix(SparseMatrix&& other) noexcept;

@@ -52,8 +52,8 @@ std::array<std::int64_t, 3> lay_out_hdf5(StagedFile& staged, const Hdf5Target& t
 // Throws unless the file is new, or is one that the dataset can be added to.
 void check_hdf5_target(const Hdf5Target& target);
 
-// Collective. A row-major dataset. Each rank writes its own block, in bands of
-// rows that hold about `band` values.
+// Collective. A row-major dataset. Each rank writes its own block, in bands of rows that hold
+// about `band` values.
 template <class T>
 void write_hdf5(Runtime& runtime, GridView<const T> matrix, const Hdf5Target& target,
                 const Attributes& attributes, std::int64_t band = std::int64_t{1} << 21);

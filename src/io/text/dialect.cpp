@@ -200,8 +200,7 @@ class Opening {
   }
 
   // Tabs count as blanks. That would misread a spreadsheet, whose lines have equally many of them,
-  // if
-  // it has empty cells or blanks between thousands.
+  // if it has empty cells or blanks between thousands.
   void check_tabs() const {
     std::vector<std::pair<std::size_t, Lines>> sheet;
     for (std::size_t k = at_; k < rows_.size(); ++k) {
@@ -252,8 +251,7 @@ class Opening {
     } else if (vector_length > 0) {
       throw bad_input(
           "{}, line {}: {} could be two values, or one with a decimal comma; put a space after "
-          "each "
-          "comma, or write decimal points",
+          "each comma, or write decimal points",
           name_, first_line_ + at_, in_quotes(without_blanks(lines_[at_])));
     } else {
       note("is taken as cells between commas, not as a number with a decimal comma");
