@@ -15,11 +15,14 @@ endif()
 pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET PETSc)
 pkg_search_module(SCALAPACK REQUIRED IMPORTED_TARGET scalapack-openmpi scalapack)
 
-foxgrid_add_executable(bench_cg bench_cg.cpp)
-target_link_libraries(bench_cg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
+foreach(name amg cg inputs small)
+  foxgrid_add_executable(bench_${name} bench_${name}.cpp)
+  target_link_libraries(bench_${name} PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
+  target_compile_options(bench_${name} PRIVATE -O1)  # all that they time is in the libraries
+endforeach()
 
-foxgrid_add_executable(bench_amg bench_amg.cpp)
-target_link_libraries(bench_amg PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
+foxgrid_add_executable(petsc_solve petsc_solve.cpp)
+target_link_libraries(petsc_solve PRIVATE MPI::MPI_CXX PkgConfig::PETSC)
 
 foxgrid_add_executable(bench_read bench_read.cpp)
 target_link_libraries(bench_read PRIVATE foxgrid foxgrid_mpi)

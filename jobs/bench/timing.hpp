@@ -28,12 +28,13 @@ struct Contender {
   [[nodiscard]] double median() const { return median_of(seconds); }
   // This one's time over another's. Each round is compared by itself, so a slow spell of the
   // machine falls on both.
-  [[nodiscard]] double over(const Contender& other) const {
+  [[nodiscard]] std::vector<double> ratios_to(const Contender& other) const {
     std::vector<double> ratios(seconds.size());
     std::transform(seconds.begin(), seconds.end(), other.seconds.begin(), ratios.begin(),
                    std::divides());
-    return median_of(ratios);
+    return ratios;
   }
+  [[nodiscard]] double over(const Contender& other) const { return median_of(ratios_to(other)); }
   // From the fastest run to the slowest, in percent of the median.
   [[nodiscard]] double spread() const {
     const auto [least, most] = std::minmax_element(seconds.begin(), seconds.end());
@@ -61,11 +62,15 @@ inline void race(std::vector<Contender>& contenders, int rounds = 11) {
   }
 }
 
-template <class... Args>
-void say(fmt::format_string<Args...> format, Args&&... args) {
+inline int world_rank() {
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (rank == 0) std::puts(fmt::format(format, std::forward<Args>(args)...).c_str());
+  return rank;
+}
+
+template <class... Args>
+void say(fmt::format_string<Args...> format, Args&&... args) {
+  if (world_rank() == 0) std::puts(fmt::format(format, std::forward<Args>(args)...).c_str());
   std::fflush(stdout);
 }
 
