@@ -1,4 +1,5 @@
 foxgrid_add_library(foxgrid_kernels STATIC
+  cpu/avx512_compress.cpp
   cpu/blas.cpp
   cpu/builtin_partitions.cpp
   cpu/builtin_scans.cpp
@@ -10,6 +11,7 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/library.cpp
   cpu/mirroring.cpp
   cpu/sliced_layout.cpp
+  cpu/sliced_values.cpp
   cpu/sparse.cpp
   cpu/vector.cpp
   cpu/workers.cpp

@@ -57,13 +57,7 @@ struct ExactSum {
   // digits, which a GPU would have to hold in memory.
   [[nodiscard]] FOXGRID_HOST_DEVICE double value() const {
     if (words[digits] != 0) return NAN;
-    int low = digits;
-    int high = -1;
-    for (int w = 0; w < digits; ++w) {
-      if (words[w] == 0) continue;
-      low = low < w ? low : w;
-      high = w;
-    }
+    const auto [low, high] = words_in_use();
     std::int64_t carry = 0;
     for (int w = low; w <= high; ++w) carry = (carry + words[w]) >> 32;
     const std::int64_t sign = carry < 0 ? -1 : 1;
@@ -94,7 +88,32 @@ struct ExactSum {
   }
 
  private:
+  static_assert(word_count % 4 == 0);
   static constexpr std::uint64_t digit_mask = 0xffffffffU;
+
+  struct Span {
+    int low;
+    int high;  // inclusive
+  };
+
+  // In whole fours.
+  [[nodiscard]] FOXGRID_HOST_DEVICE Span words_in_use() const {
+    int low = digits;
+    int high = -1;
+    for (int w = 0; w < word_count; w += 4) {
+      if ((words[w] | words[w + 1] | words[w + 2] | words[w + 3]) == 0) continue;
+      low = low < w ? low : w;
+      high = w + 3;
+    }
+    return {low, high};
+  }
+
+  // Biased, of a positive number.
+  FOXGRID_HOST_DEVICE static int exponent_of(double value) {
+    std::uint64_t bits = 0;
+    std::memcpy(&bits, &value, sizeof bits);
+    return static_cast<int>(bits >> 52U);
+  }
 
   // A digit, the two below it, and whether any further one is set.
   struct Window {
@@ -107,11 +126,17 @@ struct ExactSum {
     // Takes the leading 64 bits. Setting the last when any later bit is set makes one rounding
     // right.
     [[nodiscard]] FOXGRID_HOST_DEVICE double rounded() const {
-      const int zeros = 31 - std::ilogb(static_cast<double>(first));
+      const int zeros = 31 - (exponent_of(static_cast<double>(first)) - 1023);
       const std::uint64_t tail = third << zeros;
       const std::uint64_t leading = (((first << 32U) | second) << zeros) | (tail >> 32U);
       const std::uint64_t inexact = ((tail & digit_mask) | rest) != 0 ? 1U : 0U;
-      return std::ldexp(static_cast<double>(leading | inexact), 32 * (word - 1) - zeros - 1074);
+      const auto whole = static_cast<double>(leading | inexact);
+      const int exponent = 32 * (word - 1) - zeros - 1074;
+      if (exponent < -1022 || exponent > 1023) return std::ldexp(whole, exponent);
+      const std::uint64_t power = static_cast<std::uint64_t>(exponent + 1023) << 52U;
+      double factor = 0;
+      std::memcpy(&factor, &power, sizeof factor);
+      return whole * factor;
     }
   };
 };

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 
-#include "kernels/device.hpp"
-#include "kernels/product.hpp"
+#include "kernels/vector_kernels.hpp"
 
 namespace foxgrid::detail {
 
@@ -35,6 +35,17 @@ class SparseKernels {
   // The product on the leaves at `positions` of the order.
   virtual void multiply(const DeviceMatrix& a, Range positions, MatrixView<const T> x,
                         const Product<T>& product, Stream& on) = 0;
+
+  // cg_direction, and then the product with the new p, which a back end may do in one pass. The
+  // positions start at 0 and have rising leaves. It calls `when_others_turned` once p is ready
+  // on all other leaves.
+  virtual void turn_and_multiply(VectorKernels<T>& vectors, const CgView<T>& cg,
+                                 const DeviceMatrix& a, Range positions, const Product<T>& product,
+                                 const std::function<void()>& when_others_turned, Stream& on) {
+    vectors.cg_direction(cg, on);
+    when_others_turned();
+    multiply(a, positions, cg.p, product, on);
+  }
 };
 
 }  // namespace foxgrid::detail

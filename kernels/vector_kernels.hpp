@@ -70,6 +70,10 @@ class VectorKernels {
   // x += alpha p; stop? beta = new rz / old rz; p = z + beta p. Reads 3 and writes 2.
   virtual void cg_direction(const CgView<T>& cg, Stream& on) = 0;
 
+  // True only if no column runs, so that the rest of a batch can be skipped. A back end that would
+  // have to wait for the answer says false.
+  [[nodiscard]] virtual bool has_stopped(Gate /*gate*/) const { return false; }
+
   // z, q, s and p turn by beta; x, r, u and w advance along them by alpha; adds the sums. When
   // starting, both coefficients are zero.
   virtual void pipelined_step(const PipelinedView<T>& cg, bool starting, Stream& on) = 0;

@@ -1,7 +1,6 @@
 #include "mpi/halo.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "kernels/dense_kernels.hpp"
 #include "kernels/host_lists.hpp"
@@ -59,7 +58,7 @@ template <class T>
 Halo<T>::Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numbering)
     : runtime_(runtime), plan_(runtime, rows, numbering) {
   agree(runtime.comm(), [&] {
-    send_rows_ = uploaded(runtime.device(), std::exchange(plan_.send_rows, {}), runtime.compute());
+    send_rows_ = uploaded(runtime.device(), plan_.send_rows, runtime.compute());
     packed_event_ = runtime.device().make_event();
     arrived_ = runtime.device().make_event();
   });

@@ -79,6 +79,7 @@ class Halo {
   // Collective.
   Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numbering);
 
+  [[nodiscard]] std::span<const std::int32_t> sent_rows() const { return plan_.send_rows; }
   // Makes room for vectors with this many columns.
   void reserve(std::int64_t columns);
   // Collective. Starts to fill the margins of x, once the earlier work on `on` is done.

@@ -80,7 +80,8 @@ Runtime::Runtime(MPI_Comm parent, const RuntimeOptions& options)
     : comm_(parent, meter_, options.chunk_bytes),
       node_(comm_.split_by_node()),
       allowed_cores_(usable_cores()),
-      cores_(share_of_cores(node_, allowed_cores_)) {
+      cores_(share_of_cores(node_, allowed_cores_)),
+      node_bytes_(node_memory_bytes()) {
   const std::string device = agreed_choice(comm_, "device", options.device, "cpu", "cuda");
   const std::string transport = agreed_choice(comm_, "transport", options.transport, "mpi", "nccl");
   const CallersGpu callers(device != "cpu");
@@ -140,7 +141,7 @@ const ProcessGrid& Runtime::grid(int rows) {
 void Runtime::require_memory(double bytes, std::string_view what, std::string_view advice) const {
   const double needed = node_.reduced(bytes, MPI_SUM);
   agree(comm_, [&] {
-    const auto present = static_cast<double>(node_memory_bytes());
+    const auto present = static_cast<double>(node_bytes_);
     if (needed > present) {
       throw machine_failure("out of memory: {} needs {:.3g} GiB on a node that has {:.3g} GiB; {}",
                             what, needed / gibibyte, present / gibibyte,
@@ -166,7 +167,7 @@ void Runtime::require_device_memory(double bytes, std::string_view what,
 }
 
 GpuFacts Runtime::gpu_facts() const {
-  return gpu_ ? gpu_->facts() : GpuFacts{.memory_bytes = node_memory_bytes()};
+  return gpu_ ? gpu_->facts() : GpuFacts{.memory_bytes = node_bytes_};
 }
 
 }  // namespace foxgrid::detail

@@ -111,6 +111,7 @@ class Runtime {
   std::vector<int> allowed_cores_;
   int cores_;
   int threads_ = 1;
+  std::int64_t node_bytes_;
   Fallback fallback_;
   bool replays_ = false;
   std::vector<int> gpu_sharers_;  // the node's ranks that have this one's GPU, and itself

@@ -48,7 +48,7 @@ class CpuDevice final : public Device {
         simd_(std::move(simd)),
         f32_(make_kernels(simd_kernels(simd_).f32)),
         f64_(make_kernels(simd_kernels(simd_).f64)),
-        workers_(team_, simd_kernels(simd_).moves, simd_.starts_with("avx")) {}
+        workers_(team_, move_kernels(simd_), simd_.starts_with("avx")) {}
 
   [[nodiscard]] const Workers& workers() const { return workers_; }
 

@@ -33,10 +33,10 @@ namespace foxgrid::detail::cpu::HWY_NAMESPACE {
 template <class T>
 constexpr LeafKernels<T> leaf_kernels{dot<T>,           update_residual<T>, update_direction<T>,
                                       correct<T>,       update<T>,          sliced_product<T>,
-                                      panel_product<T>, add_partials<T>};
+                                      panel_product<T>, add_partials<T>,    HWY_TARGET == HWY_AVX3};
 
 extern const SimdKernels kernels;
-constexpr SimdKernels kernels{leaf_kernels<float>, leaf_kernels<double>, move_kernels};
+constexpr SimdKernels kernels{leaf_kernels<float>, leaf_kernels<double>, moves};
 
 }  // namespace foxgrid::detail::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

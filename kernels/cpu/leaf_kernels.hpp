@@ -19,11 +19,19 @@ struct LeafDiagonals {
   const T* preconditioner;
 };
 
+// Vectors that a product prefetches a leaf of, for the step after it. They are all null if
+// everything is in cache anyway.
+template <class T>
+using Upcoming = std::array<const T*, 3>;
+
 // Rows of a dense block that are stored together, column after column.
 inline constexpr int panel_height = 32;
 
 // Bytes by which a product asks for a matrix's values ahead of their use.
 inline constexpr int prefetch_distance = 1024;
+
+// Beyond this, data is taken to have left a core's cache by its next use.
+inline constexpr std::int64_t core_cache_bytes = 512 << 10;
 
 // `n` is a multiple of sum_lanes, and vectors are aligned to 64 bytes. A product is compensated
 // if `error` is not null.
@@ -32,10 +40,10 @@ struct LeafKernels {
   // Returns x.y.
   LeafSums (*dot)(std::int64_t n, const T* x, const T* y);
   // r = from - alpha q, where r may be either. Returns rr and rz. Stores z unless it is null.
+  // Prefetches `ahead` rows on, unless that is 0.
   LeafSums (*update_residual)(std::int64_t n, const T* from, T alpha, const T* q, T* r, T* z,
-                              LeafDiagonals<T> diagonals);
-  // x += alpha p; p = z + beta p. On any number of leaves, from the last row to the first: it
-  // starts on what the step before left in cache, and ends where the next one starts.
+                              LeafDiagonals<T> diagonals, std::int64_t ahead);
+  // x += alpha p; p = z + beta p. On any number of leaves.
   void (*update_direction)(std::int64_t n, T alpha, T beta, const T* z, T* p, T* x);
   // x += preconditioner r
   void (*correct)(std::int64_t n, const T* preconditioner, const T* r, T* x);
@@ -43,12 +51,14 @@ struct LeafKernels {
   void (*update)(std::int64_t n, const T* base, T omega, const T* diagonal, const T* other,
                  const T* ax, T* y);
   // x, y and error point at the leaf's first row.
-  void (*sliced_product)(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error);
+  void (*sliced_product)(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
+                         const Upcoming<T>& upcoming);
   // One panel times x.
   void (*panel_product)(std::int64_t cols, const T* panel, const T* x, T* y, T* error);
   // y = the sum of `count` vectors that lie `stride` apart; `errors` lie the same way.
   void (*add_partials)(std::int64_t n, std::int64_t count, std::int64_t stride, const T* partials,
                        const T* errors, T* y, T* error);
+  bool picks_from_windows;  // in one instruction
 };
 
 struct SimdKernels {
@@ -59,5 +69,7 @@ struct SimdKernels {
 
 // `simd` is one of available_simd().
 const SimdKernels& simd_kernels(const std::string& simd);
+// Its moves, or better ones that this CPU has.
+MoveKernels move_kernels(const std::string& simd);
 
 }  // namespace foxgrid::detail::cpu

@@ -24,26 +24,26 @@ struct ColumnSet {
 // that it returns to that column's part of `sums`. Columns go in groups, so that a leaf of the
 // matrix is read from memory once for the whole group.
 template <class Body>
-void sum_over_leaves(Range leaves, const ColumnSet& columns, DeviceSpan<ExactSum> sums,
+void sum_over_leaves(Range leaves, const ColumnSet& columns, DeviceSpan<ExactSum> sums, int threads,
                      const Body& body) {
   constexpr std::int64_t group = 8;
-  const std::int64_t per_column = sums.size() / columns.count;
+  const std::int64_t per_column = columns.count == 1 ? sums.size() : sums.size() / columns.count;
   std::array<ExactSum, group * std::tuple_size_v<LeafSums>> own;
   for (std::int64_t first = 0; first < columns.count; first += group) {
     const std::int64_t width = std::min(group, columns.count - first);
-    std::fill_n(own.begin(), width * per_column, ExactSum{});
+    ExactSum* const totals = sums.data() + first * per_column;
+    ExactSum* const to = threads > 1 ? own.data() : totals;
+    if (threads > 1) std::fill_n(to, width * per_column, ExactSum{});
     for (std::int64_t leaf = leaves.first; leaf < leaves.last; ++leaf) {
       for (std::int64_t c = 0; c < width; ++c) {
         if (!columns.runs(first + c)) continue;
         const LeafSums terms = body(leaf, first + c);
-        for (std::int64_t s = 0; s < per_column; ++s) own[c * per_column + s].add(terms[s]);
+        for (std::int64_t s = 0; s < per_column; ++s) to[c * per_column + s].add(terms[s]);
       }
     }
-    if (per_column == 0) continue;
+    if (threads == 1 || per_column == 0) continue;
 #pragma omp critical(foxgrid_leaf_sums)
-    for (std::int64_t s = 0; s < width * per_column; ++s) {
-      sums.data()[first * per_column + s].add(own[s]);
-    }
+    for (std::int64_t s = 0; s < width * per_column; ++s) totals[s].add(own[s]);
   }
 }
 
@@ -53,13 +53,19 @@ std::int64_t vector_pass_bytes(Leaves leaves) {
   return leaves.padded_rows * std::int64_t{4 * sizeof(T)};
 }
 
+// A step that goes backwards starts on what the one before it left in cache, and ends where the
+// next one starts.
+enum class Sweep { forwards, backwards };
+
 // Calls body(rows, column) for every leaf, on the whole team.
-template <class T, class Body>
+template <class T, Sweep Way = Sweep::forwards, class Body>
 void for_each_leaf(const Team& team, Leaves leaves, const ColumnSet& columns,
                    DeviceSpan<ExactSum> sums, const Body& body) {
-  team.share(leaves.count(), vector_pass_bytes<T>(leaves) * columns.count, [&](Range own) {
-    sum_over_leaves(own, columns, sums, [&](std::int64_t leaf, std::int64_t column) {
-      return body(leaves.rows(leaf), column);
+  team.run(vector_pass_bytes<T>(leaves) * columns.count, [&](int thread, int threads) {
+    const Range own = even_share(leaves.count(), thread, threads);
+    sum_over_leaves(own, columns, sums, threads, [&](std::int64_t leaf, std::int64_t column) {
+      return body(leaves.rows(Way == Sweep::forwards ? leaf : own.first + own.last - 1 - leaf),
+                  column);
     });
   });
 }
@@ -81,6 +87,16 @@ LeafDiagonals<T> at(const Diagonals<T>& diagonals, Range rows) {
   return {at(diagonals.weights, rows), at(diagonals.preconditioner, rows)};
 }
 
+// What fuse() will read.
+template <class T>
+Upcoming<T> operands_of(const Product<T>& product, Range rows, std::int64_t column) {
+  Upcoming<T> operands{at(product.other, rows, column), at(product.base, rows, column),
+                       at(product.diagonals.preconditioner, rows)};
+  std::replace(operands.begin(), operands.end(), static_cast<const T*>(nullptr),
+               static_cast<const T*>(at(product.y, rows, column)));
+  return operands;
+}
+
 // The fused part of a product, once y holds Ax on these rows.
 template <class T>
 LeafSums fuse(const LeafKernels<T>& leaf, const Product<T>& product, Range rows,
@@ -94,7 +110,8 @@ LeafSums fuse(const LeafKernels<T>& leaf, const Product<T>& product, Range rows,
     return {};
   }
   if (product.fusion == Fusion::dot) return leaf.dot(rows.size(), other, y);
-  return leaf.update_residual(rows.size(), other, T{1}, y, y, nullptr, at(product.diagonals, rows));
+  return leaf.update_residual(rows.size(), other, T{1}, y, y, nullptr, at(product.diagonals, rows),
+                              0);
 }
 
 }  // namespace foxgrid::detail::cpu

@@ -15,11 +15,16 @@ class Mirror {
  public:
   Mirror(std::int64_t leaf_length, int height) : leaf_length_(leaf_length), height_(height) {}
 
-  // Leaves must come in order, and outlive this object.
-  SlicedLeaf rewrite(const SlicedLeaf& plain) {
+  // Leaves must come in order, and outlive this object. They give up their other lists.
+  SlicedLeaf rewrite(SlicedLeaf& plain) {
     block_ = plain.block;
     leaves_.push_back({block_, std::ssize(slices_)});
-    SlicedLeaf leaf{plain.block, 0, {}, plain.narrow, plain.wide, {}};
+    SlicedLeaf leaf{.block = plain.block,
+                    .reach = plain.reach,
+                    .in_window = std::move(plain.in_window),
+                    .narrow = std::move(plain.narrow),
+                    .wide = std::move(plain.wide),
+                    .sorted_place = std::move(plain.sorted_place)};
     const std::int64_t start = end_;
     std::int64_t row = (std::ssize(leaves_) - 1) * leaf_length_;
     const SharedStep* steps = plain.shared.data();
@@ -82,7 +87,7 @@ class Mirror {
     steps_.assign(plain.begin(), plain.end());
     std::int64_t stored = std::ssize(plain);
     for (SharedStep& step : steps_) {
-      if (!aligned || step.offset >= 0) break;
+      if (!aligned || step.offset >= 0 || std::ssize(plain) - stored == UINT16_MAX) break;
       if (const auto [first, second] = sources(step); first && second) {
         step.first_nodes =
             static_cast<std::int32_t>(height_ - (row + step.offset) / block_ % height_);
@@ -115,7 +120,7 @@ void mirror_leaves(std::vector<SlicedLeaf>& leaves, std::int64_t leaf_length, in
   Mirror mirror(leaf_length, height);
   std::vector<SlicedLeaf> mirrored;
   mirrored.reserve(leaves.size());
-  for (const SlicedLeaf& leaf : leaves) mirrored.push_back(mirror.rewrite(leaf));
+  for (SlicedLeaf& leaf : leaves) mirrored.push_back(mirror.rewrite(leaf));
   leaves = std::move(mirrored);
 }
 

@@ -1,6 +1,6 @@
-// The scan on the CPU. A block is a whole subtree that fits the second-level cache. Reading it
-// gives the totals of its eights, which are swept up to the block's total. The carry joins the
-// blocks. Then the eights are swept down, and strips of them are expanded and written.
+// The scan on the CPU. A block is a whole subtree that fits the second-level cache. Reading it,
+// strip by strip, sweeps it up to its total. The carry joins the blocks. Then it is swept down, and
+// the strips are written.
 #pragma once
 
 #include <algorithm>
@@ -17,16 +17,22 @@ namespace foxgrid::detail::cpu {
 template <class Item, class Value, class Op>
 class ScanPass final : public BlockPass {
  public:
-  static constexpr int strip_width = std::bit_floor(std::max<std::size_t>(32 / sizeof(Value), 1));
-  static constexpr std::int64_t strip = std::int64_t{8} * strip_width;
-  static constexpr std::int64_t block_length = 256 * strip;
+  static constexpr std::int64_t widest = std::max(sizeof(Item), sizeof(Value));
+  static constexpr std::int64_t strip = std::bit_floor(std::max<std::size_t>(2048 / widest, 16));
+  static constexpr std::int64_t strips = 64;
+  static constexpr std::int64_t block_length = strips * strip;
+  static constexpr std::int64_t tops = strip / 16;  // a strip's subtrees of 16 items
 
   struct alignas(64) Scratch {
-    alignas(64) Value eights[std::max(block_length / 8, strip)];
-    alignas(64) Value nodes[std::max(block_length / 8, strip)];
-    alignas(64) Value levels[std::max(block_length / 8, strip)];
-    alignas(64) Value before_eights[block_length / 8];
-    alignas(64) Value prefixes[block_length + 1];
+    Fours<Item, Value, strip / 4> items[strips];
+    Fours<Value, Value, tops> fours[strips];
+    alignas(64) Value totals[strips * tops];
+    alignas(64) Value befores[strips * tops + 1];
+    // The rest of the tree, or all of a block that is shorter than a strip.
+    alignas(64) Value nodes[strips * tops];
+    alignas(64) Value levels[strips * tops];
+    alignas(64) std::byte room_for_a_line[64];
+    alignas(64) Value prefixes[strip + 1];
     Value total;
     Value ends[2];  // the prefixes before and after the block
   };
@@ -71,92 +77,73 @@ class ScanPass final : public BlockPass {
   }
 
  private:
-  // Any association will do for integers, and from four bytes on plain loops beat the shuffles.
-  static constexpr bool in_order = std::is_integral_v<Value> && sizeof(Value) >= 4;
-
-  Value fold_strip(const Item* in, bool is_first, Value total) const {
-    if (is_first) {
-      total = static_cast<Value>(in[0]);  // NOLINT(bugprone-signed-char-misuse): a number
-      for (std::int64_t i = 1; i < strip; ++i) total = op_(total, static_cast<Value>(in[i]));
-    } else {
-#ifndef __CUDACC__
-#pragma GCC unroll 1
-#endif
-      for (std::int64_t i = 0; i < strip; ++i) total = op_(total, static_cast<Value>(in[i]));
-    }
-    return total;
-  }
-
-  Value scan_strip(const Item* __restrict in, Value running, Value* __restrict prefixes) const {
-    for (std::int64_t i = 0; i < strip; i += 8) {
-      for (std::int64_t j = i; j < i + 8; ++j) {
-        prefixes[j] = running;
-        running = op_(running, static_cast<Value>(in[j]));
-      }
-    }
-    return running;
-  }
+  // The end of a strip's output, which waits for the next strip to fill its cache line.
+  struct Unwritten {
+    std::byte bytes[64];
+    std::int64_t count = 0;
+  };
 
   // Writes one block and reads another, strip by strip. Either may be -1.
   void step(std::int64_t block, std::int64_t next, std::byte* own) {
     Scratch& s = *reinterpret_cast<Scratch*>(own);
-    std::int64_t flushed = 0;
+    if (block < 0 && next < 0) return;
+    Unwritten unwritten;
     if (length_ < strip) {
-      if (block >= 0) expand_short(block, s);
+      if (block >= 0) {
+        sweep_down(items(block), length_, s.nodes, s.ends[0], s.levels, s.prefixes, op_);
+        s.prefixes[length_] = s.ends[1];
+        write_prefixes(block, {0, length_}, s, unwritten);
+      }
       if (next >= 0) s.total = sweep_up(items(next), length_, s.nodes, op_);
-    } else if constexpr (in_order) {
-      workers_.vectorized([&] {
-        Value running = s.ends[0];
-        Value total{};
-        for (std::int64_t i = 0; i < length_; i += strip) {
-          if (next >= 0) total = fold_strip(items(next) + i, i == 0, total);
-          if (block < 0) continue;
-          running = scan_strip(items(block) + i, running, s.prefixes + i);
-          check_overflow(block, {i, i + strip}, s.prefixes);
-          if (i % (2 * strip) == 0 && i > 0) flush(block, s, flushed, i - 1, false);
-        }
-        s.total = total;
-      });
-    } else {
-      workers_.vectorized_narrowly([&] {
-        const std::int64_t eights = length_ / 8;
-        if (block >= 0)
-          sweep_down(s.eights, eights, s.nodes, s.ends[0], s.levels, s.before_eights, op_);
-        for (std::int64_t i = 0; i < length_; i += strip) {
-          if (next >= 0) sweep_strip_up<strip_width>(items(next) + i, s.eights + i / 8, op_);
-          if (block < 0) continue;
-          sweep_strip_down<strip_width>(items(block) + i, s.before_eights + i / 8, s.prefixes + i,
-                                        op_);
-          check_overflow(block, {i, i + strip}, s.prefixes);
-          if (i % (2 * strip) == 0 && i > 0) flush(block, s, flushed, i - 1, false);
-        }
-        if (next >= 0) s.total = sweep_up(s.eights, eights, s.nodes, op_);
-      });
+      return;
     }
-    if (block < 0) return;
-    s.prefixes[length_] = s.ends[1];
-    flush(block, s, flushed, length_, true);
+    workers_.vectorized([&] {
+      const MoveKernels& moves = workers_.moves();
+      constexpr std::int64_t part = strip * sizeof(Item) / 4;
+      alignas(64) Value fours[strip / 4];
+      if (block >= 0) {
+        sweep_down(s.totals, length_ / 16, s.nodes, s.ends[0], s.levels, s.befores, op_);
+        s.befores[length_ / 16] = s.ends[1];
+      }
+      for (std::int64_t k = 0; k < length_ / strip; ++k) {
+        // Memory must stay busy all the time, so a later strip is asked for in parts.
+        const auto* later =
+            reinterpret_cast<const std::byte*>(items(next < 0 ? block : next) + k * strip) +
+            read_ahead(k * 4 * part, length_ * sizeof(Item), block < 0 ? 1 : next - block);
+        const std::int64_t wanted = next < 0 ? 0 : part;
+        prefetch_lines(later, wanted);
+        if (block >= 0) s.fours[k].down(moves, s.befores + k * tops, fours, op_);
+        prefetch_lines(later + part, wanted);
+        if (block >= 0) s.items[k].down(moves, fours, s.prefixes, op_);
+        prefetch_lines(later + 2 * part, wanted);
+        if (next >= 0) s.items[k].up(moves, items(next) + k * strip, fours, op_);
+        prefetch_lines(later + 3 * part, wanted);
+        if (next >= 0) s.fours[k].up(moves, fours, s.totals + k * tops, op_);
+        if (block < 0) continue;
+        s.prefixes[strip] = s.befores[(k + 1) * tops];
+        write_prefixes(block, {k * strip, (k + 1) * strip}, s, unwritten);
+      }
+      if (next >= 0) s.total = sweep_up(s.totals, length_ / 16, s.nodes, op_);
+    });
   }
 
-  void expand_short(std::int64_t block, Scratch& s) {
-    sweep_down(items(block), length_, s.nodes, s.ends[0], s.levels, s.prefixes, op_);
-    check_overflow(block, {0, length_}, s.prefixes);
-  }
-
-  // Copies out the first `count` values, but for the bytes that have been, and unless it is the
-  // block's end only up to a cache line's border.
-  void flush(std::int64_t block, const Scratch& s, std::int64_t& flushed, std::int64_t count,
-             bool is_end) const {
+  // Those of the items `range` of a block. Only the block's end can lie inside a cache line.
+  void write_prefixes(std::int64_t block, Range range, Scratch& s, Unwritten& unwritten) {
+    check_overflow(block, range, s.prefixes);
     constexpr std::int64_t value_bytes = sizeof(Value);
-    auto* to =
-        reinterpret_cast<std::byte*>(static_cast<Value*>(piece_.output) + first_ + block * length_);
-    const auto* from = reinterpret_cast<const std::byte*>(s.prefixes + (piece_.exclusive ? 0 : 1));
-    std::int64_t end = count * value_bytes;
-    if (!is_end) end -= static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to + end) % 64);
+    auto* to = reinterpret_cast<std::byte*>(static_cast<Value*>(piece_.output) + first_ +
+                                            block * length_ + range.first) -
+               unwritten.count;
+    std::byte* const from = reinterpret_cast<std::byte*>(s.prefixes) +
+                            (piece_.exclusive ? 0 : value_bytes) - unwritten.count;
+    std::memcpy(from, unwritten.bytes, unwritten.count);
+    std::int64_t bytes = range.size() * value_bytes + unwritten.count;
+    unwritten.count = range.last == length_ ? 0 : std::min(bytes, past_line(to + bytes));
+    bytes -= unwritten.count;
+    std::memcpy(unwritten.bytes, from + bytes, unwritten.count);
     // In place the target has just been read, so there is nothing to gain by streaming.
-    const std::int64_t whole_bytes = piece_.output == piece_.input ? 0 : piece_.count * value_bytes;
-    workers_.copy_out(to + flushed, from + flushed, end - flushed, whole_bytes);
-    flushed = end;
+    workers_.copy_out(to, from, bytes,
+                      piece_.output == piece_.input ? 0 : piece_.count * value_bytes);
   }
 
   [[nodiscard]] const Item* items(std::int64_t block) const {
@@ -166,8 +153,9 @@ class ScanPass final : public BlockPass {
   void check_overflow(std::int64_t block, Range range, const Value* prefixes) {
     if constexpr (Checked<Op, Value>) {
       const Item* in = items(block);
+      const std::int64_t first_item = range.first;
       const auto overflows = [&](std::int64_t i) {
-        return op_.overflows(prefixes[i], static_cast<Value>(in[i]));
+        return op_.overflows(prefixes[i - first_item], static_cast<Value>(in[i]));
       };
       std::uint64_t any = 0;
       for (std::int64_t i = range.first; i < range.last; ++i) any |= overflows(i) ? 1U : 0U;

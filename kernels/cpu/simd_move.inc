@@ -1,10 +1,34 @@
 // The loops of MoveKernels. Included by leaf_kernels.cpp.
 
+template <class Word>
+void deal(const void* items, std::int64_t count, void* planes) {
+  const Tag<Word> d;
+  const auto* from = static_cast<const Word*>(items);
+  auto* to = static_cast<Word*>(planes);
+  for (std::int64_t i = 0; i < count; i += lanes<Word>) {
+    Vec<Word> v[4];
+    hn::LoadInterleaved4(d, from + 4 * i, v[0], v[1], v[2], v[3]);
+    for (int plane = 0; plane < 4; ++plane) hn::Store(v[plane], d, to + plane * count + i);
+  }
+}
+
+template <class Word>
+void collect(const void* planes, std::int64_t count, void* items) {
+  const Tag<Word> d;
+  for (std::int64_t i = 0; i < count; i += lanes<Word>) {
+    const auto plane = [&](int p) HWY_ATTR {
+      return hn::Load(d, static_cast<const Word*>(planes) + p * count + i);
+    };
+    hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), d,
+                          static_cast<Word*>(items) + 4 * i);
+  }
+}
+
 #if HWY_TARGET == HWY_EMU128 || HWY_TARGET == HWY_SCALAR
 
 inline void stream(void* to, const void* from, std::int64_t bytes) { std::memcpy(to, from, bytes); }
 
-constexpr MoveKernels move_kernels{{}, stream};
+constexpr std::array<MoveKernels::Compress, 4> compressors{};
 
 #else
 
@@ -60,7 +84,7 @@ struct Packer {
 
 template <class Word>
 std::int64_t compress(const void* items, const std::uint8_t* groups, std::int64_t count,
-                      std::uint8_t group, void* to) {
+                      std::uint8_t group, void* to, std::int64_t ahead) {
   const Tag<std::uint8_t> bytes;
   constexpr int width = Packer<Word>::width;
   constexpr int batch = lanes<std::uint8_t>;
@@ -68,6 +92,7 @@ std::int64_t compress(const void* items, const std::uint8_t* groups, std::int64_
   Word* out = static_cast<Word*>(to);
   std::int64_t i = 0;
   for (; i + batch <= count; i += batch) {
+    prefetch_lines(in + i * sizeof(Word) + ahead, batch * sizeof(Word));
     std::uint64_t wanted = 0;
     hn::StoreMaskBits(bytes, hn::Eq(hn::LoadU(bytes, groups + i), hn::Set(bytes, group)),
                       reinterpret_cast<std::uint8_t*>(&wanted));
@@ -84,8 +109,13 @@ std::int64_t compress(const void* items, const std::uint8_t* groups, std::int64_
   return out - static_cast<Word*>(to);
 }
 
-constexpr MoveKernels move_kernels{{compress<std::uint8_t>, compress<std::uint16_t>,
-                                    compress<std::uint32_t>, compress<std::uint64_t>},
-                                   stream};
+constexpr std::array compressors{compress<std::uint8_t>, compress<std::uint16_t>,
+                                 compress<std::uint32_t>, compress<std::uint64_t>};
 
 #endif
+
+constexpr MoveKernels moves{
+    compressors,
+    {deal<std::uint8_t>, deal<std::uint16_t>, deal<std::uint32_t>, deal<std::uint64_t>},
+    {collect<std::uint8_t>, collect<std::uint16_t>, collect<std::uint32_t>, collect<std::uint64_t>},
+    stream};

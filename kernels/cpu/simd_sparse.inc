@@ -1,17 +1,80 @@
 // The product with a leaf in the sliced layout. Included by leaf_kernels.cpp.
 
-// x[index[0]], x[index[1]], ... from single loads, which beat the gather instructions on AMD
-// processors and on Intel's since their microcode was hardened.
-template <class D, class Index>
+// `Run` values from each of x[index[0]], x[index[1]], ... by single loads, which beat the gather
+// instructions on AMD processors and on Intel's since their microcode was hardened.
+template <int Run = 1, class D, class Index>
 HWY_INLINE hn::Vec<D> gather(D d, const hn::TFromD<D>* x, const Index* index) {
   constexpr int count = static_cast<int>(hn::MaxLanes(D()));
-  if constexpr (count == 1) {
+  if constexpr (count == Run) {
     return hn::LoadU(d, x + *index);
   } else {
     const hn::Half<D> half;
-    return Combine(d, gather(half, x, index + count / 2), gather(half, x, index));
+    return Combine(d, gather<Run>(half, x, index + count / 2 / Run), gather<Run>(half, x, index));
   }
 }
+
+// xs[j] is x[index[0] + j], x[index[1] + j], ... A block's three are loaded as one, with a fourth.
+template <class T, int Block, class Index>
+HWY_INLINE void gather_nodes(const T* x, const Index* index, Vec<T> (&xs)[Block]) {
+  const Tag<T> d;
+  if constexpr (Block == 3 && lanes<T> >= 4) {
+    Vec<T> even[2];
+    Vec<T> odd[2];
+    for (int half = 0; half < 2; ++half) {
+      const Vec<T> low = gather<4>(d, x, index + half * lanes<T> / 2);
+      const Vec<T> high = gather<4>(d, x, index + half * lanes<T> / 2 + lanes<T> / 4);
+      even[half] = ConcatEven(d, high, low);
+      odd[half] = ConcatOdd(d, high, low);
+    }
+    xs[0] = ConcatEven(d, even[1], even[0]);
+    xs[1] = ConcatEven(d, odd[1], odd[0]);
+    xs[2] = ConcatOdd(d, even[1], even[0]);
+  } else {
+    for (int j = 0; j < Block; ++j) xs[j] = gather(d, x + j, index);
+  }
+}
+
+#if HWY_TARGET == HWY_AVX3
+// Lane l is lane index[l] of `low` and `high` side by side. Highway 1.0 has no such operation.
+HWY_INLINE Vec<double> pick(Vec<double> low, Vec<double> high, Vec<std::int64_t> index) {
+  return {_mm512_permutex2var_pd(low.raw, index.raw, high.raw)};
+}
+HWY_INLINE Vec<float> pick(Vec<float> low, Vec<float> high, Vec<std::int32_t> index) {
+  return {_mm512_permutex2var_ps(low.raw, index.raw, high.raw)};
+}
+
+HWY_INLINE Vec<double> gather_in_window(const double* x, const std::uint8_t* places) {
+  const Tag<double> d;
+  const __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(places));
+  return pick(hn::LoadU(d, x), hn::LoadU(d, x + 8), {_mm512_maskz_cvtepu8_epi64(0xff, bytes)});
+}
+HWY_INLINE Vec<float> gather_in_window(const float* x, const std::uint8_t* places) {
+  const Tag<float> d;
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(places));
+  return pick(hn::LoadU(d, x), hn::LoadU(d, x + 16), {_mm512_maskz_cvtepu8_epi32(0xffff, bytes)});
+}
+
+// Lanes below `split` from `first` and the others from `second`, by loads of whole cache lines.
+template <class T>
+HWY_INLINE Vec<T> spliced(const T* first, const T* second, int split) {
+  using Index = hwy::MakeSigned<T>;
+  const Vec<Index> index =
+      hn::Add(hn::Iota(Tag<Index>(), 0), hn::Set(Tag<Index>(), lanes<T> - split));
+  return pick(hn::Load(Tag<T>(), first + split - lanes<T>), hn::Load(Tag<T>(), second + split),
+              index);
+}
+#else
+template <class T>
+HWY_INLINE Vec<T> gather_in_window(const T* x, const std::uint8_t* places) {
+  return gather(Tag<T>(), x, places);
+}
+
+template <class T>
+HWY_INLINE Vec<T> spliced(const T* first, const T* second, int split) {
+  const Tag<T> d;
+  return hn::IfThenElse(hn::FirstN(d, split), hn::LoadU(d, first), hn::LoadU(d, second));
+}
+#endif
 
 // The sums of a slice's rows. Its nodes take `parts` vectors.
 template <class T, int Block, bool Compensated>
@@ -32,7 +95,14 @@ class SliceSums {
   HWY_INLINE void add_listed(const T* values, const T* x, const Index* columns) {
     for (int part = 0; part < parts; ++part) {
       Vec<T> xs[Block];
-      for (int j = 0; j < Block; ++j) xs[j] = gather(Tag<T>(), x + j, columns + part * lanes<T>);
+      gather_nodes(x, columns + part * lanes<T>, xs);
+      add_stored(part, values, xs);
+    }
+  }
+
+  HWY_INLINE void add_windowed(const T* values, const T* x, const std::uint8_t* places) {
+    for (int part = 0; part < parts; ++part) {
+      const Vec<T> xs[1]{gather_in_window(x, places + part * lanes<T>)};
       add_stored(part, values, xs);
     }
   }
@@ -60,11 +130,9 @@ class SliceSums {
           return hn::LoadU(d, only + (j * Block + i) * height);
         });
       } else {
-        const auto from_first = hn::FirstN(d, split);
         add_blocks(part, xs, [&](int i, int j) HWY_ATTR {
           const int place = (j * Block + i) * height;
-          return hn::IfThenElse(from_first, hn::LoadU(d, first + place),
-                                hn::LoadU(d, second + place));
+          return spliced(first + place, second + place, split);
         });
       }
     }
@@ -120,14 +188,32 @@ class SliceSums {
 template <class T, int Block, bool Compensated>
 class LeafProduct {
  public:
-  HWY_INLINE LeafProduct(const T* values, const T* x, T* y, T* error)
-      : values_(values), x_(x), y_(y), error_(error) {}
+  HWY_INLINE LeafProduct(const T* values, const T* x, T* y, T* error, const Upcoming<T>& upcoming)
+      : values_(values), x_(x), y_(y), error_(error), upcoming_(upcoming) {}
+
+  HWY_INLINE void windowed(SliceRun run, const std::int32_t*& windows,
+                           const std::uint8_t*& places) {
+    Sums sums;
+    if (upcoming_[0] != nullptr) {
+      prefetch<64>(windows + 64);
+      for (int line = 0; line < run.width * Sums::height; line += 64)
+        prefetch<64>(places + 256 + line);
+    }
+    for (int step = 0; step < run.width; ++step) {
+      prefetch<step_bytes>(values_ + ahead);
+      sums.add_windowed(values_, x_ + *windows++, places);
+      values_ += Sums::step_values;
+      places += Sums::height;
+    }
+    finish_slice(sums);
+  }
 
   template <class Index>
   HWY_INLINE void listed(SliceRun run, const Index*& columns) {
     Sums sums;
     for (int step = 0; step < run.width; ++step) {
       prefetch<step_bytes>(values_ + ahead);
+      prefetch<1>(columns + ahead);
       sums.add_listed(values_, x_ + run.base, columns);
       values_ += Sums::step_values;
       columns += Sums::height;
@@ -135,33 +221,15 @@ class LeafProduct {
     finish_slice(sums);
   }
 
-  // Memory must stay busy during the mirrored steps, so every step asks for an equal share of
-  // the next slice. A distant mirror is asked for too: it has left the nearest caches.
+  // Slices of single rows go several at a time, which share the work of reading a step, and whose
+  // sums do not wait for each other.
   HWY_INLINE void shared(SliceRun run, const SharedStep*& steps) {
-    constexpr int half = (step_bytes / 64 + 1) / 2 * 64;
-    constexpr int distant = 16384 / sizeof(T);
-    const std::int64_t stride = std::int64_t{run.width - run.mirrored} * Sums::step_values;
-    const std::int64_t pace = stride / std::max(run.width, 1);
-    for (int slice = 0; slice < run.slices; ++slice) {
-      Sums sums;
-      const T* start = values_;
-      const T* wanted = start + stride + ahead;
-      for (const SharedStep& step : std::span(steps, run.width)) {
-        prefetch<half>(wanted);
-        if (pace * sizeof(T) > half) prefetch<step_bytes - half>(wanted + half / sizeof(T));
-        wanted += pace;
-        if (step.mirrored()) {
-          if (step.first_place < -distant) {
-            prefetch<step_bytes>(start + step.second_place + stride * (Block == 1 ? 4 : 1));
-          }
-          sums.add_mirrored(step, start, x_ + row_ + step.offset);
-        } else {
-          sums.add_shared(values_, x_ + row_ + step.offset);
-          values_ += Sums::step_values;
-        }
-      }
-      finish_slice(sums);
+    constexpr int together = Block == 1 && !Compensated ? 4 / Sums::parts : 1;
+    int left = run.slices;
+    if constexpr (together > 1) {
+      for (; left >= together; left -= together) shared_slices<together>(run, steps);
     }
+    for (; left > 0; --left) shared_slices<1>(run, steps);
     steps += run.width;
   }
 
@@ -170,8 +238,44 @@ class LeafProduct {
   static constexpr int step_bytes = Sums::step_values * sizeof(T);
   static constexpr int ahead = prefetch_distance / sizeof(T);
 
+  // Memory must stay busy during the mirrored steps, so every step asks for an equal share of
+  // the next slices. Of x, the two ends and the middle are those that may have left the cache.
+  template <int Count>
+  HWY_INLINE void shared_slices(SliceRun run, const SharedStep* steps) {
+    constexpr int half = (Count * step_bytes / 64 + 1) / 2 * 64;
+    constexpr std::int64_t rows = std::int64_t{Sums::height} * Block;
+    const std::int64_t stride = std::int64_t{run.width - run.mirrored} * Sums::step_values;
+    const std::int64_t pace = Count * (run.mirrored == 0 ? Sums::step_values : stride / run.width);
+    if (upcoming_[0] != nullptr && run.width > 0) {
+      for (const std::int32_t offset : {steps[0].offset, 0, steps[run.width - 1].offset})
+        prefetch<Count * 64 * Block>(x_ + row_ + offset + ahead);
+    }
+    Sums sums[Count];
+    const T* start = values_;
+    const T* wanted = start + Count * stride + ahead;
+    for (const SharedStep& step : std::span(steps, run.width)) {
+      prefetch<half>(wanted);
+      if (pace * sizeof(T) > half) prefetch<Count * step_bytes - half>(wanted + half / sizeof(T));
+      wanted += pace;
+      const T* x = x_ + row_ + step.offset;
+      if (step.mirrored()) {
+        for (int s = 0; s < Count; ++s)
+          sums[s].add_mirrored(step, start + s * stride, x + s * rows);
+      } else {
+        for (int s = 0; s < Count; ++s) sums[s].add_shared(values_ + s * stride, x + s * rows);
+        values_ += Sums::step_values;
+      }
+    }
+    values_ = start + Count * stride;
+    for (int s = 0; s < Count; ++s) finish_slice(sums[s]);
+  }
+
   HWY_INLINE void finish_slice(const Sums& sums) {
     sums.store(y_, error_, row_);
+    if (upcoming_[0] != nullptr) {
+      prefetch<64 * Block>(y_ + row_ + ahead);
+      for (const T* vector : upcoming_) prefetch<64 * Block>(vector + row_);
+    }
     row_ += Sums::height * Block;
   }
 
@@ -179,13 +283,15 @@ class LeafProduct {
   const T* x_;
   T* y_;
   T* error_;
+  const Upcoming<T>& upcoming_;
   std::int64_t row_ = 0;
 };
 
 template <class T, int Block, bool Compensated>
 HWY_NOINLINE HWY_FLATTEN void multiply_slices(const SlicedLeaf& leaf, const T* values, const T* x,
-                                              T* y, T* error) {
-  LeafProduct<T, Block, Compensated> product(values, x, y, error);
+                                              T* y, T* error, const Upcoming<T>& upcoming) {
+  LeafProduct<T, Block, Compensated> product(values, x, y, error, upcoming);
+  const std::uint8_t* in_window = leaf.in_window.data();
   const std::uint16_t* narrow = leaf.narrow.data();
   const std::int32_t* wide = leaf.wide.data();
   const SharedStep* shared = leaf.shared.data();
@@ -194,18 +300,38 @@ HWY_NOINLINE HWY_FLATTEN void multiply_slices(const SlicedLeaf& leaf, const T* v
       product.listed(run, narrow);
     } else if (run.indexing == Indexing::wide) {
       product.listed(run, wide);
-    } else {
+    } else if (run.indexing == Indexing::shared) {
       product.shared(run, shared);
+    } else if constexpr (Block == 1) {
+      product.windowed(run, wide, in_window);
     }
   }
 }
 
 template <class T>
-void sliced_product(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error) {
-  if (error != nullptr) {
-    if (leaf.block == 3) return multiply_slices<T, 3, true>(leaf, values, x, y, error);
-    return multiply_slices<T, 1, true>(leaf, values, x, y, error);
-  }
-  if (leaf.block == 3) return multiply_slices<T, 3, false>(leaf, values, x, y, error);
-  multiply_slices<T, 1, false>(leaf, values, x, y, error);
+void unsort(const SlicedLeaf& leaf, const T* sorted, T* to) {
+  const std::span<const std::uint16_t> places = leaf.sorted_place;
+  for (std::size_t row = 0; row < places.size(); row += lanes<T>)
+    hn::Store(gather(Tag<T>(), sorted, &places[row]), Tag<T>(), to + row);
+}
+
+template <class T, bool Compensated>
+void multiply_leaf(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
+                   const Upcoming<T>& upcoming) {
+  if (leaf.block == 3)
+    return multiply_slices<T, 3, Compensated>(leaf, values, x, y, error, upcoming);
+  if (leaf.sorted_place.empty())
+    return multiply_slices<T, 1, Compensated>(leaf, values, x, y, error, upcoming);
+  alignas(64) std::array<T, longest_leaf> sorted;
+  alignas(64) std::array<T, longest_leaf> sorted_error;
+  multiply_slices<T, 1, Compensated>(leaf, values, x, sorted.data(), sorted_error.data(), upcoming);
+  unsort(leaf, sorted.data(), y);
+  if constexpr (Compensated) unsort(leaf, sorted_error.data(), error);
+}
+
+template <class T>
+void sliced_product(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
+                    const Upcoming<T>& upcoming) {
+  if (error != nullptr) return multiply_leaf<T, true>(leaf, values, x, y, error, upcoming);
+  multiply_leaf<T, false>(leaf, values, x, y, error, upcoming);
 }

@@ -1,5 +1,11 @@
 // The vector steps of LeafKernels. Included by leaf_kernels.cpp.
 
+// Some processors' own prefetching falls far short of what memory can give.
+template <int Values, class T>
+HWY_INLINE void prefetch_values(const T* vector, std::int64_t row) {
+  if (vector != nullptr) prefetch<Values * sizeof(T)>(vector + row);
+}
+
 template <class T>
 LeafSums dot(std::int64_t n, const T* x, const T* y) {
   const Tag<T> d;
@@ -22,7 +28,7 @@ HWY_INLINE Vec<T> scaled(const T* diagonal, std::int64_t i, Vec<T> v) {
 
 template <class T>
 LeafSums update_residual(std::int64_t n, const T* from, T alpha, const T* q, T* r, T* z,
-                         LeafDiagonals<T> diagonals) {
+                         LeafDiagonals<T> diagonals, std::int64_t ahead) {
   const Tag<T> d;
   const Vec<T> minus_alpha = hn::Set(d, -alpha);
   LaneSums<T> rr;
@@ -30,6 +36,10 @@ LeafSums update_residual(std::int64_t n, const T* from, T alpha, const T* q, T* 
   rr.clear();
   rz.clear();
   for (std::int64_t row = 0; row < n; row += sum_lanes) {
+    if (ahead != 0) {
+      for (const T* vector : {from, q, diagonals.weights, diagonals.preconditioner})
+        prefetch_values<sum_lanes>(vector, row + ahead);
+    }
     for (int part = 0; part < rr.parts; ++part) {
       const std::int64_t i = row + std::int64_t{part} * lanes<T>;
       const Vec<T> next = fused<T>(minus_alpha, hn::Load(d, q + i), hn::Load(d, from + i));
@@ -49,7 +59,7 @@ void update_direction(std::int64_t n, T alpha, T beta, const T* z, T* p, T* x) {
   const Tag<T> d;
   const Vec<T> alphas = hn::Set(d, alpha);
   const Vec<T> betas = hn::Set(d, beta);
-  for (std::int64_t i = n - lanes<T>; i >= 0; i -= lanes<T>) {
+  for (std::int64_t i = 0; i < n; i += lanes<T>) {
     const Vec<T> direction = hn::Load(d, p + i);
     hn::Store(fused<T>(alphas, direction, hn::Load(d, x + i)), d, x + i);
     hn::Store(fused<T>(betas, direction, hn::Load(d, z + i)), d, p + i);

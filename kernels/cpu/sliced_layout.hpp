@@ -17,17 +17,22 @@ namespace foxgrid::detail::cpu {
 template <class T>
 inline constexpr int slice_height = 64 / sizeof(T);
 
+// Columns: two cache lines of x.
+template <class T>
+inline constexpr int window_length = 2 * slice_height<T>;
+
 enum class Indexing : std::uint8_t {
-  shared,  // one offset from the diagonal for each step; x is loaded in whole vectors
-  narrow,  // a 16-bit column for each block, from the slice's base
-  wide,    // a 32-bit column for each block
+  shared,    // one offset from the diagonal for each step; x is loaded in whole vectors
+  windowed,  // a window of x for each step, and an 8-bit place in it for each row
+  narrow,    // a 16-bit column for each block, from the slice's base
+  wide,      // a 32-bit column for each block
 };
 
 // Consecutive slices with the same indices. Only shared ones come more than one at a time.
 struct SliceRun {
   Indexing indexing = Indexing::shared;
   std::uint8_t slices = 1;
-  std::uint16_t mirrored = 0;  // steps, as far as this can count; it only paces prefetches
+  std::uint16_t mirrored = 0;  // steps
   std::int32_t width = 0;
   std::int32_t base = 0;
 };
@@ -45,28 +50,39 @@ struct SharedStep {
   bool operator==(const SharedStep&) const = default;
 };
 
-// Columns count from the leaf's first row. The runs use up the three lists in order.
+// Columns count from the leaf's first row. The runs use up the lists in order.
 struct SlicedLeaf {
   int block = 1;
   std::int64_t value_count = 0;
-  std::vector<SliceRun> runs;
-  std::vector<std::uint16_t> narrow;
-  std::vector<std::int32_t> wide;
-  std::vector<SharedStep> shared;
+  std::int64_t reach = 0;  // rows: no column is further from the leaf
+  std::vector<SliceRun> runs = {};
+  std::vector<std::uint8_t> in_window = {};
+  std::vector<std::uint16_t> narrow = {};
+  std::vector<std::int32_t> wide = {};  // and the starts of windows
+  std::vector<SharedStep> shared = {};
+  // Rows of very different lengths are sorted by length, to save padding. If so, each one's place.
+  std::vector<std::uint16_t> sorted_place = {};
 
   // Adds a slice to the last run, or starts one.
   void add_shared_slice(std::span<const SharedStep> steps);
 
   [[nodiscard]] std::int64_t bytes(std::int64_t value_bytes) const {
     return value_count * value_bytes + std::ssize(runs) * std::int64_t{sizeof(SliceRun)} +
-           2 * std::ssize(narrow) + 4 * std::ssize(wide) +
-           std::ssize(shared) * std::int64_t{sizeof(SharedStep)};
+           std::ssize(in_window) + 2 * std::ssize(narrow) + 4 * std::ssize(wide) +
+           std::ssize(shared) * std::int64_t{sizeof(SharedStep)} + 2 * std::ssize(sorted_place);
   }
 };
 
-// The cheapest layout for some padded rows.
+// The entries of a row, which is empty if it is padding.
 template <class T>
-SlicedLeaf plan_leaf(const LocalRows<T>& matrix, Range rows);
+Range entries_of(const LocalRows<T>& matrix, std::int64_t row) {
+  if (row + 1 >= std::ssize(matrix.starts)) return {};
+  return {matrix.starts[row], matrix.starts[row + 1]};
+}
+
+// The cheapest layout for some padded rows. Windows pay only where one instruction picks from them.
+template <class T>
+SlicedLeaf plan_leaf(const LocalRows<T>& matrix, Range rows, bool with_windows);
 
 // Mirrors what it can in all leaves of a matrix that is symmetric to the bit. Their values must
 // then lie one leaf after another, with a slice's height to spare on either side.

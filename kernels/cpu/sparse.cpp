@@ -1,39 +1,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/buffer.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
-#include "kernels/cpu/leaf_loop.hpp"
+#include "kernels/cpu/sliced_matrix.hpp"
+#include "kernels/cpu/turn.hpp"
 
 namespace foxgrid::detail::cpu {
 namespace {
-
-template <class T>
-struct SlicedMatrix final : DeviceMatrix {
-  std::vector<std::int32_t> order;
-  std::vector<SlicedLeaf> leaves;
-  std::vector<std::int64_t> value_starts{slice_height<T>};
-  std::vector<std::int64_t> cost_before{0};  // each position: bytes moved, vectors included
-  std::int64_t matrix_bytes = 0;
-  Buffer<T> values;
-
-  [[nodiscard]] std::int64_t bytes() const override { return matrix_bytes; }
-
-  [[nodiscard]] std::int64_t cost(Range positions) const {
-    return cost_before[positions.last] - cost_before[positions.first];
-  }
-
-  // A thread's part of some positions, balanced by cost.
-  [[nodiscard]] Range share(Range positions, int thread, int threads) const {
-    const Range part = even_share(cost(positions), thread, threads);
-    const auto position_at = [&](std::int64_t spent) {
-      return std::lower_bound(cost_before.begin(), cost_before.end(),
-                              cost_before[positions.first] + spent) -
-             cost_before.begin();
-    };
-    return {position_at(part.first), position_at(part.last)};
-  }
-};
 
 template <class T>
 class CpuSparseKernels final : public SparseKernels<T> {
@@ -48,9 +21,12 @@ class CpuSparseKernels final : public SparseKernels<T> {
     a->order.assign(order.begin(), order.end());
     a->leaves.resize(order.size());
     team_.share(all.size(), std::ssize(rows.values) * 16, [&](Range own) {
-      for (auto i = own.first; i < own.last; ++i) a->leaves[i] = plan_leaf(rows, leaves.rows(i));
+      for (auto i = own.first; i < own.last; ++i)
+        a->leaves[i] = plan_leaf(rows, leaves.rows(i), leaf_.picks_from_windows);
     });
-    if (rows.symmetric) mirror_leaves(a->leaves, leaves.length, slice_height<T>);
+    // A mirrored step is more work, which only a matrix that outgrows a core's cache repays.
+    if (rows.symmetric && std::ssize(rows.values) * std::int64_t{sizeof(T)} > core_cache_bytes)
+      mirror_leaves(a->leaves, leaves.length, slice_height<T>);
     for (const SlicedLeaf& leaf : a->leaves) {
       a->matrix_bytes += leaf.bytes(sizeof(T));
       a->value_starts.push_back(a->value_starts.back() + leaf.value_count);
@@ -58,6 +34,8 @@ class CpuSparseKernels final : public SparseKernels<T> {
     for (const std::int32_t leaf : order) {
       a->cost_before.push_back(a->cost_before.back() + a->leaves[leaf].bytes(sizeof(T)) +
                                leaves.length * std::int64_t{3 * sizeof(T)});
+      a->reach_before.push_back(std::max(
+          a->reach_before.back(), ceil_div(a->leaves[leaf].reach + sparse_reach, leaves.length)));
     }
     a->values = Buffer<T>(device_, a->value_starts.back() + prefetch_distance / sizeof(T));
     team_.run(a->cost(all), [&](int thread, int threads) {
@@ -74,25 +52,76 @@ class CpuSparseKernels final : public SparseKernels<T> {
                 const Product<T>& product, Stream& on) override {
     on.synchronize();
     if (positions.empty()) return;
-    constexpr std::int64_t leaves_between_polls = 16;
     const auto& a = static_cast<const SlicedMatrix<T>&>(matrix);
-    const bool compensated = product.fusion == Fusion::compensated;
     team_.run(a.cost(positions) * x.cols(), [&](int thread, int threads) {
-      const auto multiply_leaf = [&](std::int64_t position, std::int64_t column) {
-        if (thread == 0 && position % leaves_between_polls == 0) team_.poll();
-        const std::int32_t leaf = a.order[position];
-        const Range rows = product.leaves.rows(leaf);
-        leaf_.sliced_product(a.leaves[leaf], a.values.span().data() + a.value_starts[leaf],
-                             at(x, rows, column), at(product.y, rows, column),
-                             compensated ? at(product.error, rows, column) : nullptr);
-        return fuse(leaf_, product, rows, column);
-      };
       sum_over_leaves(a.share(positions, thread, threads), {x.cols(), product.gate}, product.sums,
-                      multiply_leaf);
+                      threads, [&](std::int64_t position, std::int64_t column) {
+                        return multiply_leaf(a, position, x, column, product, {}, thread);
+                      });
+    });
+  }
+
+  void turn_and_multiply(VectorKernels<T>& vectors, const CgView<T>& cg, const DeviceMatrix& matrix,
+                         Range positions, const Product<T>& product,
+                         const std::function<void()>& when_others_turned, Stream& on) override {
+    // Shorter vectors stay in cache anyway, and several would not.
+    constexpr std::int64_t least_rows = 8192;
+    const Leaves leaves = product.leaves;
+    on.synchronize();
+    if (cg.p.cols() > 1 || leaves.padded_rows < least_rows || vectors.has_stopped(product.gate)) {
+      return SparseKernels<T>::turn_and_multiply(vectors, cg, matrix, positions, product,
+                                                 when_others_turned, on);
+    }
+    const auto& a = static_cast<const SlicedMatrix<T>&>(matrix);
+    const Turn<T> turn = Turn<T>::ending(cg, 0);
+    const auto turn_now = [&](Range some) {
+      TurnAhead<T>(leaf_, turn, leaves, a.order, some).up_to(some.last);
+    };
+    const std::int64_t others = leaves.count() - positions.last;
+    team_.share(others, vector_pass_bytes<T>({others * leaves.length}), [&](Range own) {
+      turn_now({positions.last + own.first, positions.last + own.last});
+    });
+    when_others_turned();
+
+    const std::int64_t reach = a.reach_before[positions.last];
+    team_.run(a.cost(positions), [&](int thread, int threads) {
+      const Range own = a.share(positions, thread, threads);
+      Range inner = own;  // what no other thread reads
+      if (threads > 1) {
+        inner.first = std::min(own.first + reach, own.last);
+        inner.last = std::max(own.last - reach, inner.first);
+        turn_now({own.first, inner.first});
+        turn_now({inner.last, own.last});
+#pragma omp barrier
+      }
+      TurnAhead<T> ahead(leaf_, turn, leaves, a.order, inner);
+      sum_over_leaves(own, {1, product.gate}, product.sums, threads,
+                      [&](std::int64_t position, std::int64_t column) {
+                        return multiply_leaf(a, position, cg.p, column, product,
+                                             ahead.up_to(position + reach + 1), thread);
+                      });
+      ahead.up_to(inner.last);  // if the column has just stopped
     });
   }
 
  private:
+  LeafSums multiply_leaf(const SlicedMatrix<T>& a, std::int64_t position, MatrixView<const T> x,
+                         std::int64_t column, const Product<T>& product, Upcoming<T> upcoming,
+                         int thread) const {
+    constexpr std::int64_t leaves_between_polls = 16;
+    if (thread == 0 && (position + 1) % leaves_between_polls == 0) team_.poll();
+    const std::int32_t leaf = a.order[position];
+    const Range rows = product.leaves.rows(leaf);
+    if (a.cost_before.back() > 2 * core_cache_bytes) {
+      a.prefetch_lists(position);
+      if (upcoming[0] == nullptr) upcoming = operands_of(product, rows, column);
+    }
+    T* error = product.fusion == Fusion::compensated ? at(product.error, rows, column) : nullptr;
+    leaf_.sliced_product(a.leaves[leaf], a.values_of(leaf), at(x, rows, column),
+                         at(product.y, rows, column), error, upcoming);
+    return fuse(leaf_, product, rows, column);
+  }
+
   Device& device_;
   const Team& team_;
   const LeafKernels<T>& leaf_;

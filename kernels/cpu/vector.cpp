@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "kernels/cpu/cpu_kernels.hpp"
-#include "kernels/cpu/leaf_loop.hpp"
+#include "kernels/cpu/turn.hpp"
 
 namespace foxgrid::detail::cpu {
 namespace {
@@ -52,15 +52,20 @@ class CpuVectorKernels final : public VectorKernels<T> {
     for (std::int64_t c = 0; c < s.iterations.size(); ++c) {
       if (its[c].running()) take_step(its[c], cg_step(its[c], cg.pq.data()[c].take()));
     }
-    each_running(s, s.norms, [&](Range rows, std::int64_t c) {
-      T* r = at(s.r, rows, c);
-      T* q = at(s.q, rows, c);
-      const auto alpha = static_cast<T>(its[c].alpha);
-      if (cg.z_is_diagonal)
-        return leaf_.update_residual(rows.size(), r, alpha, q, r, q, at(s.diagonals, rows));
-      return LeafSums{leaf_.update_residual(rows.size(), r, alpha, q, r, nullptr,
-                                            {at(s.diagonals.weights, rows), nullptr})[0]};
-    });
+    const std::int64_t ahead =
+        vector_pass_bytes<T>(s.leaves) > core_cache_bytes ? -s.leaves.length : 0;
+    for_each_leaf<T, Sweep::backwards>(
+        team_, s.leaves, {s.x.cols(), s.iterations}, s.norms, [&](Range rows, std::int64_t c) {
+          T* r = at(s.r, rows, c);
+          T* q = at(s.q, rows, c);
+          const auto alpha = static_cast<T>(its[c].alpha);
+          if (cg.z_is_diagonal)
+            return leaf_.update_residual(rows.size(), r, alpha, q, r, q, at(s.diagonals, rows),
+                                         ahead);
+          return LeafSums{leaf_.update_residual(rows.size(), r, alpha, q, r, nullptr,
+                                                {at(s.diagonals.weights, rows), nullptr},
+                                                ahead)[0]};
+        });
   }
 
   void cg_add_rz(const CgView<T>& cg, Stream& on) override {
@@ -74,16 +79,19 @@ class CpuVectorKernels final : public VectorKernels<T> {
   void cg_direction(const CgView<T>& cg, Stream& on) override {
     on.synchronize();
     const SystemView<T>& s = cg.system;
-    each_ending_iteration(s, [&](std::int64_t c, Iteration& it, double rr, double rz) {
-      const auto beta = static_cast<T>(cg_beta(it, rz));
-      finish_iteration(it, rr, rz);
+    for (std::int64_t c = 0; c < s.iterations.size(); ++c) {
+      if (!s.iterations.data()[c].running()) continue;
+      const Turn<T> turn = Turn<T>::ending(cg, c);
       team_.share(s.leaves.count(), vector_pass_bytes<T>(s.leaves), [&](Range own) {
         if (own.empty()) return;
-        const Range rows{s.leaves.rows(own.first).first, s.leaves.rows(own.last - 1).last};
-        leaf_.update_direction(rows.size(), static_cast<T>(it.alpha), beta, at(s.q, rows, c),
-                               at(cg.p, rows, c), at(s.x, rows, c));
+        turn.apply(leaf_, {s.leaves.rows(own.first).first, s.leaves.rows(own.last - 1).last});
       });
-    });
+    }
+  }
+
+  [[nodiscard]] bool has_stopped(Gate gate) const override {
+    return !gate.empty() &&
+           std::none_of(gate.data(), gate.data() + gate.size(), std::mem_fn(&Iteration::running));
   }
 
   void pipelined_step(const PipelinedView<T>& v, bool starting, Stream& on) override {
@@ -102,8 +110,9 @@ class CpuVectorKernels final : public VectorKernels<T> {
       set(v.q, v.m, beta, v.q);
       set(v.u, v.u, -alpha, v.q);
       set(v.s, v.w, beta, v.s);
-      const LeafSums rr = leaf_.update_residual(rows.size(), own(s.r), alpha, own(v.s), own(s.r),
-                                                nullptr, {at(s.diagonals.weights, rows), nullptr});
+      const LeafSums rr =
+          leaf_.update_residual(rows.size(), own(s.r), alpha, own(v.s), own(s.r), nullptr,
+                                {at(s.diagonals.weights, rows), nullptr}, 0);
       set(v.z, s.q, beta, v.z);
       set(v.w, v.w, -alpha, v.z);
       return LeafSums{rr[0], leaf_.dot(rows.size(), own(s.r), own(v.u))[0],
@@ -163,9 +172,11 @@ class CpuVectorKernels final : public VectorKernels<T> {
 
   void judge_sweep(const SystemView<T>& s, Stream& on) override {
     on.synchronize();
-    each_ending_iteration(s, [](std::int64_t /*column*/, Iteration& it, double rr, double rz) {
-      finish_sweep(it, rr, rz);
-    });
+    for (std::int64_t c = 0; c < s.iterations.size(); ++c) {
+      Iteration& it = s.iterations.data()[c];
+      ExactSum* norms = s.norms.data() + 2 * c;
+      if (it.running()) finish_sweep(it, norms[0].take(), norms[1].take());
+    }
   }
 
   void true_residual(const SystemView<T>& s, DeviceSpan<ExactSum> sums, Stream& on) override {
@@ -189,16 +200,6 @@ class CpuVectorKernels final : public VectorKernels<T> {
   template <class Body>
   void each_running(const SystemView<T>& s, DeviceSpan<ExactSum> sums, const Body& body) {
     for_each_leaf<T>(team_, s.leaves, {s.x.cols(), s.iterations}, sums, body);
-  }
-
-  // Calls body(column, iteration, rr, rz) for each running column.
-  template <class Body>
-  static void each_ending_iteration(const SystemView<T>& s, const Body& body) {
-    for (std::int64_t c = 0; c < s.iterations.size(); ++c) {
-      Iteration& it = s.iterations.data()[c];
-      ExactSum* norms = s.norms.data() + 2 * c;
-      if (it.running()) body(c, it, norms[0].take(), norms[1].take());
-    }
   }
 
   const Team& team_;

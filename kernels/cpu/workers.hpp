@@ -14,11 +14,17 @@ struct MoveKernels {
   // Bytes that compress() may write past its last item.
   static constexpr std::int64_t slack = 64;
 
-  // Packs the items whose byte in `groups` equals `group`, and returns how many there were. Entry
-  // s is for items of 2^s bytes. It is null where the instruction set has nothing to offer.
+  // Packs the items whose byte in `groups` equals `group`, and returns how many there were. It
+  // prefetches `ahead` bytes on. Entry s is for items of 2^s bytes, and is null where the
+  // instruction set has nothing to offer.
   using Compress = std::int64_t (*)(const void* items, const std::uint8_t* groups,
-                                    std::int64_t count, std::uint8_t group, void* to);
+                                    std::int64_t count, std::uint8_t group, void* to,
+                                    std::int64_t ahead);
   std::array<Compress, 4> compress;
+  // Item 4i + p is item i of plane p. The four planes have `count` items each, which fill whole
+  // cache lines, and are aligned to those. Entry s is again for items of 2^s bytes.
+  std::array<void (*)(const void* items, std::int64_t count, void* planes), 4> deal;
+  std::array<void (*)(const void* planes, std::int64_t count, void* items), 4> collect;
   // A copy that goes around the cache, so that the target is not read first.
   void (*stream)(void* to, const void* from, std::int64_t bytes);
 };
@@ -28,16 +34,32 @@ struct MoveKernels {
 class BlockPass {
  public:
   virtual ~BlockPass() = default;
-  // `own` is the thread's scratch, which keeps its content through one block's three calls.
+  // `own` is the thread's scratch, which keeps its content from one call to the next.
   virtual void read(std::int64_t block, std::byte* own) = 0;
   virtual void link(std::int64_t block, std::byte* own) = 0;
   virtual void write(std::int64_t block, std::byte* own) = 0;
   // `next` is the thread's next block. Doing both at once keeps memory busy in both directions.
-  virtual void write_and_read(std::int64_t block, std::int64_t next, std::byte* own) {
-    write(block, own);
-    read(next, own);
-  }
+  virtual void write_and_read(std::int64_t block, std::int64_t next, std::byte* own) = 0;
 };
+
+// Inlined by force, since GCC would drop a call that has no effect but this.
+[[gnu::always_inline]] inline void prefetch_lines(const void* memory, std::int64_t bytes) {
+  for (std::int64_t line = 0; line < bytes; line += 64)
+    __builtin_prefetch(static_cast<const char*>(memory) + line);
+}
+
+// Bytes from a piece of a block to what should be prefetched meanwhile. Near the block's end that
+// is the start of the thread's next one, `stride` blocks on.
+constexpr std::int64_t read_ahead(std::int64_t done_bytes, std::int64_t block_bytes,
+                                  std::int64_t stride) {
+  constexpr std::int64_t distance = 4096;
+  return distance + (done_bytes + distance < block_bytes ? 0 : (stride - 1) * block_bytes);
+}
+
+// Bytes from the start of its cache line.
+inline std::int64_t past_line(const void* place) {
+  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(place) % 64);
+}
 
 class Team;
 
@@ -63,23 +85,7 @@ class Workers {
     loops();
   }
 
-  // The same for loops that are mostly shuffles, which are cheap only within 128 bits.
-  template <class Loops>
-  void vectorized_narrowly(const Loops& loops) const {
-    if (has_avx2_) return with_sse4(loops);
-    loops();
-  }
-
  private:
-  template <class Loops>
-#ifdef __x86_64__
-  [[gnu::target("sse4.2"), gnu::flatten]]
-#endif
-  static void
-  with_sse4(const Loops& loops) {
-    loops();
-  }
-
   template <class Loops>
 #ifdef __x86_64__
   [[gnu::target("avx2"), gnu::flatten]]
@@ -90,7 +96,7 @@ class Workers {
   }
 
   const Team& team_;
-  const MoveKernels& moves_;
+  MoveKernels moves_;
   bool has_avx2_;
 };
 

@@ -11,22 +11,29 @@ template <class T>
 inline constexpr GrowthLimits cg_limits{
     .ceiling = 1 / (double{std::numeric_limits<T>::epsilon()} * std::numeric_limits<T>::epsilon())};
 
-// Collective. One iteration of conjugate gradients. Without `m`, z = M^-1 r is the view's diagonal,
-// and is fused with the update of r.
+// Collective. Some iterations of conjugate gradients. Without `m`, z = M^-1 r is the view's
+// diagonal, and is fused with the update of r. Once a column stops, every step leaves it alone.
 template <class T>
-void iterate_cg(Runtime& runtime, Operator<T>& a, Inverse<T>* m, const CgView<T>& cg, Stream& on) {
+void iterate_cg(Runtime& runtime, Operator<T>& a, Inverse<T>* m, const CgView<T>& cg,
+                std::int64_t iterations, Stream& on) {
   VectorKernels<T>& k = *runtime.device().kernels<T>().vector;
+  Transport& net = runtime.transport();
   const SystemView<T>& s = cg.system;
-  a.apply(cg.p, {.leaves = s.leaves, .y = s.q, .other = cg.p, .sums = cg.pq, .gate = s.iterations},
-          on);  // q = Ap; p.q
-  runtime.transport().allreduce(cg.pq, on);
-  k.cg_advance(cg, on);  // alpha = r.z / p.q; r -= alpha q; r.r
-  if (m != nullptr) {
-    m->apply(s.r, s.q, s.iterations, on);  // z = M^-1 r
-    k.cg_add_rz(cg, on);
+  const Product<T> ap{
+      .leaves = s.leaves, .y = s.q, .other = cg.p, .sums = cg.pq, .gate = s.iterations};
+
+  a.apply(cg.p, ap, on);  // q = Ap; p.q
+  for (std::int64_t i = 1; !k.has_stopped(s.iterations); ++i) {
+    net.allreduce(cg.pq, on);
+    k.cg_advance(cg, on);  // alpha = r.z / p.q; r -= alpha q; r.r
+    if (m != nullptr) {
+      m->apply(s.r, s.q, s.iterations, on);  // z = M^-1 r
+      k.cg_add_rz(cg, on);
+    }
+    net.allreduce(s.norms, on);                          // r.r and r.z in one message
+    if (i >= iterations) return k.cg_direction(cg, on);  // x += alpha p; stop? p = z + beta p
+    a.turn_and_apply(k, cg, ap, on);  // the same, and the next q = Ap, in one pass
   }
-  runtime.transport().allreduce(s.norms, on);  // r.r and r.z in one message
-  k.cg_direction(cg, on);                      // x += alpha p; stop? p = z + beta p
 }
 
 template <class T>
@@ -60,7 +67,7 @@ class Cg final : public IterativeMethod<T> {
   }
 
   void advance(Stream& on) override {
-    iterate_cg(runtime_, *system_.a, system_.inverse.get(), cg_, on);
+    iterate_cg(runtime_, *system_.a, system_.inverse.get(), cg_, batch_length, on);
   }
 
  private:

@@ -19,7 +19,7 @@ class Driver {
         method_(method),
         run_(run),
         rules_(rules_for(state.system, method)),
-        limit_(rules_.options.iterations.value_or(rules_.options.max_iterations.value_or(0))),
+        limit_(rules_.limit()),
         every_(run.checkpoint != nullptr ? run.checkpoint->options().every : 0),
         iterations_(state.iterations.size()),
         reported_(iterations_.size(), -1),
@@ -60,12 +60,8 @@ class Driver {
   }
 
   std::function<void()> make_batch() {
-    if (!method_.capturable()) return [this] { method_.advance(on_); };
-    const auto batch = [this] {
-      method_.begin_batch(on_);
-      for (int i = 0; i < batch_length; ++i) method_.advance(on_);
-    };
-    if (!state_.system.a->capturable()) return batch;
+    const auto batch = [this] { method_.advance(on_); };
+    if (!method_.capturable() || !state_.system.a->capturable()) return batch;
     if (runtime_.replays()) {
       // Kernels load and NCCL connects on first use, which a graph must not be. No column is
       // running yet, so this changes nothing.
@@ -147,6 +143,7 @@ class Driver {
   }
 
   void save() {
+    if (run_.checkpoint == nullptr) return;
     // A run with a higher limit could not go on from what has been cut short by this one.
     const bool is_cut_short =
         (!method_.pauses_anywhere() && any(&Iteration::paused)) ||
@@ -156,7 +153,7 @@ class Driver {
         std::any_of(iterations_.begin(), iterations_.end(), [&](const Iteration& it) {
           return it.phase != Phase::done && it.count < limit_;
         });
-    if (run_.checkpoint == nullptr || (is_cut_short && !must_go_on)) return;
+    if (is_cut_short && !must_go_on) return;
     download_iterations();
     Archive scalars;
     archive(scalars);

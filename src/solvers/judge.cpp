@@ -51,7 +51,7 @@ SolveResult Judge::verdict(const Iteration& it) const {
 
 std::optional<Status> Judge::status(const Iteration& it, double norm, bool interrupted) const {
   const SolverOptions& options = rules_.options;
-  const std::int64_t limit = options.iterations.value_or(options.max_iterations.value_or(0));
+  const std::int64_t limit = rules_.limit();
   // Even if it would pass already, a solve that was not stopped goes further, to other bits.
   if (interrupted && it.phase == Phase::running && it.count < limit) return Status::interrupted;
   if (!options.iterations && norm <= goal_) return Status::converged;

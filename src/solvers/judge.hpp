@@ -18,6 +18,10 @@ struct Rules {
   // What rules the method out before it starts.
   std::optional<std::int64_t> negative_row = {};
   std::optional<std::int64_t> failing_minor = {};
+
+  [[nodiscard]] std::int64_t limit() const {
+    return options.iterations.value_or(options.max_iterations.value_or(0));
+  }
 };
 
 template <class T>

@@ -9,7 +9,7 @@
 
 #include "dense/grid_matrix.hpp"
 #include "foxgrid/solver.hpp"
-#include "kernels/product.hpp"
+#include "kernels/vector_kernels.hpp"
 #include "mpi/halo.hpp"
 #include "mpi/split.hpp"
 #include "sparse/row_matrix.hpp"
@@ -32,6 +32,12 @@ class Operator {
   virtual void reserve(std::int64_t columns) = 0;
   // Collective. Writes to the margins of x. The product's sums are this rank's part only.
   virtual void apply(MatrixView<T> x, const Product<T>& product, Stream& on) = 0;
+  // Collective. CG's step to its next direction, and the product with that.
+  virtual void turn_and_apply(VectorKernels<T>& vectors, const CgView<T>& cg,
+                              const Product<T>& product, Stream& on) {
+    vectors.cg_direction(cg, on);
+    apply(cg.p, product, on);
+  }
 };
 
 // The same matrix in the hands of a vendor's library. Its vectors need the Operator's margins.

@@ -40,14 +40,13 @@ class PipelinedCg final : public IterativeMethod<T> {
 
   // The recurrences drift apart far faster than plain CG's one, so each batch replaces their
   // vectors by what they stand for. The driver replaces r.
-  void begin_batch(Stream& on) override {
+  void advance(Stream& on) override {
     precondition_and_multiply(v_.system.r, v_.u, v_.w, on);
     precondition_and_multiply(v_.w, v_.m, v_.system.q, on);
     system_.a->apply(v_.p, plain_product(system_.leaves, v_.s, gate()), on);
     precondition_and_multiply(v_.s, v_.q, v_.z, on);
+    for (int i = 0; i < batch_length && !k_.has_stopped(gate()); ++i) iterate(false, on);
   }
-
-  void advance(Stream& on) override { iterate(false, on); }
 
  private:
   void iterate(bool starting, Stream& on) {

@@ -17,33 +17,47 @@ void LanczosMatrix::add(const IterationRecord& step) {
   last_ = step;
 }
 
-// Sturm's count: the negative pivots of the shifted matrix.
-std::int64_t LanczosMatrix::eigenvalues_below(double limit) const {
-  std::int64_t count = 0;
-  double pivot = 1;
+// Sturm's counts: the negative pivots of the shifted matrices. Each is a chain of divisions, so a
+// few cost no more than one.
+template <std::size_t Count>
+std::array<std::int64_t, Count> LanczosMatrix::eigenvalues_below(
+    const std::array<double, Count>& limits) const {
+  std::array<double, Count> counts{};
+  std::array<double, Count> pivots;
+  pivots.fill(1);
   for (std::size_t i = 0; i < diagonal_.size(); ++i) {
-    pivot = diagonal_[i] - limit - coupling_[i] / pivot;
-    if (pivot == 0) pivot = -1e-300;
-    count += pivot < 0 ? 1 : 0;
+    for (std::size_t l = 0; l < Count; ++l) {
+      pivots[l] = diagonal_[i] - limits[l] - coupling_[i] / pivots[l] - 1e-300;  // never zero
+      counts[l] += pivots[l] < 0 ? 1 : 0;
+    }
   }
-  return count;
+  std::array<std::int64_t, Count> whole;
+  std::copy(counts.begin(), counts.end(), whole.begin());
+  return whole;
 }
 
-// By bisection of the exponent, to about four digits.
-double LanczosMatrix::eigenvalue(std::int64_t number) const {
-  double high = 4 * *std::max_element(diagonal_.begin(), diagonal_.end());
-  double low = 1e-20 * high;
-  for (int step = 0; step < 20; ++step) {
-    const double middle = std::sqrt(low) * std::sqrt(high);
-    (eigenvalues_below(middle) > number ? high : low) = middle;
+// By quartering the exponent's range, to about four digits.
+double LanczosMatrix::eigenvalue(std::int64_t number, double low, double high) const {
+  while (high > 1.0001 * low) {
+    const double ratio = std::sqrt(std::sqrt(high / low));
+    const std::array cuts{low * ratio, low * ratio * ratio, high / ratio};
+    const auto below = eigenvalues_below(cuts);
+    const auto part =
+        std::count_if(below.begin(), below.end(), [&](auto n) { return n <= number; });
+    if (part > 0) low = cuts[part - 1];
+    if (part < 3) high = cuts[part];
   }
   return high;
 }
 
 Spectrum LanczosMatrix::spectrum(double least_share) const {
   if (diagonal_.empty()) return {};
-  const double highest = eigenvalue(std::ssize(diagonal_) - 1);
-  return {eigenvalue(least_share > 0 ? eigenvalues_below(least_share * highest) : 0), highest};
+  const double most = *std::max_element(diagonal_.begin(), diagonal_.end());
+  if (!(1e-280 < most && most < 1e280)) return {};
+  const double highest = eigenvalue(std::ssize(diagonal_) - 1, most, 4 * most);
+  const std::int64_t ignored =
+      least_share > 0 ? eigenvalues_below<1>({least_share * highest})[0] : 0;
+  return {eigenvalue(ignored, 1e-20 * highest, highest), highest};
 }
 
 template <class T>
@@ -102,9 +116,8 @@ Spectrum estimate_spectrum(Runtime& runtime, Operator<T>& a, const Split& rows,
   kernels.cg_restart(cg, on);
   LanczosMatrix lanczos;
   for (std::int64_t seen = 0; it[0].running();) {
-    for (std::int64_t step = seen; step < std::min(most_steps, seen + batch_length); ++step) {
-      iterate_cg<T>(runtime, a, nullptr, cg, on);
-    }
+    iterate_cg<T>(runtime, a, nullptr, cg, std::min<std::int64_t>(most_steps - seen, batch_length),
+                  on);
     download(device, on_device.span(), std::span(it), on);
     while (seen < it[0].count) lanczos.add(it[0].recent[++seen % batch_length]);
   }

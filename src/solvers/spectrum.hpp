@@ -2,6 +2,7 @@
 // tridiagonal matrix. Both estimates lie inside the true range.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -29,8 +30,10 @@ class LanczosMatrix {
   void archive(Archive& scalars) { scalars(diagonal_, coupling_, last_.alpha, last_.beta); }
 
  private:
-  [[nodiscard]] std::int64_t eigenvalues_below(double limit) const;
-  [[nodiscard]] double eigenvalue(std::int64_t number) const;
+  template <std::size_t Count>
+  [[nodiscard]] std::array<std::int64_t, Count> eigenvalues_below(
+      const std::array<double, Count>& limits) const;
+  [[nodiscard]] double eigenvalue(std::int64_t number, double low, double high) const;
 
   std::vector<double> diagonal_;
   std::vector<double> coupling_;  // the square of the entry left of the diagonal

@@ -58,9 +58,7 @@ class IterativeMethod {
   [[nodiscard]] virtual GrowthLimits limits() const = 0;
   // Starts afresh from the state's x and r.
   virtual void start(Stream& on) = 0;
-  // Collective. Comes before the iterations of each batch, if capturable.
-  virtual void begin_batch(Stream& /*on*/) {}
-  // Collective. One iteration; or, unless capturable, a whole batch of at most `batch_length`.
+  // Collective. A batch of at most `batch_length` iterations.
   virtual void advance(Stream& on) = 0;
   // False if advance() waits for the device.
   [[nodiscard]] virtual bool capturable() const { return true; }

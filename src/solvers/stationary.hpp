@@ -28,6 +28,11 @@ class Stationary final : public IterativeMethod<T> {
   void start(Stream& /*on*/) override {}
 
   void advance(Stream& on) override {
+    for (int i = 0; i < batch_length && !k_.has_stopped(s_.iterations); ++i) iterate(on);
+  }
+
+ private:
+  void iterate(Stream& on) {
     if (m_ == nullptr) {
       k_.jacobi_correct(s_, on);
     } else {
@@ -40,7 +45,6 @@ class Stationary final : public IterativeMethod<T> {
     k_.judge_sweep(s_, on);  // stop?
   }
 
- private:
   [[nodiscard]] Product<T> residual() const {
     return {.fusion = Fusion::residual,
             .leaves = s_.leaves,

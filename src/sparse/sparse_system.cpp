@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/large_lists.hpp"
 #include "kernels/library_kernels.hpp"
 #include "solvers/entry_checks.hpp"
 #include "sparse/device_rows.hpp"
@@ -66,22 +67,37 @@ SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal) const
   AsymmetrySearch<T> search;
   std::vector<CrossingEntry> crossing;
   agree(comm, [&] {
-    // The rows come in order, so the search for a mirror goes on where the last one stopped.
-    std::vector<std::int64_t> cursors = a_.starts;
-    for (std::int32_t row = 0; row < a_.local_rows(); ++row) {
-      for (std::int64_t e = a_.starts[row]; e < a_.starts[row + 1]; ++e) {
-        const std::int32_t col = a_.columns[e];
-        const T value = a_.values[e];
-        if (!a_.numbering.owns(col)) {
-          crossing.push_back({first + row, a_.numbering.global(col), value, diagonal[row]});
+    // Each entry above the diagonal looks for its mirror. The rows come in order, so that search
+    // goes on where the last one stopped, and what it passes over has no mirror.
+    std::vector<std::int64_t> cursors;
+    reserve_large(cursors, a_.starts.size());
+    cursors.assign(a_.starts.begin(), a_.starts.end());
+    const std::int32_t* const columns = a_.columns.data();
+    const T* const values = a_.values.data();
+    const auto unmatched = [&](std::int32_t row, std::int64_t e) {
+      if (!a_.numbering.owns(columns[e])) {
+        crossing.push_back(
+            {first + row, a_.numbering.global(columns[e]), values[e], diagonal[row]});
+      } else if (values[e] != 0) {
+        search.compare(first + row, first + columns[e], values[e], 0, diagonal[row],
+                       diagonal[columns[e]]);
+      }
+    };
+    for (std::int32_t row = 0, rows = a_.local_rows(); row < rows; ++row) {
+      for (std::int64_t e = cursors[row], last = a_.starts[row + 1]; e < last; ++e) {
+        const std::int32_t col = columns[e];
+        if (col == row) continue;
+        if (col < row || col >= rows) {
+          unmatched(row, e);
           continue;
         }
-        std::int64_t& m = cursors[col];
+        std::int64_t m = cursors[col];
         const std::int64_t end = a_.starts[col + 1];
-        while (m < end && a_.columns[m] < row) ++m;
-        const T mirror = m < end && a_.columns[m] == row ? a_.values[m] : 0;
-        if (mirror == value) continue;
-        search.compare(first + row, first + col, value, mirror, diagonal[row], diagonal[col]);
+        for (; m < end && columns[m] < row; ++m) unmatched(col, m);
+        const T mirror = m < end && columns[m] == row ? values[m++] : 0;
+        cursors[col] = m;
+        if (mirror != values[e])
+          search.compare(first + row, first + col, values[e], mirror, diagonal[row], diagonal[col]);
       }
     }
   });
@@ -97,7 +113,7 @@ SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal) const
 template <class T>
 std::unique_ptr<Operator<T>> SparseSystem<T>::make_operator(T factor, const SymmetryCheck& symmetry,
                                                             Kernel /*kernel*/) const {
-  return make_sparse_operator(runtime_, a_, factor, symmetry.exact);
+  return make_sparse_operator<T>(runtime_, a_, factor, symmetry.exact);
 }
 
 template <class T>

@@ -206,6 +206,16 @@ TEST_P(Outcomes, AsymmetryIsRefusedUnlessItIsRounding) {
   EXPECT_THAT(refusal_of(problem), HasSubstr("A(4,281) = 0, but A(281,4) = 0.25"));
 }
 
+TEST_P(Outcomes, AnEntryWithoutAMirrorIsFoundAnywhereInItsRow) {
+  for (const auto& [row, col] : {std::pair{50, 2}, {50, 47}, {50, 53}, {50, 298}, {299, 250}}) {
+    Problem p = problem;
+    ASSERT_EQ(p.at(col, row), 0);
+    p.rows[row][col] = 0.25;
+    EXPECT_THAT(refusal_of(p), HasSubstr("A(" + std::to_string(row + 1) + "," +
+                                         std::to_string(col + 1) + ") = 0.25"));
+  }
+}
+
 TEST_P(Outcomes, BadValuesAreRefusedByPlace) {
   const auto with = [&](const auto& change) {
     Problem p = problem;

@@ -1,6 +1,6 @@
 // Each solve is compared with the same one on a single CPU rank and thread, with portable kernels.
 
-#include "support/problems.hpp"
+#include "support/meshes.hpp"
 
 namespace foxgrid::test {
 namespace {
@@ -58,6 +58,23 @@ TYPED_TEST(SameBits, SparseOnAnyRanksThreadsAndInstructionSet) {
         this->expect_same(this->sparse(context, p, options), expected);
       }
     }
+  }
+}
+
+// One load case of a long banded system takes the pass that turns p just ahead of the product,
+// and two do not. The entry without a mirror is rounding, but makes a rank send a row that needs no
+// ghosts itself.
+TYPED_TEST(SameBits, TurningAheadOfTheProductChangesNothing) {
+  Mesh mesh = poisson({40, 30, 42});
+  mesh.rows[100][40'000] = 1e-11;
+  Problem twice = mesh;
+  twice.b.insert(twice.b.end(), mesh.b.begin(), mesh.b.end());
+  const SolverOptions options{.preconditioner = Preconditioner::jacobi, .rtol = 0.02};
+  Solved expected = this->sparse(this->alone, twice, options);
+  expected.x.resize(mesh.n());
+  for (const int threads : {1, 3}) {
+    const Context context(MPI_COMM_WORLD, {.device = "cpu", .threads = threads});
+    this->expect_same(this->sparse(context, mesh, options), expected);
   }
 }
 
