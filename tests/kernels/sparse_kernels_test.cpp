@@ -19,7 +19,8 @@ enum class Pattern {
   scattered,
   scattered_blocks,
   far_apart,
-  ragged
+  ragged,
+  clustered,  // in windows, with gaps
 };
 
 bool is_symmetric(Pattern pattern) { return pattern <= Pattern::patchwork; }
@@ -48,6 +49,15 @@ std::set<std::int64_t> columns_of(Pattern pattern, std::int64_t row, std::int64_
   if (pattern == Pattern::patchwork) {
     for (auto j = std::max<std::int64_t>(0, row - 80); j < std::min(n, row + 81); ++j) {
       if (patchwork_joins(std::min(row, j), std::max(row, j))) columns.insert(j);
+    }
+    return columns;
+  }
+  if (pattern == Pattern::clustered) {
+    for (const std::int64_t distance : {-1000, -300, 0, 77, 640}) {
+      for (std::int64_t e = 0; e < 2; ++e) {
+        const auto shift = static_cast<std::int64_t>(hash_pair(row, distance + e) % 15);
+        columns.insert(std::clamp<std::int64_t>(row / 16 * 16 + distance + shift, 0, n - 1));
+      }
     }
     return columns;
   }
@@ -156,9 +166,10 @@ double check_products(Device& device, const Example<T>& e) {
 
 class SparseProduct : public testing::TestWithParam<Pattern> {};
 
+// On the CPU only the large ones are mirrored, so those have two sizes.
 TEST_P(SparseProduct, HasTheBitsOfPlainLoops) {
-  for (const std::int64_t n :
-       {1, 95, 97, 1000, GetParam() == Pattern::far_apart ? 150'001 : 30'001}) {
+  for (const std::int64_t n : {1, 95, 97, 1000, is_symmetric(GetParam()) ? 27'071 : 191,
+                               GetParam() == Pattern::far_apart ? 150'001 : 30'001}) {
     const Example<double> wide(GetParam(), n);
     const Example<float> narrow(GetParam(), n);
     for (const std::string& simd : test::instruction_sets()) {
@@ -175,7 +186,7 @@ INSTANTIATE_TEST_SUITE_P(Layouts, SparseProduct,
                          testing::Values(Pattern::stencil, Pattern::stencil_blocks,
                                          Pattern::patchwork, Pattern::scattered,
                                          Pattern::scattered_blocks, Pattern::far_apart,
-                                         Pattern::ragged));
+                                         Pattern::ragged, Pattern::clustered));
 
 TEST(SparseLayout, TakesFewerBytesThanCsr) {
   const Runtime runtime(MPI_COMM_SELF, {.device = test::under_test().device, .threads = 1});
@@ -187,8 +198,12 @@ TEST(SparseLayout, TakesFewerBytesThanCsr) {
     EXPECT_LT(bytes(Pattern::stencil_blocks), 4.9);
     EXPECT_LT(bytes(Pattern::scattered_blocks), 8.5);
     EXPECT_LT(bytes(Pattern::scattered), 10.5);
+    EXPECT_LT(bytes(Pattern::ragged), 11);  // unsorted rows would take 19
+    if (runtime.device().simd() == "avx512") {
+      EXPECT_LT(bytes(Pattern::clustered), 10.2);  // 16-bit columns would take 10.5
+    }
   } else {
-    EXPECT_LT(bytes(Pattern::stencil), 8.6);
+    EXPECT_LT(bytes(Pattern::stencil), 5.4);
     EXPECT_LT(bytes(Pattern::stencil_blocks), 8.8);
     EXPECT_LT(bytes(Pattern::scattered_blocks), 8.9);
     EXPECT_LT(bytes(Pattern::scattered), 10.5);

@@ -25,7 +25,9 @@ struct Building {
   T factor;
 
   Slice* slices;
-  std::int64_t* steps;  // each slice's number, and after the scan those before it
+  std::int32_t* leaders;   // of each slice, the row that has all of its offsets, or else -1
+  std::int32_t* mirrored;  // steps
+  std::int64_t* steps;     // each slice's number, and after the scan those before it
   std::int64_t* index_units;
   T* values;
   IndexUnit* indices;
@@ -45,6 +47,17 @@ struct Building {
     return slice;
   }
 
+  // Among the offsets of the slice that has `row`, or -1.
+  [[nodiscard]] __device__ __forceinline__ int step_of(int row, int offset) const {
+    const int leader = row >= 0 ? leaders[row / slice_rows] : -1;
+    if (leader < 0) return -1;
+    const Range all = entries_of(leader);
+    for (std::int64_t e = all.last - 1; e >= all.first && columns[e] - leader >= offset; --e) {
+      if (columns[e] - leader == offset) return static_cast<int>(e - all.first);
+    }
+    return -1;
+  }
+
   [[nodiscard]] __device__ __forceinline__ T& value(const Slice& slice, int step) const {
     return values[(std::int64_t{slice.first_step} + step) * slice_rows + lane()];
   }
@@ -60,6 +73,10 @@ __device__ __forceinline__ int warp_max(int value) {
     value = other > value ? other : value;
   }
   return value;
+}
+
+__device__ __forceinline__ std::int64_t shared_index_units(std::int64_t width, int mirrored) {
+  return (4 * (width + std::int64_t{2} * mirrored) + index_unit_bytes - 1) / index_unit_bytes;
 }
 
 template <class T>
@@ -94,8 +111,8 @@ __global__ void __launch_bounds__(layout_threads)
   const int leader =
       row - lane() + __ffs(static_cast<int>(__ballot_sync(all_lanes, length == width))) - 1;
 
-  Slice slice{0, 0, leader, static_cast<unsigned>(width), shared_offsets, 0};
-  std::int64_t units = (std::int64_t{width} * 4 + index_unit_bytes - 1) / index_unit_bytes;
+  Slice slice{0, 0, 0, static_cast<unsigned>(width), shared_offsets, 0};
+  std::int64_t units = shared_index_units(width, 0);
   if (!__all_sync(all_lanes, has_only_offsets_of(a, row, leader))) {
     slice.base = -warp_max(length > 0 ? -a.columns[own.first] : INT_MIN);
     const int highest = warp_max(length > 0 ? a.columns[own.last - 1] : INT_MIN);
@@ -110,6 +127,28 @@ __global__ void __launch_bounds__(layout_threads)
   a.index_units[number] = units;
   numbers[number] = number;
   is_shared[number] = slice.indexing == shared_offsets;
+  a.leaders[number] = slice.indexing == shared_offsets ? leader : -1;
+  a.mirrored[number] = 0;
+}
+
+// A lane tries each of a slice's first steps.
+template <class T>
+__global__ void __launch_bounds__(layout_threads) plan_mirrors(Building<T> a, int count) {
+  const int number = warp_number();
+  if (number >= count || a.leaders[number] < 0) return;
+  const int leader = a.leaders[number];
+  const Range all = a.entries_of(leader);
+  const std::int64_t width = all.last - all.first;
+  const int offset = lane() < width ? a.columns[all.first + lane()] - leader : 0;
+  const int source = number * slice_rows + offset;
+  const bool has_mirror = offset < 0 && a.step_of(source, -offset) >= 0 &&
+                          a.step_of(source + slice_rows - 1, -offset) >= 0;
+  const int first_without = __ffs(static_cast<int>(__ballot_sync(all_lanes, !has_mirror)));
+  if (lane() != 0) return;
+  const int mirrored = first_without > 0 ? first_without - 1 : warp_lanes;
+  a.slices[number].base = a.mirrored[number] = mirrored;
+  a.steps[number] = width - mirrored;
+  a.index_units[number] = shared_index_units(width, mirrored);
 }
 
 template <class T>
@@ -120,13 +159,23 @@ __global__ void __launch_bounds__(layout_threads)
   const Slice slice = a.place(number);
   const int row = number * slice_rows + lane();
   const Range own = a.entries_of(row);
-  const std::int64_t leaders = a.entries_of(slice.base).first;
+  const int leader = a.leaders[number];
+  const std::int32_t* leaders_columns = a.columns + a.entries_of(leader).first;
+  const int mirrored = a.mirrored[number];
   auto* offsets = reinterpret_cast<std::int32_t*>(a.indices + slice.first_index_unit);
+  auto* sources = reinterpret_cast<std::uint32_t*>(offsets + slice.width);
   std::int64_t e = own.first;
   for (int step = 0; step < static_cast<int>(slice.width); ++step) {
-    const int offset = a.columns[leaders + step] - slice.base;
+    const int offset = leaders_columns[step] - leader;
     const bool has_it = e < own.last && a.columns[e] - row == offset;
-    a.value(slice, step) = has_it ? a.factor * a.entries[e++] : T{0};
+    if (step >= mirrored) {
+      a.value(slice, step - mirrored) = has_it ? a.factor * a.entries[e] : T{0};
+    } else if (lane() == 0 || lane() == slice_rows - 1) {
+      const int source = (row + offset) / slice_rows;
+      sources[2 * step + (lane() == 0 ? 0 : 1)] = static_cast<std::uint32_t>(
+          a.steps[source] + a.step_of(row + offset, -offset) - a.mirrored[source]);
+    }
+    e += has_it ? 1 : 0;
     if (lane() == 0) offsets[step] = offset;
   }
 }
@@ -222,6 +271,8 @@ std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& r
   Buffer<std::int64_t> steps(device, count);
   Buffer<std::int64_t> index_units(device, count);
   Buffer<std::int32_t> numbers(device, count);
+  Buffer<std::int32_t> leaders(device, count);
+  Buffer<std::int32_t> mirrored(device, count);
   Buffer<std::uint8_t> is_shared(device, count);
   Building<T> a{static_cast<int>(rows.starts.size() - 1),
                 starts.span().data(),
@@ -229,12 +280,15 @@ std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& r
                 entries.span().data(),
                 factor,
                 matrix->slices.span().data(),
+                leaders.span().data(),
+                mirrored.span().data(),
                 steps.span().data(),
                 index_units.span().data(),
                 nullptr,
                 nullptr};
   launch(plan_slices<T>, layout_blocks(count), layout_threads, on, a, count, numbers.span().data(),
          is_shared.span().data());
+  if (rows.symmetric) launch(plan_mirrors<T>, layout_blocks(count), layout_threads, on, a, count);
 
   matrix->values = Buffer<T>(device, counts_to_places(device, steps.span(), on) * slice_rows);
   matrix->indices = Buffer<IndexUnit>(device, counts_to_places(device, index_units.span(), on));

@@ -2,6 +2,10 @@
 //
 // A step of a slice is one entry of each of its rows, and its 32 values are consecutive. Rows that
 // are shorter than the slice is wide are filled with zeros, which point at a column in use.
+//
+// In a matrix that is symmetric to the bit, the first steps of a slice with shared offsets can be
+// mirrored: they have no values, but read those of the opposite step in earlier rows, which the L2
+// cache still holds. Those rows lie in up to two slices, so two step numbers follow the offsets.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +28,7 @@ enum Indexing : unsigned {
 struct alignas(16) Slice {
   std::uint32_t first_step;
   std::uint32_t first_index_unit;
-  std::int32_t base;  // the lowest column; with shared offsets, the row that has them all
+  std::int32_t base;  // the lowest column; with shared offsets, the number of mirrored steps
   unsigned width : 28;
   unsigned indexing : 2;
   unsigned in_triples : 1;  // columns come in runs of three, and only the first is listed

@@ -22,15 +22,33 @@ class SliceRows {
   __device__ __forceinline__ SliceRows(const SlicedView<T>& a, int row)
       : slice_(load_aligned<Slice, CacheHint::read_only>(a.slices + row / slice_rows)),
         row_(row),
-        values_(a.values + std::int64_t{slice_.first_step} * slice_rows + row % slice_rows),
+        all_values_(a.values),
         indices_(a.indices + slice_.first_index_unit) {}
 
   [[nodiscard]] __device__ __forceinline__ int width() const {
     return static_cast<int>(slice_.width);
   }
 
+  [[nodiscard]] __device__ __forceinline__ int mirrored() const {
+    return slice_.indexing == shared_offsets ? slice_.base : 0;
+  }
+
+  // Where there are mirrors, a value is read again soon.
   [[nodiscard]] __device__ __forceinline__ Pack<T> values(int step) const {
-    return load_aligned<Pack<T>, CacheHint::streaming>(values_ + std::int64_t{step} * slice_rows);
+    const T* own = all_values_ +
+                   (std::int64_t{slice_.first_step} + step - mirrored()) * slice_rows +
+                   row_ % slice_rows;
+    if (mirrored() > 0) return load_aligned<Pack<T>, CacheHint::read_only>(own);
+    return load_aligned<Pack<T>, CacheHint::streaming>(own);
+  }
+
+  // Of the thread's row i, which has `column` in this step.
+  [[nodiscard]] __device__ __forceinline__ T mirrored_value(int step, int i, int column) const {
+    const int second = column % slice_rows < row_ % slice_rows + i ? 1 : 0;
+    const auto source = load_aligned<std::uint32_t, CacheHint::read_only>(
+        reinterpret_cast<const std::uint32_t*>(indices_) + width() + 2 * step + second);
+    return load_aligned<T, CacheHint::read_only>(all_values_ + std::int64_t{source} * slice_rows +
+                                                 column % slice_rows);
   }
 
   [[nodiscard]] __device__ __forceinline__ Columns columns(int step) const {
@@ -60,7 +78,7 @@ class SliceRows {
 
   Slice slice_;
   int row_;
-  const T* values_;
+  const T* all_values_;
   const IndexUnit* indices_;
 };
 
@@ -70,7 +88,16 @@ __device__ __forceinline__ RowSums<T, How> sum_rows(const SliceRows<T>& rows, co
   constexpr int batch = 4;
   RowSums<T, How> sums;
   FOXGRID_NO_UNROLL
-  for (int first = 0; first < rows.width(); first += batch) {
+  for (int step = 0; step < rows.mirrored(); ++step) {
+    const auto columns = rows.columns(step);
+    FOXGRID_UNROLL
+    for (int i = 0; i < per_word<T>; ++i) {
+      sums.at[i].add_product(rows.mirrored_value(step, i, columns.at[i]),
+                             load_aligned<T, CacheHint::read_only>(x + columns.at[i]));
+    }
+  }
+  FOXGRID_NO_UNROLL
+  for (int first = rows.mirrored(); first < rows.width(); first += batch) {
     Pack<T> values[batch] = {};
     typename SliceRows<T>::Columns columns[batch] = {};
     FOXGRID_UNROLL
