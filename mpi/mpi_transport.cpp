@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "kernels/failure.hpp"
+#include "mpi/sum_window.hpp"
 #include "mpi/transport.hpp"
 
 namespace foxgrid::detail {
@@ -108,10 +109,12 @@ class MpiTransport final : public Transport {
   // The next kernel needs the result, and the blocking collectives have the lower latency.
   void start_allreduce(DeviceSpan<std::int64_t> words, Stream& on) override {
     on.synchronize();
-    comm().in_chunks(words.size(), sizeof(std::int64_t), [&](std::int64_t first, int count) {
-      comm().meter().wait_for([&] {
-        check_mpi(MPI_Allreduce(MPI_IN_PLACE, words.data() + first, count, MPI_INT64_T, MPI_SUM,
-                                comm().get()));
+    window_.allreduce(std::span(words.data(), words.size()), [&](std::span<std::int64_t> part) {
+      comm().in_chunks(std::ssize(part), sizeof(std::int64_t), [&](std::int64_t first, int count) {
+        comm().meter().wait_for([&] {
+          check_mpi(
+              MPI_Allreduce(MPI_IN_PLACE, &part[first], count, MPI_INT64_T, MPI_SUM, comm().get()));
+        });
       });
     });
   }
@@ -134,6 +137,7 @@ class MpiTransport final : public Transport {
   }
 
   MpiNetwork& network_;
+  SumWindow window_;
 };
 
 std::unique_ptr<Transport> MpiNetwork::connect(const Communicator& comm) {

@@ -3,6 +3,7 @@
 #include "kernels/buffer.hpp"
 #include "mpi/delivery.hpp"
 #include "mpi/runtime.hpp"
+#include "mpi/sum_window.hpp"
 #include "support/helpers.hpp"
 
 namespace foxgrid::detail {
@@ -107,6 +108,36 @@ TEST_F(Communication, AllreduceIsExact) {
   sums = downloaded(runtime.device(), buffer.span(), on);
   EXPECT_EQ(sums[0].value(), 0);
   EXPECT_EQ(sums[1].value(), 0.25 * ranks);
+}
+
+// Its messages hold only the words that recent sums had, so the sizes drift, jump and break down.
+TEST_F(Communication, AllreduceFollowsSumsOfAnySize) {
+  const double infinity = std::numeric_limits<double>::infinity();
+  for (const double last : {1.0, 3.0, 1e-9, 1e-20, 0.0, 1e290, 5e-324, infinity, -7.0, -7.5}) {
+    std::vector<ExactSum> sums(2, ExactSum{});
+    sums[0].add(rank);
+    if (rank == ranks - 1) sums[1].add(last);
+    auto buffer = uploaded(runtime.device(), sums, on);
+    runtime.transport().allreduce(buffer.span(), on);
+    sums = downloaded(runtime.device(), buffer.span(), on);
+    EXPECT_EQ(2 * sums[0].value(), ranks * (ranks - 1));
+    EXPECT_TRUE(last == infinity ? std::isnan(sums[1].value()) : sums[1].value() == last) << last;
+  }
+}
+
+TEST(SumWindow, SendsAFewWordsOnceItKnowsThem) {
+  SumWindow window;
+  const auto words_sent = [&](double term) {
+    ExactSum sum{};
+    sum.add(term);
+    std::size_t sent = 0;
+    window.allreduce(sum.words, [&](std::span<std::int64_t> words) { sent += words.size(); });
+    EXPECT_EQ(sum.value(), term);
+    return sent;
+  };
+  EXPECT_GT(words_sent(1e-100), ExactSum::word_count);
+  words_sent(1e-101);
+  EXPECT_LE(words_sent(1e-102), 7);
 }
 
 TEST_F(Communication, AllgatherWorksInPlace) {

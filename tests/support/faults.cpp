@@ -54,11 +54,11 @@ extern "C" int ilogb(double value) {
   return original<int(double)>("ilogb")(value);
 }
 
-// The exact sums are the only long reductions that come again and again.
+// The exact sums are the only reductions of several words that come again and again.
 int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_Op op,
                   MPI_Comm comm) {
   static int sums = 0;
-  if (count > 60 && ++sums == 100) reach("iterate");
+  if (count > 3 && type == MPI_INT64_T && ++sums == 100) reach("iterate");
   return PMPI_Allreduce(from, to, count, type, op, comm);
 }
 
