@@ -22,6 +22,9 @@ class WithGhosts {
   V& operator[](std::int64_t local) { return values_[(before_ + local) * width_]; }
   const V& operator[](std::int64_t local) const { return values_[(before_ + local) * width_]; }
 
+  // With the padding between them.
+  std::span<V> all() { return values_; }
+
   // Collective. Gives each ghost its owner's values.
   void fill(const Communicator& comm, const HaloPlan& plan) {
     std::vector<V> packed;

@@ -1,4 +1,5 @@
 target_sources(foxgrid PRIVATE
   aggregation.cpp
   multigrid.cpp
-  prolongator.cpp)
+  prolongator.cpp
+  scalar_smoothing.cpp)

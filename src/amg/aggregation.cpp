@@ -18,12 +18,15 @@ class Aggregator {
       : runtime_(runtime), comm_(runtime.comm()), a_(a), halo_(runtime, a.cols, a.numbering) {}
 
   Aggregates run(const std::vector<double>& inverse_diagonal) {
-    weigh_links(inverse_diagonal);
+    a_.height == 1 ? weigh_links<1>(inverse_diagonal) : weigh_links<0>(inverse_diagonal);
     keep_strong_links();
     number_roots(choose_roots());
     join_strongest_neighbour();
     join_strongest_neighbour();
-    agree(comm_, [&] { result_.of_node.assign(&aggregate_[0], &aggregate_[a_.local_rows()]); });
+    agree(comm_, [&] {
+      reserve_large(result_.of_node, a_.local_rows());
+      result_.of_node.assign(&aggregate_[0], &aggregate_[a_.local_rows()]);
+    });
     return std::move(result_);
   }
 
@@ -32,8 +35,9 @@ class Aggregator {
   static constexpr std::uint64_t covered = 0;
 
   // A link's weight is the square of its block's norm, once the diagonal is scaled to 1.
+  template <int Size>
   void weigh_links(const std::vector<double>& inverse_diagonal) {
-    const int size = a_.height;
+    const int size = Size > 0 ? Size : a_.height;
     WithGhosts<double> inverse;
     agree(comm_, [&] {
       inverse = {a_.numbering, 0, size};
@@ -43,8 +47,8 @@ class Aggregator {
     });
     inverse.fill(comm_, halo_);
     for (std::int32_t node = 0; node < a_.local_rows(); ++node) {
+      float heaviest = 0;
       for (std::int64_t e = a_.starts[node]; e < a_.starts[node + 1]; ++e) {
-        if (a_.columns[e] == node) continue;
         const double* value = a_.block(e);
         const double* of_row = &inverse[node];
         const double* of_col = &inverse[a_.columns[e]];
@@ -53,33 +57,39 @@ class Aggregator {
           for (int j = 0; j < size; ++j, ++value)
             weight += (*value * of_row[i]) * (*value * of_col[j]);
         }
-        weights_[e] = static_cast<float>(weight);
-        heaviest_[node] = std::max(heaviest_[node], weights_[e]);
+        weights_[e] = a_.columns[e] == node ? 0 : static_cast<float>(weight);
+        heaviest = std::max(heaviest, weights_[e]);
       }
+      heaviest_[node] = heaviest;
     }
     heaviest_.fill(comm_, halo_);
   }
 
   // A link is strong if it compares with the heaviest at both of its ends.
   void keep_strong_links() {
-    constexpr double share = 0.25;
+    constexpr double share = 1.0 / 16;
     constexpr double negligible = 1e-5;  // such as the links of a penalty row
     constexpr double least = share * share * share * share;
     agree(comm_, [&] {
       resize_large(result_.strong, a_.columns.size());
-      reserve_large(starts_, a_.starts.size());
-      reserve_large(neighbours_, a_.columns.size());
+      resize_large(starts_, a_.starts.size());
+      resize_large(neighbours_, a_.columns.size());
+      const float* heaviest = &heaviest_[0];
+      const std::int32_t* columns = a_.columns.data();
+      float* weights = weights_.data();
+      std::int32_t* neighbours = neighbours_.data();
+      std::uint8_t* strong = result_.strong.data();
+      std::int64_t kept = 0;
       for (std::int32_t node = 0; node < a_.local_rows(); ++node) {
-        for (std::int64_t e = a_.starts[node]; e < a_.starts[node + 1]; ++e) {
-          const double weight = weights_[e];
-          if (weight < negligible ||
-              weight * weight < least * heaviest_[node] * heaviest_[a_.columns[e]])
-            continue;
-          result_.strong[e] = 1;
-          weights_[neighbours_.size()] = weights_[e];
-          neighbours_.push_back(a_.columns[e]);
+        const double bar = least * heaviest[node];
+        for (std::int64_t e = a_.starts[node], last = a_.starts[node + 1]; e < last; ++e) {
+          // Which links are strong cannot be predicted, so there is no branch on it.
+          const double weight = weights[kept] = weights[e];
+          const std::int32_t other = neighbours[kept] = columns[e];
+          kept += strong[e] =
+              weight * weight >= std::max(negligible * negligible, bar * heaviest[other]) ? 1 : 0;
         }
-        starts_.push_back(std::ssize(neighbours_));
+        starts_[node + 1] = kept;
       }
     });
   }
@@ -101,7 +111,9 @@ class Aggregator {
     std::vector<std::int32_t> open;
     std::vector<std::int32_t> watching;
     agree(comm_, [&] {
-      state = nearby = {a_.numbering, covered};
+      state = {a_.numbering, covered};
+      nearby = {a_.numbering, covered};
+      open.reserve(a_.local_rows());
       for (std::int32_t node = 0; node < a_.local_rows(); ++node) {
         if (starts_[node] == starts_[node + 1]) continue;
         state[node] = std::clamp(scramble(a_.numbering.global(node)), covered + 1, root - 1);
@@ -109,19 +121,27 @@ class Aggregator {
       }
       watching = open;
     });
-    const auto is_settled = [](std::uint64_t value) { return value == root || value == covered; };
+    const auto drop_settled = [](std::vector<std::int32_t>& nodes,
+                                 const WithGhosts<std::uint64_t>& values) {
+      std::size_t kept = 0;
+      for (const std::int32_t node : nodes) {
+        nodes[kept] = node;
+        kept += values[node] != root && values[node] != covered ? 1 : 0;
+      }
+      nodes.resize(kept);
+    };
     while (comm_.any(!open.empty())) {
       state.fill(comm_, halo_);
-      std::erase_if(watching, [&](std::int32_t node) {
-        return is_settled(nearby[node] = highest_around(state, node));
-      });
+      for (const std::int32_t node : watching) nearby[node] = highest_around(state, node);
+      drop_settled(watching, nearby);
       nearby.fill(comm_, halo_);
-      std::erase_if(open, [&](std::int32_t node) {
+      for (const std::int32_t node : open) {
         const std::uint64_t highest = highest_around(nearby, node);
-        if (highest == root || highest == state[node])
-          state[node] = highest == root ? covered : root;
-        return is_settled(state[node]);
-      });
+        std::uint64_t& own = state[node];
+        own = highest == own ? root : own;
+        own = highest == root ? covered : own;
+      }
+      drop_settled(open, state);
     }
     return state;
   }
@@ -142,28 +162,43 @@ class Aggregator {
     }
   }
 
+  // The aggregate whose links weigh most together. Overwrites the offers.
+  static std::int64_t best_offer(std::span<std::pair<std::int64_t, float>> offers) {
+    std::pair<std::int64_t, float> best{Aggregates::none, 0};
+    while (!offers.empty()) {
+      const std::int64_t number = offers[0].first;
+      float weight = 0;
+      std::size_t others = 0;
+      for (const auto& [to, link] : offers) {
+        const bool is_same = to == number;
+        weight += is_same ? link : 0;
+        offers[others] = {to, link};
+        others += is_same ? 0 : 1;
+      }
+      if (weight > best.second) best = {number, weight};
+      offers = offers.first(others);
+    }
+    return best.first;
+  }
+
   // Each free node joins the aggregate that it has the heaviest links to.
   void join_strongest_neighbour() {
     aggregate_.fill(comm_, halo_);
     agree(comm_, [&] {
-      const WithGhosts<std::int64_t> before = aggregate_;
+      std::vector<std::pair<std::int32_t, std::int64_t>> joined;
+      reserve_large(joined, a_.local_rows());
       std::vector<std::pair<std::int64_t, float>> offers;
       for (std::int32_t node = 0; node < a_.local_rows(); ++node) {
-        if (before[node] != Aggregates::none) continue;
-        offers.clear();
-        float best = 0;
+        if (aggregate_[node] != Aggregates::none) continue;
+        offers.resize(std::max<std::size_t>(offers.size(), starts_[node + 1] - starts_[node]));
+        std::size_t count = 0;
         for (std::int64_t e = starts_[node]; e < starts_[node + 1]; ++e) {
-          const std::int64_t other = before[neighbours_[e]];
-          if (other == Aggregates::none) continue;
-          auto offer =
-              std::find_if(offers.begin(), offers.end(), [&](auto& o) { return o.first == other; });
-          if (offer == offers.end()) offer = offers.emplace(offer, other, 0);
-          offer->second += weights_[e];
-          if (offer->second <= best) continue;
-          best = offer->second;
-          aggregate_[node] = other;
+          offers[count] = {aggregate_[neighbours_[e]], weights_[e]};
+          count += offers[count].first != Aggregates::none ? 1 : 0;
         }
+        if (count > 0) joined.emplace_back(node, best_offer(std::span(offers).first(count)));
       }
+      for (const auto& [node, number] : joined) aggregate_[node] = number;
     });
   }
 

@@ -77,18 +77,16 @@ class Hierarchy {
     levels_.back().up = on_device(p, level_.rows, coarse_rows);
     const BlockMatrix r = transposed(runtime_, p);
     levels_.back().down = on_device(r, coarse_rows, level_.rows);
-    const BlockMatrix ap = product(runtime_, std::exchange(level_.a, {}), p, RowOrder::any);
-    level_.a = product(runtime_, r, ap, RowOrder::sorted);
+    level_.a = galerkin_product(runtime_, r, level_.a, p);
     level_.rows = coarse_rows;
     level_.on_device = nullptr;
-    level_.exactly_symmetric = false;
+    level_.given = nullptr;
     return true;
   }
 
-  std::unique_ptr<Operator<U>> on_device(const BlockMatrix& a, const Split& rows, const Split& cols,
-                                         bool exactly_symmetric = false) {
-    return make_sparse_operator<U>(runtime_, to_rows<U>(runtime_, a, rows, cols), 1,
-                                   exactly_symmetric);
+  std::unique_ptr<Operator<U>> on_device(const BlockMatrix& a, const Split& rows,
+                                         const Split& cols) {
+    return make_sparse_operator<U>(runtime_, to_rows<U>(runtime_, a, rows, cols), U{1}, false);
   }
 
   // Zero for an unknown that has no energy: a mode that its aggregate is too small for, or a free
@@ -117,7 +115,10 @@ class Hierarchy {
   double add_smoother(const std::vector<double>& inverse_diagonal) {
     Level<U>& level = levels_.back();
     if constexpr (std::is_same_v<T, U>) level.a = level_.on_device;
-    if (!level.a) level.a = on_device(level_.a, level_.rows, level_.rows, level_.exactly_symmetric);
+    if (!level.a && level_.given != nullptr)
+      level.a =
+          make_sparse_operator<U>(runtime_, *level_.given, level_.factor, level_.exactly_symmetric);
+    if (!level.a) level.a = on_device(level_.a, level_.rows, level_.rows);
     std::vector<double> own;
     agree(comm_, [&] { own.resize(level_.rows.of(comm_.rank()).size()); });
     resplit<double>(comm_, rows_of(level_.a.rows, level_.a.height, comm_.size()), inverse_diagonal,

@@ -17,6 +17,8 @@ struct FineLevel {
   BlockMatrix a;
   Split rows;                              // of the solver's vectors
   std::shared_ptr<Operator<T>> on_device;  // the same matrix, if it is sparse there
+  const RowMatrix<T>* given = nullptr;     // and as the rows that it is `factor` times
+  T factor = 1;
   bool exactly_symmetric = false;
   bool fits_float = false;  // whether single precision has the range for its residuals
   double largest = 0;       // about the largest eigenvalue of D^-1 A; 0 if not known

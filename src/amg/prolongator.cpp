@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "amg/aggregation.hpp"
+#include "amg/scalar_smoothing.hpp"
 #include "kernels/host_lists.hpp"
-#include "mpi/ghosts.hpp"
+#include "kernels/large_lists.hpp"
 #include "sparse/small_cholesky.hpp"
 
 namespace foxgrid::detail {
@@ -59,9 +59,9 @@ BlockMatrix cut_modes(const Runtime& runtime, const BlockMatrix& a, const Aggreg
 }
 
 // With B'B = L L' in each aggregate, B L^-T is orthonormal and L' holds the coarse modes. A mode
-// that an aggregate is too small for gets a column of zeros.
-BlockMatrix tentative_prolongator(const Runtime& runtime, const BlockMatrix& cut, Modes& modes) {
-  BlockMatrix gram = product(runtime, transposed(runtime, cut), cut, RowOrder::any);
+// that an aggregate is too small for gets a column of zeros. Returns each L^-T.
+BlockMatrix orthonormalizer(const Runtime& runtime, const BlockMatrix& cut, Modes& modes) {
+  BlockMatrix gram = product(runtime, transposed(runtime, cut), cut);
   const std::int64_t k = modes.count;
   agree(runtime.comm(), [&] {
     modes.values.resize(gram.values.size());
@@ -76,42 +76,7 @@ BlockMatrix tentative_prolongator(const Runtime& runtime, const BlockMatrix& cut
       }
     }
   });
-  return product(runtime, cut, gram, RowOrder::any);
-}
-
-// A scalar matrix without its weak links, which would only widen P. They are added to the diagonal
-// so that the product with the mode stays what it was.
-BlockMatrix without_weak_links(const Runtime& runtime, const BlockMatrix& a,
-                               const std::vector<std::uint8_t>& strong, const Modes& mode) {
-  WithGhosts<double> values;
-  agree(runtime.comm(), [&] {
-    values = {a.numbering, 0};
-    std::copy(mode.values.begin(), mode.values.end(), &values[0]);
-  });
-  values.fill(runtime.comm(), HaloPlan(runtime, a.cols, a.numbering));
-  BlockMatrix kept{a.rows, a.cols};
-  agree(runtime.comm(), [&] {
-    kept.numbering = a.numbering;
-    reserve_large(kept.starts, a.starts.size());
-    reserve_large(kept.columns, a.columns.size());
-    reserve_large(kept.values, a.values.size());
-    for (std::int32_t row = 0; row < a.local_rows(); ++row) {
-      double weak = 0;
-      double* diagonal = nullptr;
-      for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
-        if (strong[e] == 0 && a.columns[e] != row) {
-          weak += a.values[e] * values[a.columns[e]];
-          continue;
-        }
-        kept.columns.push_back(a.columns[e]);
-        kept.values.push_back(a.values[e]);
-        if (a.columns[e] == row) diagonal = &kept.values.back();
-      }
-      if (diagonal != nullptr && values[row] != 0) *diagonal += weak / values[row];
-      kept.starts.push_back(std::ssize(kept.columns));
-    }
-  });
-  return kept;
+  return gram;
 }
 
 }  // namespace
@@ -123,17 +88,17 @@ std::optional<BlockMatrix> smoothed_prolongator(const Runtime& runtime, const Bl
   const std::int64_t coarse_rows = aggregates.roots.total() * modes.count;
   if (coarse_rows == 0 || 4 * coarse_rows > 3 * a.rows.total() * a.height) return std::nullopt;
 
-  const bool has_weak_links =
-      std::count(aggregates.strong.begin(), aggregates.strong.end(), 0) > a.local_rows();
-  std::optional<BlockMatrix> filtered;
-  if (a.height * modes.count == 1 && runtime.comm().any(has_weak_links)) {
-    filtered = without_weak_links(runtime, a, aggregates.strong, modes);
-  }
-  const BlockMatrix t =
-      tentative_prolongator(runtime, cut_modes(runtime, a, aggregates, modes), modes);
-  BlockMatrix p = product(runtime, filtered ? *filtered : a, t, RowOrder::sorted);
-
   const double damping = 4.0 / 3 / largest;
+  const BlockMatrix cut = cut_modes(runtime, a, aggregates, modes);
+  const std::vector<double> fine_modes = std::exchange(modes.values, {});
+  const BlockMatrix inverses = orthonormalizer(runtime, cut, modes);
+  if (cut.block_values() == 1) {
+    return smooth_scalar(runtime, a, inverse_diagonal, damping, aggregates, fine_modes, cut.cols,
+                         modes.values);
+  }
+
+  const BlockMatrix t = product(runtime, cut, inverses);
+  BlockMatrix p = product(runtime, a, t);
   for (std::int32_t node = 0; node < p.local_rows(); ++node) {
     const std::int64_t number = aggregates.of_node[node];
     const std::int64_t own_column =

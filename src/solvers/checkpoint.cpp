@@ -20,7 +20,8 @@ std::string settings_of(const System<T>& system, std::int64_t columns) {
 }
 
 // Collective. Hashes b, and what the matrix and the preconditioner make of a random vector. Those
-// have the same bits on any ranks, whatever form the matrix came in.
+// have the same bits on any ranks, whatever form the matrix came in. The preconditioner changes
+// only the low 24 bits, so that a version with another one can still recognise the system.
 template <class T>
 std::uint64_t fingerprint_of(State<T>& state, std::span<const int> exponents) {
   const System<T>& system = state.system;
@@ -28,14 +29,13 @@ std::uint64_t fingerprint_of(State<T>& state, std::span<const int> exponents) {
   const Range own = system.rows.of(comm.rank());
   std::vector<T> values;
   agree(comm, [&] { values.resize(own.size()); });
-  std::uint64_t hash = system.exponent;
-  const auto take = [&](const Vectors<T>& vectors, std::int64_t column) {
+  const auto hash_of = [&](const Vectors<T>& vectors, std::int64_t column) {
     vectors.get(column, values);
     std::uint64_t sum = 0;
     for (std::int64_t i = 0; i < own.size(); ++i) {
       sum += hash_pair(own.first + i, std::bit_cast<std::uint64_t>(values[i] + 0.0));
     }
-    hash = hash_pair(hash, comm.reduced(sum, MPI_SUM));
+    return comm.reduced(sum, MPI_SUM);
   };
 
   for (std::int64_t i = 0; i < own.size(); ++i) {
@@ -44,16 +44,12 @@ std::uint64_t fingerprint_of(State<T>& state, std::span<const int> exponents) {
   state.x.set(0, values);
   state.multiply();
   state.x.clear(0);
-  take(state.q, 0);
-  if (system.inverse) {
-    system.inverse->apply(state.q.view(), state.r.view(), {}, system.runtime.compute());
-    take(state.r, 0);
-  }
-  for (std::int64_t c = 0; c < std::ssize(exponents); ++c) {
-    hash = hash_pair(hash, exponents[c]);
-    take(state.b, c);
-  }
-  return hash;
+  std::uint64_t hash = hash_pair(system.exponent, hash_of(state.q, 0));
+  for (std::int64_t c = 0; c < std::ssize(exponents); ++c)
+    hash = hash_pair(hash_pair(hash, exponents[c]), hash_of(state.b, c));
+  if (!system.inverse) return hash;
+  system.inverse->apply(state.q.view(), state.r.view(), {}, system.runtime.compute());
+  return hash ^ (hash_of(state.r, 0) >> 40U);
 }
 
 template <class T>

@@ -120,14 +120,15 @@ class Preconditioning {
 
   Multigrid<T> multigrid(const Spectrum& ends) {
     // A cycle in single precision sees residuals of the size of the diagonal. Its rounding would
-    // also
-    // break pipelined CG's recurrences, which need a linear preconditioner.
+    // also break pipelined CG's recurrences, which need a linear preconditioner.
     const bool has_extremes =
         std::any_of(inverse_diagonal_.begin(), inverse_diagonal_.end(),
                     [](T d) { return d != 0 && (d < 0x1p-30 || d > 0x1p30); });
     FineLevel<T> fine{to_blocks(runtime_, matrix_.sparse_rows(), nodes_.block, factor_),
                       system_.rows,
                       !matrix_.is_sparse() ? nullptr : system_.a,
+                      &matrix_.sparse_rows(),
+                      factor_,
                       found_.exactly_symmetric,
                       !comm_.any(has_extremes) && options_.method != Method::pipelined_cg,
                       ends.highest,

@@ -1,6 +1,7 @@
 target_sources(foxgrid PRIVATE
-  block_algebra.cpp
   block_matrix.cpp
+  block_product.cpp
+  block_transpose.cpp
   colouring.cpp
   csr.cpp
   elements.cpp

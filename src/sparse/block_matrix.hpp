@@ -50,11 +50,11 @@ RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const Split& 
 // Its rows are sorted.
 BlockMatrix transposed(const Runtime& runtime, const BlockMatrix& a);
 
-enum class RowOrder { sorted, any };
-
-// Each block of the result is summed in the order of the row of `a`, which must be sorted.
-BlockMatrix product(const Runtime& runtime, const BlockMatrix& a, const BlockMatrix& b,
-                    RowOrder order);
+// Each block of the result is summed in the order of the row of `a`. All rows are sorted.
+BlockMatrix product(const Runtime& runtime, const BlockMatrix& a, const BlockMatrix& b);
+// R A P, where R has the shape of P's transpose.
+BlockMatrix galerkin_product(const Runtime& runtime, const BlockMatrix& r, const BlockMatrix& a,
+                             const BlockMatrix& p);
 
 // Not collective. The nodes whose first rows each rank has, and those nodes' rows.
 Split nodes_of(const Split& rows, int block, int ranks);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/host_lists.hpp"
+#include "kernels/large_lists.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 template <class T>
 void move_list(const Communicator& comm, std::vector<T>& list, const Split& from, const Split& to) {
   std::vector<T> moved;
-  agree(comm, [&] { moved.resize(to.of(comm.rank()).size()); });
+  agree(comm, [&] { resize_large(moved, to.of(comm.rank()).size()); });
   resplit<T>(comm, from, list, to, moved);
   list = std::move(moved);
 }
@@ -44,7 +45,7 @@ RowMatrix<T> number_columns(const Runtime& runtime, Csr<T> csr, const Split& row
     a.split = rows;
     a.column_split = cols;
     a.numbering = LocalNumbering(runtime.host_lists(), cols.of(runtime.comm().rank()), csr.columns);
-    a.columns.resize(csr.columns.size());
+    resize_large(a.columns, csr.columns.size());
     std::transform(csr.columns.begin(), csr.columns.end(), a.columns.begin(),
                    [&](std::int64_t column) { return a.numbering.local(column); });
     a.starts = std::move(csr.starts);

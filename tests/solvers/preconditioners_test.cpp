@@ -28,6 +28,17 @@ TEST_F(Preconditioners, ALargeHardProblemGetsMultigrid) {
   EXPECT_LT(setup.complexity, 1.6);
 }
 
+TEST_F(Preconditioners, MultigridStaysSparseWhereCoefficientsVary) {
+  Mesh mesh = poisson({17, 16, 15});
+  for (std::int64_t row = 0; row < mesh.n(); ++row) {
+    for (const auto& [col, value] : mesh.rows[row]) {
+      if (col > row) mesh.couple(row, col, std::pow(10, random_at(5, row, col) + 1) - 1);
+    }
+  }
+  EXPECT_LE(iterations(mesh, amg), 20);
+  EXPECT_LT(setup.complexity, 1.55);
+}
+
 TEST_F(Preconditioners, CoordinatesGiveMultigridTheRigidBodyModes) {
   Mesh mesh = beam({30, 2, 2});
   const std::int64_t with_rotations = iterations(mesh, amg);
