@@ -75,6 +75,11 @@ Split balance_leaves(const Communicator& comm, const Split& rows,
   const auto total = static_cast<double>(comm.reduced(weight, MPI_SUM));
   const auto leaves = static_cast<double>(ceil_div(rows.total(), length));
 
+  // Moving the rows would cost more than a slight imbalance does.
+  const bool cuts_a_leaf = own.first % length != 0 && own.first != rows.total();
+  if (!comm.any(cuts_a_leaf || static_cast<double>(weight) * comm.size() > 1.01 * total))
+    return rows;
+
   // A leaf goes to the rank whose share of the weight would hold its middle, if it were typical.
   std::vector<std::int64_t> starts(comm.size() + 1, rows.total());
   starts[0] = 0;

@@ -86,6 +86,12 @@ void EntrySource::for_each_entry(const Take& take) const {
 Csr<double> EntrySource::read_rows(const Split& rows) {
   runtime_.require_memory(static_cast<double>(rows.of(comm().rank()).size()) * sizeof(std::int64_t),
                           fmt::format("{}, with its {} rows,", expected_.name, rows.total()));
+  if (mirror_ == Symmetry::general) {
+    if (std::optional<Csr<double>> own = read_own_rows(rows.of(comm().rank()))) {
+      agree(comm(), [&] { sort_and_merge(runtime_.host_lists(), *own); });
+      return std::move(*own);
+    }
+  }
   RowCollector collector(comm(), rows, shape().cols, expected_.name);
   const bool by_rank = accept_order_by_rank();
   const bool keeps_zeros = shape().sparse;
@@ -109,6 +115,15 @@ void EntrySource::read_block(const BlockCyclic& layout, const ColumnSink& sink) 
   runtime_.require_memory(
       static_cast<double>(height) * static_cast<double>(width) * 2 * sizeof(double),
       "reading a dense matrix");
+
+  if (mirror_ == Symmetry::general && shape().cols == 1 && layout.rows.is_contiguous()) {
+    const std::int64_t first = height > 0 ? layout.rows.global(0) : 0;
+    if (const auto own = read_own_values({first, first + height * width})) {
+      return agree(comm(), [&] {
+        if (!own->empty()) sink(0, *own);
+      });
+    }
+  }
   std::vector<double> block;
   agree(comm(), [&] { block.resize(height * width); });
   std::vector<Entry> mirrored;

@@ -60,6 +60,14 @@ class EntrySource : public Source {
   // all those of the lower ranks. Most of a sorted file then stays on the rank that read it.
   virtual bool accept_order_by_rank() { return false; }
 
+  // Collective. This rank's rows as the file has them, if each rank can read its own, nothing is
+  // mirrored, and nothing is amiss. Faults are left for the rounds to find and name.
+  virtual std::optional<Csr<double>> read_own_rows(Range /*rows*/) { return std::nullopt; }
+  // Collective. The same for rows of a dense matrix with one column.
+  virtual std::optional<std::vector<double>> read_own_values(Range /*rows*/) {
+    return std::nullopt;
+  }
+
   bool advance();
   template <class Take>
   void for_each_entry(const Take& take) const;

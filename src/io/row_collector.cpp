@@ -4,25 +4,10 @@
 #include <bit>
 
 #include "kernels/host_lists.hpp"
+#include "kernels/large_lists.hpp"
 #include "mpi/delivery.hpp"
 
 namespace foxgrid::detail {
-namespace {
-
-// Huge pages take fewer faults, and fewer TLB misses when the entries come in random order.
-template <class T>
-void resize_in_huge_pages(std::vector<T>& list, std::size_t count) {
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  list.reserve(count);
-  void* first = list.data();
-  std::size_t bytes = count * sizeof(T);
-  if (std::align(huge_page, huge_page, first, bytes) != nullptr) {
-    madvise(first, bytes / huge_page * huge_page, MADV_HUGEPAGE);
-  }
-  list.resize(count);
-}
-
-}  // namespace
 
 RowCollector::RowCollector(const Communicator& comm, const Split& rows, std::int64_t cols,
                            const std::string& name)
@@ -91,7 +76,7 @@ Csr<double> RowCollector::finish(const HostLists& lists, bool by_sender) {
   }
   const unsigned bits = column_bits_;
   Csr<double> csr;
-  resize_in_huge_pages(csr.starts, own_rows_ + 1);
+  resize_large(csr.starts, own_rows_ + 1);
   for (const Batch& batch : batches_) {
     for (const std::uint64_t key : batch.keys) ++csr.starts[(key >> bits) + 1];
   }
@@ -99,7 +84,7 @@ Csr<double> RowCollector::finish(const HostLists& lists, bool by_sender) {
 
   // The values go in forwards and the columns backwards, which leaves the starts as they were. The
   // values' old memory is free before the columns need theirs.
-  resize_in_huge_pages(csr.values, csr.starts.back());
+  resize_large(csr.values, csr.starts.back());
   std::int64_t* const next = csr.starts.data();
   for (const Batch& batch : batches_) {
     for (std::size_t k = 0; k < batch.keys.size(); ++k) {
@@ -107,7 +92,7 @@ Csr<double> RowCollector::finish(const HostLists& lists, bool by_sender) {
     }
   }
   values_.clear();
-  resize_in_huge_pages(csr.columns, csr.starts.back());
+  resize_large(csr.columns, csr.starts.back());
   const std::uint64_t column_mask = (std::uint64_t{1} << bits) - 1;
   for (; !batches_.empty(); batches_.pop_back()) {
     const std::span<const std::uint64_t> keys = batches_.back().keys;

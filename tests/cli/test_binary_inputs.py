@@ -19,7 +19,7 @@ from binary_files import (
     rua,
     saved,
 )
-from conftest import load, report
+from conftest import load, refusal, report
 from scipy.sparse import coo_matrix, csc_matrix, csr_matrix, save_npz
 
 DENSE = np.array([[4, 0, -1.5, 0], [0, 0, 0, 0], [0.1, 7, 0, 1e-3]])
@@ -349,6 +349,29 @@ def test_many_pieces():
             "faults": (hdf5({"/m": anndata(faults)}), "col[100000]"),
         }
     )
+
+
+def test_rows_that_each_rank_reads_for_itself():
+    """They may be unsorted and have repeats, and a fault on the last rank has its usual message."""
+    n = 400
+    columns = np.arange(n)[:, None] + [1, 0, 1]
+    rows = csr_matrix((np.arange(3.0 * n), columns.ravel() % n, 3 * np.arange(n + 1)), (n, n))
+    beyond = rows.copy()
+    beyond.indices[-2] = n
+    check(
+        {
+            "rows.npz": (saved(save_npz, rows), csr_matrix(rows.toarray())),
+            "beyond.npz": (saved(save_npz, beyond), "column index 400 is beyond the 400 columns"),
+        }
+    )
+    load_with_nan = np.ones(n)
+    load_with_nan[-1] = np.nan
+    np.save("b.npy", load_with_nan)
+    solve = ("solve", "gen:poisson2d:20", "--rhs", "b.npy")
+    assert "NaN at row 400, column 1" in refusal(*solve, ranks=3)
+    rows.data[-1] = np.inf
+    save_npz("inf.npz", rows)
+    assert "Inf at row 400, column 1" in refusal("solve", "inf.npz", ranks=3)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])

@@ -6,7 +6,10 @@
 #include "io/binary/stored_source.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
+
+#include "kernels/large_lists.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -16,7 +19,6 @@ class StoredSource final : public EntrySource {
   StoredSource(Runtime& runtime, std::string format, std::shared_ptr<const BinaryFile> file,
                Contents contents, InputOptions options)
       : EntrySource(runtime),
-
         format_(std::move(format)),
         file_(std::move(file)),
         contents_(std::move(contents)),
@@ -27,6 +29,7 @@ class StoredSource final : public EntrySource {
       facts_ = {{matrix_.rows, matrix_.cols, matrix_.kind != Kind::dense},
                 matrix_.kind,
                 matrix_.symmetry,
+                matrix_.by_rows,
                 matrix_.by_rows ? matrix_.rows : matrix_.cols,
                 matrix_.kind == Kind::dense ? matrix_.values.count : matrix_.minors.count};
     });
@@ -70,6 +73,7 @@ class StoredSource final : public EntrySource {
     Shape shape;
     Kind kind = Kind::dense;
     Symmetry symmetry = Symmetry::general;
+    bool by_rows = true;
     std::int64_t lines = 0;
     std::int64_t entries = 0;
   };
@@ -85,6 +89,79 @@ class StoredSource final : public EntrySource {
       if (!own.empty()) read_piece(own, entries);
     });
     return entries;
+  }
+
+  std::optional<Csr<double>> read_own_rows(Range rows) override {
+    const bool has_rows =
+        facts_.by_rows && (facts_.kind == Kind::pointers || facts_.kind == Kind::lengths);
+    if (!has_rows || file_->readers() < comm().size()) return std::nullopt;
+    Csr<double> csr;
+    agree(comm(), [&] {
+      reserve_large(csr.starts, rows.size() + 1);
+      in_pieces(rows, [&](Range piece) {
+        for (const std::int64_t length : lengths_of(piece))
+          csr.starts.push_back(csr.starts.back() + length);
+      });
+    });
+    const std::int64_t first = comm().sum_before(csr.starts.back());
+    const Range entries{first, first + csr.starts.back()};
+    const bool is_sound = all_succeed([&] {
+      reserve_large(csr.columns, entries.size());
+      bool fit = true;
+      in_pieces(entries, [&](Range piece) {
+        std::vector<std::int64_t> columns = matrix_.minors.integers(piece);
+        const auto base = static_cast<std::uint64_t>(matrix_.base);
+        const auto count = static_cast<std::uint64_t>(matrix_.cols);
+        for (std::int64_t& column : columns) {
+          const std::uint64_t from_zero = static_cast<std::uint64_t>(column) - base;
+          fit &= from_zero < count;
+          column = static_cast<std::int64_t>(from_zero);
+        }
+        csr.columns.insert(csr.columns.end(), columns.begin(), columns.end());
+      });
+      return fit && read_values(entries, csr.values);
+    });
+    return is_sound ? std::optional(std::move(csr)) : std::nullopt;
+  }
+
+  std::optional<std::vector<double>> read_own_values(Range rows) override {
+    if (facts_.kind != Kind::dense || file_->readers() < comm().size()) return std::nullopt;
+    std::vector<double> values;
+    if (!all_succeed([&] { return read_values(rows, values); })) return std::nullopt;
+    return values;
+  }
+
+  // Returns whether they are as finite as they must be.
+  bool read_values(Range entries, std::vector<double>& to) const {
+    reserve_large(to, entries.size());
+    if (!matrix_.values.reals) to.assign(entries.size(), 1);
+    bool finite = true;
+    in_pieces(matrix_.values.reals ? entries : Range{}, [&](Range piece) {
+      const std::vector<double> values = matrix_.values.reals(piece);
+      for (const double value : values) finite &= std::isfinite(value);
+      to.insert(to.end(), values.begin(), values.end());
+    });
+    return finite || !options_.finite;
+  }
+
+  // Collective. A fault in the file counts as no success.
+  template <class Read>
+  [[nodiscard]] bool all_succeed(const Read& read) const {
+    bool has_succeeded = false;
+    agree(comm(), [&] {
+      try {
+        has_succeeded = read();
+      } catch (const Failure& failure) {
+        if (failure.blame() != Blame::input) throw;
+      }
+    });
+    return !comm().any(!has_succeeded);
+  }
+
+  template <class Body>
+  static void in_pieces(Range items, const Body& body) {
+    for (std::int64_t first = items.first; first < items.last; first += piece_entries)
+      body(Range{first, std::min(items.last, first + piece_entries)});
   }
 
   // An entry's row and col are its major and minor line until the last step.
