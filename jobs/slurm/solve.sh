@@ -45,6 +45,14 @@ restarts=${SLURM_RESTART_COUNT:-0}
 deadline=$(SLURM_TIME_FORMAT=%s squeue --noheader --jobs="$SLURM_JOB_ID" --format=%e || true)
 own_checkpoint=foxgrid-$SLURM_JOB_ID.checkpoint
 prepare_launch
+# srun can exit with 0 when no task was launched, which must not cost the checkpoint. So the ranks
+# leave a sign that they started.
+sign=""
+if [[ -e $own_checkpoint ]]; then
+  sign=$own_checkpoint.started$restarts
+  # shellcheck disable=SC2016  # The ranks' shell expands it.
+  launch=("${launch[@]:0:${#launch[@]}-1}" sh -c 'touch "$0"; exec "$@"' "$sign" "$foxgrid")
+fi
 add_arguments solve "$@"
 # Cholesky has no iterations to save.
 if ! has_option --checkpoint "$@" && [[ " $* " != *[\ =]cholesky\ * ]]; then
@@ -68,6 +76,10 @@ while kill -0 "$ranks_pid" 2>/dev/null; do wait "$ranks_pid" || true; done
 status=0
 wait "$ranks_pid" || status=$?
 
+if [[ -n $sign ]] && ! rm "$sign" 2>/dev/null && ((status == 0)); then
+  echo "foxgrid: the ranks did not start" >&2
+  requeue
+fi
 # A warning that comes while the ranks are starting kills them, and nothing is lost.
 if ((status == 75)) || { $warned && ((status == 128 + $(kill -l USR1))); }; then requeue; fi
 if ((status == 0)); then rm -f "$own_checkpoint"; fi

@@ -161,7 +161,7 @@ def test_a_warned_job_is_requeued_and_ends_with_the_uninterrupted_checksum(slurm
     until(lambda: slurm.job(job)["JobState"] in ENDED | {"PENDING"})
     assert not Path("x.h5").exists()
     # Slurm holds a requeued job back for two minutes, and fails one that restarts at once.
-    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now+2")
+    slurm.run("scontrol", "update", f"JobId={job}", "StartTime=now+4")
     first, second = slurm.outcome(job)
     expected = report(*LONG_SOLVE, "--rtol", 1e-12)
     assert (first["status"], second["status"]) == ("interrupted", "converged")
@@ -171,6 +171,16 @@ def test_a_warned_job_is_requeued_and_ends_with_the_uninterrupted_checksum(slurm
     ]
     assert Path("x.h5").exists()
     assert not Path(f"foxgrid-{job}.checkpoint").exists()
+
+
+def test_a_launch_that_fails_with_exit_code_0_keeps_the_checkpoint(slurm):
+    slurm.configure(most_restarts=0)
+    with Path("site.sh").open("a") as site:
+        site.write('srun() { :; }\nload_modules() { touch "foxgrid-$SLURM_JOB_ID.checkpoint"; }\n')
+    job = slurm.submit("--ntasks=2", *SOLVE)
+    slurm.outcome(job, "FAILED")
+    assert "the ranks did not start" in Path(f"{job}.log").read_text()
+    assert Path(f"foxgrid-{job}.checkpoint").exists()
 
 
 def test_a_cancelled_job_stays_cancelled_and_keeps_its_checkpoint(slurm):
