@@ -24,6 +24,9 @@ endforeach()
 foxgrid_add_executable(petsc_solve petsc_solve.cpp)
 target_link_libraries(petsc_solve PRIVATE MPI::MPI_CXX PkgConfig::PETSC)
 
+foxgrid_add_executable(bench_kernels bench_kernels.cpp)
+target_link_libraries(bench_kernels PRIVATE foxgrid foxgrid_mpi OpenMP::OpenMP_CXX)
+
 foxgrid_add_executable(bench_read bench_read.cpp)
 target_link_libraries(bench_read PRIVATE foxgrid foxgrid_mpi)
 

@@ -52,23 +52,24 @@ void compare(const Context& context, const Problem& problem, int rounds) {
     iterations[0] = result.iterations;
   };
   std::vector<Contender> all{{"foxgrid", solve}};
-  const std::vector<double> their_x(system.b.size());
-  for (const Setting& setting : problem.settings) {
-    all.push_back({setting.name, [&, &done = iterations[all.size()], options = setting.options] {
-                     const Krylov ksp =
-                         make_krylov(theirs.get(),
-                                     "-ksp_type cg -ksp_norm_type unpreconditioned -ksp_rtol 1e-8 "
-                                     "-ksp_max_it 200 " +
-                                         options);
-                     check(KSPSolve(ksp.get(), wrap(system.comm, system.b).get(),
-                                    wrap(system.comm, their_x).get()));
-                     PetscInt count = 0;
-                     check(KSPGetIterationNumber(ksp.get(), &count));
-                     done = count;
-                     require(distance(system.comm, x, their_x) < 1e-5, "agreement with PETSc's x");
-                   }});
-  }
+  std::vector solutions(problem.settings.size(), std::vector<double>(system.b.size()));
+  const auto solve_with_petsc = [&](std::size_t peer) {
+    const Krylov ksp =
+        make_krylov(theirs.get(),
+                    "-ksp_type cg -ksp_norm_type unpreconditioned -ksp_rtol 1e-8 -ksp_max_it 500 " +
+                        problem.settings[peer].options);
+    check(KSPSolve(ksp.get(), wrap(system.comm, system.b).get(),
+                   wrap(system.comm, solutions[peer]).get()));
+    PetscInt count = 0;
+    check(KSPGetIterationNumber(ksp.get(), &count));
+    iterations[1 + peer] = count;
+  };
+  for (std::size_t peer = 0; peer < solutions.size(); ++peer)
+    all.push_back({problem.settings[peer].name, [&, peer] { solve_with_petsc(peer); }});
   race(all, rounds);
+  for (std::size_t peer = 0; peer < solutions.size(); ++peer)
+    require(distance(system.comm, x, solutions[peer]) < 1e-5,
+            "agreement with " + all[1 + peer].name);
   const Contender& best = fastest(std::span(all).subspan(1));
   for (std::size_t peer = 1; peer < all.size(); ++peer) {
     Row row = speedup("Multigrid set-up and solve, " + problem.name, all[0], all[peer],

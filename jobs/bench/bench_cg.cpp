@@ -25,7 +25,7 @@ void compare(const Context& context, const Problem& problem, int rounds) {
   for (const PetscFormat& format : formats)
     all.push_back({"PETSc " + format.name, cg.add_peer(format)});
   race(all, rounds);
-  cg.require_agreement(1e-6);
+  cg.require_agreement();
 
   const std::string task = "CG iteration, " + problem.name;
   const auto iterations = static_cast<double>(problem.iterations);
@@ -39,12 +39,13 @@ void compare(const Context& context, const Problem& problem, int rounds) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace foxgrid::bench;
-  const auto rounds = static_cast<int>(size_argument(argc, argv, 2, 7));
+  const auto rounds = static_cast<int>(size_argument(argc, argv, 2, 5));
   return with_petsc(argc, argv, [&](const foxgrid::Context& context, const std::string& folder) {
     say("{} ranks, {}, PETSc {}.{}", context.ranks(), context.resources().simd, PETSC_VERSION_MAJOR,
         PETSC_VERSION_MINOR);
     compare(context, {"7-point, 1 M rows", folder + "/diffusion100.petsc", 200, 1}, rounds);
     compare(context, {"7-point, 8 M rows", folder + "/diffusion200.petsc", 64, 1}, rounds);
+    compare(context, {"7-point with holes, 1 M rows", folder + "/porous.petsc", 128, 1}, rounds);
     compare(context, {"elasticity, 0.5 M rows", folder + "/beam163.petsc", 128, 3}, rounds);
   });
 }

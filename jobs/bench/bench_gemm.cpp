@@ -1,5 +1,5 @@
 // Fox's multiply beside ScaLAPACK's pdgemm, and beside the BLAS with no communication.
-// Usage: bench_gemm [N]
+// Usage: bench_gemm
 #include <cblas.h>
 
 #include <array>
@@ -8,7 +8,7 @@
 
 #include "foxgrid/foxgrid.hpp"
 #include "mpi/block_cyclic.hpp"
-#include "timing.hpp"
+#include "results.hpp"
 
 namespace {
 int panel_depth = 32;
@@ -115,7 +115,7 @@ std::unique_ptr<Pdgemm> best_pdgemm(const Context& context, int n) {
   std::unique_ptr<Pdgemm> best;
   double least = 0;
   for (int rows = 1; rows <= context.ranks(); ++rows) {
-    for (int block = 64; block <= 1024 && context.ranks() % rows == 0; block *= 2) {
+    for (int block = 64; block <= 1024 && context.ranks() % rows == 0; block *= 4) {
       auto peer = std::make_unique<Pdgemm>(context, n, Grid{rows, context.ranks() / rows}, block);
       const auto run = [&] { peer->multiply(); };
       const double seconds = std::min(seconds_of(run), seconds_of(run));
@@ -127,14 +127,14 @@ std::unique_ptr<Pdgemm> best_pdgemm(const Context& context, int n) {
   return best;
 }
 
-void compare(const Context& context, int n) {
+void compare(const Context& context, int n, int rounds, bool with_scalapack) {
   DenseMatrix<double> a(context, n, n);
   DenseMatrix<double> b(context, n, n);
   DenseMatrix<double> c(context, n, n);
   const BlockCyclic layout = layout_of(context, n, c.layout());
   a.set_local_values(local_part(0, layout));
   b.set_local_values(local_part(1, layout));
-  const std::unique_ptr<Pdgemm> peer = best_pdgemm(context, n);
+  const std::unique_ptr<Pdgemm> peer = with_scalapack ? best_pdgemm(context, n) : nullptr;
 
   // The limit: every rank makes its block of C in one call, from operands that it already has.
   const auto rows = static_cast<int>(c.local_rows());
@@ -147,21 +147,20 @@ void compare(const Context& context, int n) {
                 right.data(), n, 0, block.data(), rows);
   };
 
-  std::vector<Contender> contenders{{"foxgrid", [&] { gemm(1, a, b, 0, c); }},
-                                    {peer->name(), [&] { peer->multiply(); }},
-                                    {"Local BLAS, no communication", local_blas}};
-  race(contenders, 21);  // they are close, so it takes more rounds to tell them apart
+  std::vector<Contender> all{{"foxgrid", [&] { gemm(1, a, b, 0, c); }}, {"Local BLAS", local_blas}};
+  if (peer) all.push_back({peer->name(), [&] { peer->multiply(); }});
+  race(all, rounds);
   check_samples(c.local_values(), layout, "foxgrid");
   check_samples(block, layout, "the BLAS");
-  peer->check();
+  if (peer) peer->check();
 
-  say("{} ranks, {}\n", context.ranks(), context.resources().blas);
-  say("| n = {} | GFLOP/s | Spread | Share of the local BLAS | Time over foxgrid's "
-      "|\n|---|---|---|---|---|",
-      n);
-  for (const Contender& one : contenders) {
-    say("| {} | {:.1f} | {:.0f}% | {:.0f}% | {:.2f} |", one.name, 2e-9 * n * n * n / one.median(),
-        one.spread(), 100 * contenders.back().over(one), one.over(contenders[0]));
+  const auto rate = [&](const Contender& one) {
+    return fmt::format("{:.0f} GFLOP/s", 2e-9 * n * n * n / one.median());
+  };
+  for (std::size_t other = 1; other < all.size(); ++other) {
+    report({fmt::format("Fox, n = {}", n), rate(all[0]), all[other].name + ", " + rate(all[other]),
+            other == 1 ? Measure::share : Measure::speedup, all[other].ratios_to(all[0]),
+            other == 1 ? 0.95 : 0});
   }
 }
 
@@ -171,7 +170,11 @@ void compare(const Context& context, int n) {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace foxgrid::bench;
   MPI_Init(&argc, &argv);
-  compare(foxgrid::Context(MPI_COMM_WORLD, {.threads = 1}),
-          static_cast<int>(size_argument(argc, argv, 1, 4096)));
+  {
+    const foxgrid::Context context(MPI_COMM_WORLD, {.device = "cpu", .threads = 1});
+    say("{}", context.resources().blas);
+    compare(context, 4096, 11, true);
+    compare(context, 8192, 5, false);
+  }
   MPI_Finalize();
 }

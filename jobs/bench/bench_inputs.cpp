@@ -32,6 +32,39 @@ void add_diffusion_row(std::int64_t side, std::int64_t row, Csr<double>& to) {
   to.values[diagonal] = sum;
 }
 
+// The same in a cube with a tenth of its points missing at random, so that neighbouring rows have
+// different offsets, as on an unstructured mesh.
+class PorousCube {
+ public:
+  explicit PorousCube(std::int64_t side) : side_(side), row_of_(side * side * side, -1) {
+    for (std::int64_t point = 0; point < std::ssize(row_of_); ++point) {
+      if (random_at(point, -2) < 0.1) continue;
+      row_of_[point] = rows();
+      points_.push_back(point);
+    }
+  }
+
+  [[nodiscard]] std::int64_t rows() const { return std::ssize(points_); }
+
+  // A hole takes its edges with it. A little of the diagonal stays, for a point with no others.
+  void add_row(std::int64_t row, Csr<double>& to) const {
+    Csr<double> whole;
+    add_diffusion_row(side_, points_[row], whole);
+    double lost = 0;
+    for (std::size_t e = 0; e < whole.columns.size(); ++e)
+      lost += row_of_[whole.columns[e]] < 0 ? 0.999 * whole.values[e] : 0;
+    for (std::size_t e = 0; e < whole.columns.size(); ++e) {
+      const std::int64_t column = row_of_[whole.columns[e]];
+      if (column >= 0) to.add(column, whole.values[e] + (column == row ? lost : 0));
+    }
+  }
+
+ private:
+  std::int64_t side_;
+  std::vector<std::int64_t> row_of_;
+  std::vector<std::int64_t> points_;
+};
+
 // Of a unit cube with trilinear shapes and Poisson's ratio 0.3, between unknown i of corner a and
 // unknown j of corner b. A corner has a bit for each axis.
 double cube_stiffness(int a, int i, int b, int j) {
@@ -128,6 +161,9 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
       write_system(context, fmt::format("{}/diffusion{}.petsc", folder, side), side * side * side,
                    [=](std::int64_t row, Csr<double>& to) { add_diffusion_row(side, row, to); });
     }
+    const PorousCube porous(104);
+    write_system(context, folder + "/porous.petsc", porous.rows(),
+                 [&](std::int64_t row, Csr<double>& to) { porous.add_row(row, to); });
     for (const std::int64_t length : {80, 163})
       write_beam(context, fmt::format("{}/beam{}", folder, length), length);
   });

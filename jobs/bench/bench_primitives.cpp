@@ -11,12 +11,12 @@
 #include "foxgrid/foxgrid.hpp"
 #include "primitives/partition_stream.hpp"
 #include "primitives/scan_stream.hpp"
-#include "timing.hpp"
+#include "results.hpp"
 
 namespace foxgrid::bench {
 namespace {
 
-constexpr int rounds = 5;
+constexpr int rounds = 15;
 
 template <class T>
 class Comparison {
@@ -72,20 +72,20 @@ class Comparison {
         std::memcpy(&theirs_[own.first], &input_[own.first], own.size() * sizeof(T));
       }
     };
-    std::vector<Contender> all{{"foxgrid", ours},
-                               {"memcpy", copy},
-                               {"serial", [&] { standard(std::execution::seq); }},
-                               {"TBB", [&] { standard(std::execution::par); }}};
+    std::vector<Contender> all{{"foxgrid", ours}, {"memcpy", copy}};
     race(all, rounds);
     std::fill(ours_.begin(), ours_.end(), 0);
     std::fill(theirs_.begin(), theirs_.end(), 0);
     ours();
     gather();
-    all.back().run();
+    // The standard's algorithms are so far behind that one run of each shows it.
+    const double their_seconds = std::min(seconds_of([&] { standard(std::execution::seq); }),
+                                          seconds_of([&] { standard(std::execution::par); }));
     require(ours_ == theirs_, name + " agrees with the standard library");
-    say("| {}, {} | {:.0f} | {:.0f}% | {:.1f} | {:.1f} | {:.0f}% |", name, type_,
-        1e3 * all[0].median(), all[0].spread(), all[2].over(all[0]), all[3].over(all[0]),
-        100 * traffic * all[1].over(all[0]));
+    report({fmt::format("{}, {}", name, type_), duration(all[0].median()),
+            fmt::format("`memcpy`, {}; `std`, {}", duration(traffic * all[1].median()),
+                        duration(their_seconds)),
+            Measure::share, scaled(all[1].ratios_to(all[0]), traffic), 0.8});
   }
 
   const Context& context_;
@@ -115,8 +115,8 @@ void compare_chunks(const Context& context, std::int64_t count) {
     all.push_back(
         {"select", [&, site] { PartitionStream(*site, *select).next(in, nullptr, {out.data()}); }});
   }
-  race(all, 41);
-  say("\nIn 64 chunks, a scan takes {:.3f} times as long as in one, and a select {:.3f} times.",
+  race(all, 21);
+  say("In 64 chunks, a scan takes {:.3f} times as long as in one, and a select {:.3f} times.",
       all[2].over(all[0]), all[3].over(all[1]));
 }
 
@@ -129,9 +129,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   const foxgrid::Context context(MPI_COMM_SELF);
   const std::int64_t count = std::int64_t{1} << size_argument(argc, argv, 1, 28);
-  say("{} items, {} threads, {}\n", count, context.resources().threads, context.resources().simd);
-  say("| Task | ms | Spread | Serial over foxgrid | TBB over foxgrid | Share of memcpy "
-      "|\n|---|---|---|---|---|---|");
+  say("{} items, {} threads, {}", count, context.resources().threads, context.resources().simd);
   Comparison<std::int8_t>(context, count, "i8").run();
   Comparison<std::int32_t>(context, count, "i32").run();
   Comparison<float>(context, count, "f32").run();

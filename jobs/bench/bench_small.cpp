@@ -33,9 +33,8 @@ class Side {
       theirs.push_back({"PETSc " + format.name + ranks, if_taking_part(cg_.add_peer(format))});
   }
 
-  // The solves have about converged, so their rounding has not led them apart.
   void require_agreement() const {
-    if (takes_part_) cg_.require_agreement(1e-3);
+    if (takes_part_) cg_.require_agreement();
   }
 
  private:
@@ -81,12 +80,12 @@ Speedups compare(const Context& all, const Context& alone, const std::string& pa
   return {row.ratios, fastest(peers.first(peers.size() / 2)).ratios_to(race_of[0])};
 }
 
-// Of the systems' medians, and of their lowest and highest rounds.
+// Of the systems' medians, and of their quartiles.
 std::vector<double> geometric_means(const std::vector<std::vector<double>>& systems) {
   std::vector<double> means(3, 1);
   for (const std::vector<double>& ratios : systems) {
-    const auto [least, most] = std::minmax_element(ratios.begin(), ratios.end());
-    const std::array ends{*least, median_of(ratios), *most};
+    const auto [least, most] = middle_half(ratios);
+    const std::array ends{least, median_of(ratios), most};
     for (int i = 0; i < 3; ++i)
       means[i] *= std::pow(ends[i], 1 / static_cast<double>(systems.size()));
   }

@@ -45,13 +45,19 @@ class CgRace {
     };
   }
 
-  void require_agreement(double tolerance) const {
+  // Rounding leads CG's iterates apart, PETSc's in its several formats too, so those set the scale.
+  void require_agreement() const {
+    double tolerance = 1e-9;
+    for (const Peer& peer : peers_)
+      tolerance =
+          std::max(tolerance, 100 * distance(system_.comm, peer.values, peers_.front().values));
     for (const Peer& peer : peers_) {
       PetscInt done = 0;
       check(KSPGetIterationNumber(peer.ksp.get(), &done));
       require(done == iterations_, "all of PETSc's iterations");
       const double apart = distance(system_.comm, x_, peer.values);
-      require(apart < tolerance, fmt::format("agreement with PETSc's x, at {:.1e}", apart));
+      require(apart < std::min(tolerance, 1e-2),
+              fmt::format("agreement with PETSc's x, at {:.1e}", apart));
     }
   }
 

@@ -41,16 +41,23 @@ def main(programs: Path, folder: Path, ranks: str) -> None:
     rounds = [[seconds(job) for job in jobs] for _ in range(1 + ROUNDS)][1:]
     theirs, *ours = zip(*rounds, strict=True)
     reference = petsc_vector(solutions[0])
-    for kind, times, solution in zip(("PETSc's file", "Matrix Market text"), ours, solutions[1:]):
+    kinds = "PETSc's file", "Matrix Market text"
+    for kind, times, solution in zip(kinds, ours, solutions[1:], strict=True):
         error = max(abs(a - b) for a, b in zip(petsc_vector(solution), reference, strict=True))
-        if not error < 1e-5 * max(reference):
+        if not error < 1e-5 * max(abs(value) for value in reference):
             sys.exit("failed: agreement with PETSc's x")
-        ratios = [peer / own for peer, own in zip(theirs, times, strict=True)]
+        ratios = sorted(peer / own for peer, own in zip(theirs, times, strict=True))
         print(
             f"File to solution, diffusion, 1 M rows, from {kind}",
             f"{statistics.median(times):.3g} s",
             f"PETSc with BoomerAMG, from its file, {statistics.median(theirs):.3g} s",
-            *("speedup", statistics.median(ratios), min(ratios), max(ratios), 2),
+            *(
+                "speedup",
+                statistics.median(ratios),
+                ratios[ROUNDS // 4],
+                ratios[-1 - ROUNDS // 4],
+                2,
+            ),
             sep="\t",
         )
 

@@ -19,11 +19,17 @@ struct Row {
   double target = 0;           // 0 for none
 };
 
+// The first and the third quartile.
+inline std::pair<double, double> middle_half(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return {values[values.size() / 4], values[values.size() - 1 - values.size() / 4]};
+}
+
 inline void report(const Row& row) {
   constexpr std::array names{"speedup", "share", "cost"};
-  const auto [least, most] = std::minmax_element(row.ratios.begin(), row.ratios.end());
+  const auto [least, most] = middle_half(row.ratios);
   say("{}\t{}\t{}\t{}\t{}\t{}\t{}\t{}", row.task, row.ours, row.peer,
-      names.at(static_cast<int>(row.measure)), median_of(row.ratios), *least, *most, row.target);
+      names.at(static_cast<int>(row.measure)), median_of(row.ratios), least, most, row.target);
 }
 
 inline std::string duration(double seconds) {

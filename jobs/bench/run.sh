@@ -1,23 +1,44 @@
 #!/usr/bin/env bash
-# Builds and runs the benchmarks beside the peers, and prints the tables of docs/performance.md.
-# Name some (cg, amg, gemm, pgemm, primitives, read) to run only those. RANKS sets the number of ranks, one to a core.
-# The table of pgemm is that of docs/scalapack.md.
+# Builds and runs the benchmarks beside the peers. It prints the table of docs/performance.md, and
+# draws build/performance.png. Name some parts to run only those:
+#   cg small amg file kernels gemm primitives   the table
+#   read pgemm                                  tables of their own, run only if named
+# RANKS is the number of ranks, one to a core. MATRICES is a folder of small systems in Matrix
+# Market files. INPUTS is where the large ones are written and kept, 2 GB in all.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
+ranks=${RANKS:-2}
+inputs=${INPUTS:-build/bench-inputs}
 
-cmake/install-dependencies.sh build bench >&2
+cmake/install-dependencies.sh build bench scaling >&2
 cmake/build.sh bench >&2
+python=$(cmake/install-dependencies.sh --python matplotlib)
 
 # A rank has a core to itself, so it is pinned there and does not yield.
 export OMPI_MCA_rmaps_base_oversubscribe=0 OMPI_MCA_hwloc_base_binding_policy=core
 export OMPI_MCA_mpi_yield_when_idle=0
-(($# > 0)) || set -- cg amg gemm pgemm primitives read
-for name in "$@"; do
-  if [[ $name == primitives ]]; then
-    # Its peers are threads in one process.
-    OMPI_MCA_hwloc_base_binding_policy=none tests/one-host.sh "build/bin/bench_$name"
-  else
-    tests/one-host.sh mpirun -n "${RANKS:-2}" "build/bin/bench_$name"
-  fi
-  echo
+on_ranks() { tests/one-host.sh mpirun -n "$ranks" "build/bin/bench_$1" "${@:2}" </dev/null; }
+
+# A folder may also hold vectors and coordinates, which are dense arrays.
+small=()
+for file in ${MATRICES:+"$MATRICES"/*.mtx*}; do
+  if [[ $(zcat -f "$file" | head -n 1) == *coordinate* ]]; then small+=("$file"); fi
 done
+
+run_part() {
+  case $1 in cg | amg | file | kernels) mkdir -p "$inputs" && on_ranks inputs "$inputs" ;; esac
+  case $1 in
+  cg | amg) on_ranks "$1" "$inputs" ;;
+  kernels) on_ranks kernels "$inputs" "${small[@]:0:1}" ;;
+  file) tests/one-host.sh "$python" jobs/bench/file_to_solution.py build/bin "$inputs" "$ranks" ;;
+  small) if ((${#small[@]})); then on_ranks small "${small[@]}"; else echo "No MATRICES, so no small systems."; fi ;;
+  primitives) OMPI_MCA_hwloc_base_binding_policy=none OMP_PROC_BIND=true tests/one-host.sh build/bin/bench_primitives ;;
+  *) on_ranks "$1" ;;
+  esac
+}
+
+(($# > 0)) || set -- cg small amg file kernels gemm primitives
+{
+  grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2- | cut -c 2- || true
+  for part in "$@"; do run_part "$part"; done
+} | "$python" jobs/bench/table.py build/performance.png

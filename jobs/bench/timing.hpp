@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <functional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "kernels/integers.hpp"
@@ -23,6 +24,7 @@ inline double median_of(std::vector<double> values) {
 struct Contender {
   std::string name;
   std::function<void()> run;
+  std::function<void()> prepare = [] {};  // before each run, untimed
   std::vector<double> seconds = {};
 
   [[nodiscard]] double median() const { return median_of(seconds); }
@@ -48,7 +50,11 @@ inline double seconds_of(const std::function<void()>& run) {
   const double start = MPI_Wtime();
   run();
   double seconds = MPI_Wtime() - start;
-  MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  // A rank that is done sleeps, since its spinning could slow another.
+  MPI_Request slowest = MPI_REQUEST_NULL;
+  MPI_Iallreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD, &slowest);
+  for (int done = 0; MPI_Test(&slowest, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0;)
+    std::this_thread::sleep_for(std::chrono::microseconds(500));
   return seconds;
 }
 
@@ -56,6 +62,7 @@ inline double seconds_of(const std::function<void()>& run) {
 inline void race(std::vector<Contender>& contenders, int rounds = 11) {
   for (int round = 0; round <= rounds; ++round) {
     for (Contender& contender : contenders) {
+      contender.prepare();
       const double seconds = seconds_of(contender.run);
       if (round > 0) contender.seconds.push_back(seconds);
     }
