@@ -17,7 +17,7 @@ python_with() {
 }
 
 if [[ ${1:-} == --python ]]; then
-  python_with "${2:-h5py, pytest, scipy}"
+  python_with "${2:-h5py, pytest, scipy, xdist}"
   exit
 fi
 
@@ -52,6 +52,7 @@ needs=(
   "tests gfortran program gfortran"
   "tests locales program localedef"
   "tests python3-pytest python_with pytest"
+  "tests python3-pytest-xdist python_with xdist"
   "tests python3-scipy python_with scipy"
   "tests python3-h5py python_with h5py"
   "tests python3-matplotlib python_with matplotlib"

@@ -6,11 +6,15 @@ preset=${1:-tests}
 
 cmake/install-dependencies.sh build tests
 cmake/build.sh "$preset"
+python=$(cmake/install-dependencies.sh --python)
 if [[ $preset == sanitize ]]; then
   ctest --preset sanitize
   FOXGRID_BUILD=build-sanitize FOXGRID_TEST_RANKS=3 \
-    "$(cmake/install-dependencies.sh --python)" -m pytest tests/cli/test_{cases,inputs}.py
+    "$python" -m pytest -n 2 tests/cli/test_{cases,inputs}.py
 else
   ctest --preset tests
-  "$(cmake/install-dependencies.sh --python)" -m pytest tests
+  # These wait for signals and heartbeats, so they have the machine to themselves.
+  alone=(tests/cli/test_slurm.py tests/cli/test_survival.py)
+  "$python" -m pytest -n 2 --dist loadfile "${alone[@]/#/--ignore=}" tests
+  "$python" -m pytest "${alone[@]}"
 fi
