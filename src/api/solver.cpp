@@ -17,6 +17,7 @@ struct detail::SolverState {
 
   SessionPointer session;
   std::unique_ptr<System<T>> system;
+  std::unique_ptr<State<T>> vectors;  // of the last solve
   SolverSetup setup = system->setup;  // a copy, as an update replaces the system
 };
 
@@ -71,7 +72,7 @@ SolveResult Solver<T>::solve(std::span<const T> b, std::span<T> x, std::int64_t 
                              const Monitor& monitor, const CheckpointOptions& checkpoints) {
   return state_->session->guard([&] {
     const ProfileRange range(*state_->session, "foxgrid solve");
-    return detail::solve(*state_->system, b, x, columns, monitor, checkpoints);
+    return detail::solve(*state_->system, state_->vectors, b, x, columns, monitor, checkpoints);
   });
 }
 
@@ -106,6 +107,7 @@ void Solver<T>::update(const SparseMatrix<T>& a) {
   state_->session->guard([&] {
     require_one_context(given.session, state_->session);
     const ProfileRange range(*given.session, "foxgrid set-up");
+    state_->vectors.reset();
     state_->system =
         std::make_unique<System<T>>(*state_->system, SparseSystem<T>(*given.session, given.matrix));
     state_->setup = state_->system->setup;

@@ -42,7 +42,7 @@ class Cg final : public IterativeMethod<T> {
   explicit Cg(State<T>& state)
       : system_(state.system),
         runtime_(system_.runtime),
-        p_(runtime_, system_.leaves, state.iterations.size(), system_.a->margins()),
+        p_(state.spare()),
         pq_(zeroed<ExactSum>(runtime_.device(), state.iterations.size(), runtime_.compute())),
         cg_{state.view(), p_.view(), pq_.span(), !system_.inverse} {}
 
@@ -73,7 +73,7 @@ class Cg final : public IterativeMethod<T> {
  private:
   const System<T>& system_;
   Runtime& runtime_;
-  Vectors<T> p_;
+  Vectors<T>& p_;
   Buffer<ExactSum> pq_;
   CgView<T> cg_;
 };

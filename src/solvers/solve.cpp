@@ -72,8 +72,8 @@ SolveResult combine(const std::vector<SolveResult>& results) {
 }  // namespace
 
 template <class T>
-SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
-                  std::int64_t columns, const Monitor& monitor,
+SolveResult solve(const System<T>& system, std::unique_ptr<State<T>>& kept, std::span<const T> b,
+                  std::span<T> x, std::int64_t columns, const Monitor& monitor,
                   const CheckpointOptions& checkpoints) {
   const Communicator& comm = system.runtime.comm();
   check_checkpoint_options(comm, checkpoints, system.setup.options.method);
@@ -86,14 +86,22 @@ SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
   solution.take(x, [&](std::int64_t /*column*/, std::span<T> guess) {
     if (supports) supports->clear(guess);
   });
-  require_vector_memory(system, columns,
-                        (system.vendor ? 6 : 5) + (system.inverse ? 3 : 0) +
-                            (system.setup.options.method == Method::pipelined_cg ? 6 : 0));
-  std::optional<State<T>> state;
+  std::unique_ptr<State<T>> state = std::move(kept);
+  if (!state || state->iterations.size() != columns) {
+    state.reset();
+    require_vector_memory(system, columns,
+                          (system.vendor ? 6 : 5) + (system.inverse ? 3 : 0) +
+                              (system.setup.options.method == Method::pipelined_cg ? 6 : 0));
+  }
   std::unique_ptr<IterativeMethod<T>> method;
   agree(comm, [&] {
     if (system.inverse) system.inverse->reserve(columns);
-    method = make_method(state.emplace(system, columns));
+    if (state) {
+      state->clear();
+    } else {
+      state = std::make_unique<State<T>>(system, columns);
+    }
+    method = make_method(*state);
   });
 
   // With A and b both near 1, no sum of squares can overflow or underflow. Powers of two change
@@ -136,6 +144,7 @@ SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
   solution.hand_back(x, [&](std::int64_t /*column*/, std::span<T> found) {
     if (supports) supports->impose(found);
   });
+  kept = std::move(state);
   return combine(results);
 }
 
@@ -192,10 +201,12 @@ template std::vector<double> reactions(const System<float>&, std::span<const flo
                                        std::span<const float>, std::int64_t);
 template std::vector<double> reactions(const System<double>&, std::span<const double>,
                                        std::span<const double>, std::int64_t);
-template SolveResult solve(const System<float>&, std::span<const float>, std::span<float>,
-                           std::int64_t, const Monitor&, const CheckpointOptions&);
-template SolveResult solve(const System<double>&, std::span<const double>, std::span<double>,
-                           std::int64_t, const Monitor&, const CheckpointOptions&);
+template SolveResult solve(const System<float>&, std::unique_ptr<State<float>>&,
+                           std::span<const float>, std::span<float>, std::int64_t, const Monitor&,
+                           const CheckpointOptions&);
+template SolveResult solve(const System<double>&, std::unique_ptr<State<double>>&,
+                           std::span<const double>, std::span<double>, std::int64_t, const Monitor&,
+                           const CheckpointOptions&);
 template void multiply(const System<float>&, std::span<const float>, std::span<float>,
                        std::int64_t);
 template void multiply(const System<double>&, std::span<const double>, std::span<double>,

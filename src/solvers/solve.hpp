@@ -3,13 +3,14 @@
 
 #include <span>
 
-#include "solvers/system.hpp"
+#include "solvers/state.hpp"
 
 namespace foxgrid::detail {
 
+// `kept` holds the vectors from one solve with this system to the next.
 template <class T>
-SolveResult solve(const System<T>& system, std::span<const T> b, std::span<T> x,
-                  std::int64_t columns, const Monitor& monitor,
+SolveResult solve(const System<T>& system, std::unique_ptr<State<T>>& kept, std::span<const T> b,
+                  std::span<T> x, std::int64_t columns, const Monitor& monitor,
                   const CheckpointOptions& checkpoints);
 
 template <class T>

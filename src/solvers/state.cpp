@@ -16,6 +16,21 @@ State<T>::State(const System<T>& of, std::int64_t columns)
 }
 
 template <class T>
+void State<T>::clear() {
+  for (Vectors<T>* vectors : {&b, &x, &r, &q}) vectors->clear();
+  if (spare_) spare_->clear();
+  system.runtime.device().zero(norms.span().data(), norms.span().bytes(), system.runtime.compute());
+  system.a->reserve(iterations.size());
+}
+
+template <class T>
+Vectors<T>& State<T>::spare() {
+  if (!spare_)
+    spare_.emplace(system.runtime, system.leaves, iterations.size(), system.a->margins());
+  return *spare_;
+}
+
+template <class T>
 SystemView<T> State<T>::view() {
   return {system.leaves, system.diagonals(), b.view(),     x.view(),
           r.view(),      q.view(),           norms.span(), iterations.span()};

@@ -1,6 +1,7 @@
 // The state that all iterative methods share, and the interface that the driver runs them by.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "kernels/vector_kernels.hpp"
@@ -21,7 +22,12 @@ template <class T>
 struct State {
   State(const System<T>& of, std::int64_t columns);
 
+  // Makes it as new, for another solve. Fresh memory would cost as much as several iterations.
+  void clear();
+
   [[nodiscard]] SystemView<T> view();
+  // One more set of vectors, which a method may multiply. It is made on first use.
+  Vectors<T>& spare();
 
   // Collective. Sets q = Ax as plain arithmetic gives it, and r to what its roundings lost.
   void multiply();
@@ -41,6 +47,7 @@ struct State {
  private:
   std::vector<ResidualNorms> subtract_from_b();
   Buffer<ExactSum> true_sums_;
+  std::optional<Vectors<T>> spare_;
 };
 
 // When a method's residual is past saving.

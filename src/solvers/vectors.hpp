@@ -23,6 +23,10 @@ class Vectors {
 
   [[nodiscard]] MatrixView<T> view() const { return view_; }
 
+  // With the padding and the margins.
+  void clear() {
+    runtime_->device().zero(memory_.span().data(), memory_.span().bytes(), runtime_->compute());
+  }
   void clear(std::int64_t column) {
     const DeviceSpan<T> values = view_.column(column);
     runtime_->device().zero(values.data(), values.bytes(), runtime_->compute());

@@ -92,6 +92,22 @@ TYPED_TEST(SameBits, DenseOnAnyGrid) {
   }
 }
 
+TYPED_TEST(SameBits, ASolveDoesNotDependOnEarlierOnes) {
+  const Problem p = springs(700, 1);
+  Problem other = springs(700, 1, 2);
+  for (const SolverOptions& options : this->methods) {
+    const Solved expected = this->sparse(this->alone, p, options);
+    Solver<TypeParam> solver(sparse_matrix<TypeParam>(this->all, p), options);
+    for (const std::size_t values : {1400, 700}) {
+      other.b.resize(values, 1);
+      other.guess.assign(values, 5);
+      const auto stop = [](const Progress& now) { return now.iteration < 1; };
+      solve(this->all, solver, other, stop);
+      this->expect_same(solve(this->all, solver, p), expected);
+    }
+  }
+}
+
 TYPED_TEST(SameBits, ALoadCaseDoesNotDependOnTheOthers) {
   constexpr std::int64_t rows = 700;
   Problem many = springs(rows, 1, 11);

@@ -11,9 +11,9 @@ struct Mesh : Problem {
 };
 
 template <class AddRow>
-Mesh mesh_of(std::int64_t n, const AddRow& add_row) {
-  Mesh mesh{{decltype(Problem::rows)(n), std::vector<double>(n)}};
-  for (std::int64_t row = 0; row < n; ++row) {
+Mesh mesh_of(std::int64_t rows, const AddRow& add_row) {
+  Mesh mesh{{decltype(Problem::rows)(rows), std::vector<double>(rows)}};
+  for (std::int64_t row = 0; row < rows; ++row) {
     detail::Csr<double> entries;
     add_row(row, entries);
     for (std::size_t e = 0; e < entries.values.size(); ++e)
