@@ -87,7 +87,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace foxgrid::bench;
   const auto rounds = static_cast<int>(size_argument(argc, argv, 2, 5));
   return with_petsc(argc, argv, [&](const foxgrid::Context& context, const std::string& folder) {
-    // The fastest of those that were tried; docs/performance.md lists the others.
+    // No other setting that was tried beat the better of each pair; see docs/performance.md.
     std::vector<Problem> problems{{"diffusion, 1 M rows",
                                    folder + "/diffusion100",
                                    1,

@@ -32,7 +32,8 @@ run_part() {
   kernels) on_ranks kernels "$inputs" "${small[@]:0:1}" ;;
   file) tests/one-host.sh "$python" jobs/bench/file_to_solution.py build/bin "$inputs" "$ranks" ;;
   small) if ((${#small[@]})); then on_ranks small "${small[@]}"; else echo "No MATRICES, so no small systems."; fi ;;
-  primitives) OMPI_MCA_hwloc_base_binding_policy=none OMP_PROC_BIND=true tests/one-host.sh build/bin/bench_primitives ;;
+  # Its threads wait for a moment before they sleep, as they do by default.
+  primitives) OMPI_MCA_hwloc_base_binding_policy=none OMP_PROC_BIND=true GOMP_SPINCOUNT=300000 tests/one-host.sh build/bin/bench_primitives ;;
   *) on_ranks "$1" ;;
   esac
 }

@@ -21,7 +21,7 @@ class PartitionPass final : public BlockPass {
   static constexpr std::int64_t item_bytes = sizeof(Item);
   static constexpr std::int64_t tile = round_up(ceil_div(4096, item_bytes), 64);
   static constexpr std::int64_t block_length =
-      tile * std::max<std::int64_t>(1, (128 << 10) / (tile * item_bytes));
+      tile * std::max<std::int64_t>(1, (256 << 10) / (tile * item_bytes));
 
   struct Packed {
     alignas(64) std::byte

@@ -19,7 +19,7 @@ class ScanPass final : public BlockPass {
  public:
   static constexpr std::int64_t widest = std::max(sizeof(Item), sizeof(Value));
   static constexpr std::int64_t strip = std::bit_floor(std::max<std::size_t>(2048 / widest, 16));
-  static constexpr std::int64_t strips = 64;
+  static constexpr std::int64_t strips = 128;
   static constexpr std::int64_t block_length = strips * strip;
   static constexpr std::int64_t tops = strip / 16;  // a strip's subtrees of 16 items
 
