@@ -67,9 +67,10 @@ class Aggregator {
 
   // A link is strong if it compares with the heaviest at both of its ends.
   void keep_strong_links() {
-    constexpr double share = 1.0 / 16;
+    // Scalar rows have few links, and would make small aggregates of only the strongest.
+    const double share = a_.height == 1 ? 1.0 / 16 : 1.0 / 4;
     constexpr double negligible = 1e-5;  // such as the links of a penalty row
-    constexpr double least = share * share * share * share;
+    const double least = share * share * share * share;
     agree(comm_, [&] {
       resize_large(result_.strong, a_.columns.size());
       resize_large(starts_, a_.starts.size());
