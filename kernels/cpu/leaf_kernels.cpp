@@ -17,7 +17,6 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/leaf_kernels.cpp"
 #include <hwy/foreach_target.h>
 
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();

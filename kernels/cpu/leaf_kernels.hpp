@@ -27,9 +27,6 @@ using Upcoming = std::array<const T*, 3>;
 // Rows of a dense block that are stored together, column after column.
 inline constexpr int panel_height = 32;
 
-// Bytes by which a product asks for a matrix's values ahead of their use.
-inline constexpr int prefetch_distance = 1024;
-
 // Beyond this, data is taken to have left a core's cache by its next use.
 inline constexpr std::int64_t core_cache_bytes = 512 << 10;
 

@@ -85,11 +85,3 @@ struct LaneSums {
     return lane[0];
   }
 };
-
-// Streaming the matrix's values is what a product waits for.
-template <int Bytes>
-HWY_INLINE void prefetch(const void* values) {
-  for (int line = 0; line < Bytes; line += 64) {
-    hwy::Prefetch(static_cast<const char*>(values) + line);
-  }
-}

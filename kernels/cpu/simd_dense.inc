@@ -7,7 +7,7 @@ HWY_INLINE void multiply_panel(std::int64_t cols, const T* panel, const T* x, T*
   RowSums<T, Compensated> rows[parts];
   for (auto& part : rows) part.clear();
   for (std::int64_t col = 0; col < cols; ++col, panel += panel_height) {
-    prefetch<panel_height * sizeof(T)>(panel + prefetch_distance / sizeof(T));
+    prefetch_lines(panel + prefetch_distance / sizeof(T), panel_height * sizeof(T));
     const Vec<T> xs = hn::Set(d, x[col]);
     for (int part = 0; part < parts; ++part) {
       rows[part].add_product(hn::Load(d, panel + part * lanes<T>), xs);

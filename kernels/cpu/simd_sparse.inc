@@ -195,12 +195,12 @@ class LeafProduct {
                            const std::uint8_t*& places) {
     Sums sums;
     if (upcoming_[0] != nullptr) {
-      prefetch<64>(windows + 64);
+      prefetch_lines(windows + 64, 64);
       for (int line = 0; line < run.width * Sums::height; line += 64)
-        prefetch<64>(places + 256 + line);
+        prefetch_lines(places + 256 + line, 64);
     }
     for (int step = 0; step < run.width; ++step) {
-      prefetch<step_bytes>(values_ + ahead);
+      prefetch_lines(values_ + ahead, step_bytes);
       sums.add_windowed(values_, x_ + *windows++, places);
       values_ += Sums::step_values;
       places += Sums::height;
@@ -212,8 +212,8 @@ class LeafProduct {
   HWY_INLINE void listed(SliceRun run, const Index*& columns) {
     Sums sums;
     for (int step = 0; step < run.width; ++step) {
-      prefetch<step_bytes>(values_ + ahead);
-      prefetch<1>(columns + ahead);
+      prefetch_lines(values_ + ahead, step_bytes);
+      prefetch_lines(columns + ahead, 1);
       sums.add_listed(values_, x_ + run.base, columns);
       values_ += Sums::step_values;
       columns += Sums::height;
@@ -237,28 +237,34 @@ class LeafProduct {
   using Sums = SliceSums<T, Block, Compensated>;
   static constexpr int step_bytes = Sums::step_values * sizeof(T);
   static constexpr int ahead = prefetch_distance / sizeof(T);
+  static constexpr std::int64_t far_back = core_cache_bytes / 2 / sizeof(T);
 
-  // Memory must stay busy during the mirrored steps, so every step asks for an equal share of
-  // the next slices. Of x, the two ends and the middle are those that may have left the cache.
+  // Memory must stay busy during the mirrored steps, so every step asks for a share of the values
+  // ahead. None may be left out, as one miss holds up the slice. What may have left the cache is
+  // asked for too: the two ends and the middle of x, and the far mirrors of blocks.
   template <int Count>
   HWY_INLINE void shared_slices(SliceRun run, const SharedStep* steps) {
     constexpr int half = (Count * step_bytes / 64 + 1) / 2 * 64;
     constexpr std::int64_t rows = std::int64_t{Sums::height} * Block;
     const std::int64_t stride = std::int64_t{run.width - run.mirrored} * Sums::step_values;
-    const std::int64_t pace = Count * (run.mirrored == 0 ? Sums::step_values : stride / run.width);
     if (upcoming_[0] != nullptr && run.width > 0) {
       for (const std::int32_t offset : {steps[0].offset, 0, steps[run.width - 1].offset})
-        prefetch<Count * 64 * Block>(x_ + row_ + offset + ahead);
+        prefetch_lines(x_ + row_ + offset + ahead, Count * 64 * Block);
     }
     Sums sums[Count];
     const T* start = values_;
-    const T* wanted = start + Count * stride + ahead;
+    const T* wanted = start + ahead;
+    const auto ask_for = [&](int bytes) HWY_ATTR {
+      prefetch_lines(wanted, bytes);
+      wanted += bytes / sizeof(T);
+    };
     for (const SharedStep& step : std::span(steps, run.width)) {
-      prefetch<half>(wanted);
-      if (pace * sizeof(T) > half) prefetch<Count * step_bytes - half>(wanted + half / sizeof(T));
-      wanted += pace;
+      ask_for(half);
+      if (run.mirrored == 0) ask_for(Count * step_bytes - half);
       const T* x = x_ + row_ + step.offset;
       if (step.mirrored()) {
+        if (Block > 1 && step.second_place < -far_back)
+          prefetch_lines(start + step.second_place + step.first_nodes + 2 * stride, step_bytes);
         for (int s = 0; s < Count; ++s)
           sums[s].add_mirrored(step, start + s * stride, x + s * rows);
       } else {
@@ -267,14 +273,15 @@ class LeafProduct {
       }
     }
     values_ = start + Count * stride;
+    while (wanted < values_ + ahead) ask_for(64);
     for (int s = 0; s < Count; ++s) finish_slice(sums[s]);
   }
 
   HWY_INLINE void finish_slice(const Sums& sums) {
     sums.store(y_, error_, row_);
     if (upcoming_[0] != nullptr) {
-      prefetch<64 * Block>(y_ + row_ + ahead);
-      for (const T* vector : upcoming_) prefetch<64 * Block>(vector + row_);
+      prefetch_lines(y_ + row_ + ahead, 64 * Block);
+      for (const T* vector : upcoming_) prefetch_lines(vector + row_, 64 * Block);
     }
     row_ += Sums::height * Block;
   }

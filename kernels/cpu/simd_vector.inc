@@ -3,7 +3,7 @@
 // Some processors' own prefetching falls far short of what memory can give.
 template <int Values, class T>
 HWY_INLINE void prefetch_values(const T* vector, std::int64_t row) {
-  if (vector != nullptr) prefetch<Values * sizeof(T)>(vector + row);
+  if (vector != nullptr) prefetch_lines(vector + row, Values * sizeof(T));
 }
 
 template <class T>

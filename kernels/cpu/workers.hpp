@@ -42,18 +42,22 @@ class BlockPass {
   virtual void write_and_read(std::int64_t block, std::int64_t next, std::byte* own) = 0;
 };
 
-// Inlined by force, since GCC would drop a call that has no effect but this.
+// Bytes by which a stream is asked for ahead of its use.
+inline constexpr int prefetch_distance = 4096;
+
+// Into the second-level cache, which can have far more misses outstanding than the first. Inlined
+// by force, since GCC would drop a call that has no effect but this.
 [[gnu::always_inline]] inline void prefetch_lines(const void* memory, std::int64_t bytes) {
   for (std::int64_t line = 0; line < bytes; line += 64)
-    __builtin_prefetch(static_cast<const char*>(memory) + line);
+    __builtin_prefetch(static_cast<const char*>(memory) + line, 0, 2);
 }
 
 // Bytes from a piece of a block to what should be prefetched meanwhile. Near the block's end that
 // is the start of the thread's next one, `stride` blocks on.
 constexpr std::int64_t read_ahead(std::int64_t done_bytes, std::int64_t block_bytes,
                                   std::int64_t stride) {
-  constexpr std::int64_t distance = 4096;
-  return distance + (done_bytes + distance < block_bytes ? 0 : (stride - 1) * block_bytes);
+  const bool is_inside = done_bytes + prefetch_distance < block_bytes;
+  return prefetch_distance + (is_inside ? 0 : (stride - 1) * block_bytes);
 }
 
 // Bytes from the start of its cache line.
