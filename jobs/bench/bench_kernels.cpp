@@ -74,7 +74,7 @@ class PlainSums {
 class Memory {
  public:
   explicit Memory(Runtime& runtime)
-      : words_(zeroed<std::uint64_t>(runtime.device(), 8 * length + 128, runtime.compute())),
+      : words_(zeroed<std::uint64_t>(runtime.device(), 8 * length + ahead, runtime.compute())),
         bytes_(64.0 * length * runtime.comm().size()) {}
 
   [[nodiscard]] double bytes_read() const { return bytes_; }
@@ -88,8 +88,8 @@ class Memory {
       for (std::int64_t s = 0; s < 4; ++s) {
         std::uint64_t* __restrict first = words + s * length + line;
         const std::uint64_t* __restrict second = first + 4 * length;
-        if constexpr (Prefetches) __builtin_prefetch(first + 128);
-        if constexpr (Prefetches) __builtin_prefetch(second + 128);
+        if constexpr (Prefetches) cpu::prefetch_lines(first + ahead, 64);
+        if constexpr (Prefetches) cpu::prefetch_lines(second + ahead, 64);
 #pragma omp simd
         for (int i = 0; i < 8; ++i)
           (Writes ? first[i] : sums[i]) += Writes ? second[i] : first[i] + second[i];
@@ -99,8 +99,8 @@ class Memory {
   }
 
  private:
-  static constexpr std::int64_t length =
-      (4 << 20) + 72;  // so that the streams differ in cache sets
+  static constexpr std::int64_t length = (4 << 20) + 72;  // so that streams differ in cache sets
+  static constexpr std::int64_t ahead = 128;
   Buffer<std::uint64_t> words_;
   double bytes_;
 };
@@ -133,7 +133,6 @@ class TimedCg {
       cg_.pq.data()->clear();
     };
     std::vector<Contender> all{{"Product", multiply, [&] { restart(); }},
-
                                {"CG iteration", [&] { iterate(); }, [&] { restart(); }},
                                {"", [&] { memory.pass<false, false>(); }},
                                {"", [&] { memory.pass<false, true>(); }},

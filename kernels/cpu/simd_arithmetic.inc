@@ -66,6 +66,7 @@ struct LaneSums {
   Vec<T> part[parts];
 
   HWY_INLINE void clear() {
+#pragma GCC unroll 8
     for (Vec<T>& p : part) p = hn::Zero(Tag<T>());
   }
 
@@ -73,15 +74,22 @@ struct LaneSums {
     part[index] = fused<T>(a, b, part[index]);
   }
 
-  HWY_INLINE double total() {
-    for (int half = parts / 2; half > 0; half /= 2) {
-      for (int i = 0; i < half; ++i) part[i] = hn::Add(part[i], part[i + half]);
-    }
+  [[nodiscard]] HWY_INLINE double total() const {
     std::array<T, lanes<T>> lane;
-    hn::StoreU(part[0], Tag<T>(), lane.data());
+    hn::StoreU(folded<1>(0), Tag<T>(), lane.data());
     for (int half = lanes<T> / 2; half > 0; half /= 2) {
       for (int i = 0; i < half; ++i) lane[i] += lane[i + half];
     }
     return lane[0];
+  }
+
+  // Part `index`, once they have been halved down to `Left`. A loop would keep them in memory.
+  template <int Left>
+  [[nodiscard]] HWY_INLINE Vec<T> folded(int index) const {
+    if constexpr (Left == parts) {
+      return part[index];
+    } else {
+      return hn::Add(folded<2 * Left>(index), folded<2 * Left>(index + Left));
+    }
   }
 };

@@ -185,7 +185,7 @@ class SliceSums {
 };
 
 // Works through a leaf's runs, and through its values.
-template <class T, int Block, bool Compensated>
+template <class T, int Block, bool Compensated, bool Prefetches>
 class LeafProduct {
  public:
   HWY_INLINE LeafProduct(const T* values, const T* x, T* y, T* error, const Upcoming<T>& upcoming)
@@ -194,13 +194,10 @@ class LeafProduct {
   HWY_INLINE void windowed(SliceRun run, const std::int32_t*& windows,
                            const std::uint8_t*& places) {
     Sums sums;
-    if (upcoming_[0] != nullptr) {
-      prefetch_lines(windows + 64, 64);
-      for (int line = 0; line < run.width * Sums::height; line += 64)
-        prefetch_lines(places + 256 + line, 64);
-    }
+    prefetch(windows + 64, 64);
+    prefetch(places + 256, run.width * Sums::height);
     for (int step = 0; step < run.width; ++step) {
-      prefetch_lines(values_ + ahead, step_bytes);
+      prefetch(values_ + ahead, step_bytes);
       sums.add_windowed(values_, x_ + *windows++, places);
       values_ += Sums::step_values;
       places += Sums::height;
@@ -212,8 +209,8 @@ class LeafProduct {
   HWY_INLINE void listed(SliceRun run, const Index*& columns) {
     Sums sums;
     for (int step = 0; step < run.width; ++step) {
-      prefetch_lines(values_ + ahead, step_bytes);
-      prefetch_lines(columns + ahead, 1);
+      prefetch(values_ + ahead, step_bytes);
+      prefetch(columns + ahead, 1);
       sums.add_listed(values_, x_ + run.base, columns);
       values_ += Sums::step_values;
       columns += Sums::height;
@@ -239,6 +236,10 @@ class LeafProduct {
   static constexpr int ahead = prefetch_distance / sizeof(T);
   static constexpr std::int64_t far_back = core_cache_bytes / 2 / sizeof(T);
 
+  static HWY_INLINE void prefetch(const void* memory, int bytes) {
+    if constexpr (Prefetches) prefetch_lines(memory, bytes);
+  }
+
   // Memory must stay busy during the mirrored steps, so every step asks for a share of the values
   // ahead. None may be left out, as one miss holds up the slice. What may have left the cache is
   // asked for too: the two ends and the middle of x, and the far mirrors of blocks.
@@ -247,15 +248,15 @@ class LeafProduct {
     constexpr int half = (Count * step_bytes / 64 + 1) / 2 * 64;
     constexpr std::int64_t rows = std::int64_t{Sums::height} * Block;
     const std::int64_t stride = std::int64_t{run.width - run.mirrored} * Sums::step_values;
-    if (upcoming_[0] != nullptr && run.width > 0) {
+    if (run.width > 0) {
       for (const std::int32_t offset : {steps[0].offset, 0, steps[run.width - 1].offset})
-        prefetch_lines(x_ + row_ + offset + ahead, Count * 64 * Block);
+        prefetch(x_ + row_ + offset + ahead, Count * 64 * Block);
     }
     Sums sums[Count];
     const T* start = values_;
     const T* wanted = start + ahead;
     const auto ask_for = [&](int bytes) HWY_ATTR {
-      prefetch_lines(wanted, bytes);
+      prefetch(wanted, bytes);
       wanted += bytes / sizeof(T);
     };
     for (const SharedStep& step : std::span(steps, run.width)) {
@@ -264,7 +265,7 @@ class LeafProduct {
       const T* x = x_ + row_ + step.offset;
       if (step.mirrored()) {
         if (Block > 1 && step.second_place < -far_back)
-          prefetch_lines(start + step.second_place + step.first_nodes + 2 * stride, step_bytes);
+          prefetch(start + step.second_place + step.first_nodes + 2 * stride, step_bytes);
         for (int s = 0; s < Count; ++s)
           sums[s].add_mirrored(step, start + s * stride, x + s * rows);
       } else {
@@ -279,9 +280,9 @@ class LeafProduct {
 
   HWY_INLINE void finish_slice(const Sums& sums) {
     sums.store(y_, error_, row_);
-    if (upcoming_[0] != nullptr) {
-      prefetch_lines(y_ + row_ + ahead, 64 * Block);
-      for (const T* vector : upcoming_) prefetch_lines(vector + row_, 64 * Block);
+    if (Prefetches && upcoming_[0] != nullptr) {
+      prefetch(y_ + row_ + ahead, 64 * Block);
+      for (const T* vector : upcoming_) prefetch(vector + row_, 64 * Block);
     }
     row_ += Sums::height * Block;
   }
@@ -294,10 +295,10 @@ class LeafProduct {
   std::int64_t row_ = 0;
 };
 
-template <class T, int Block, bool Compensated>
+template <class T, int Block, bool Compensated, bool Prefetches>
 HWY_NOINLINE HWY_FLATTEN void multiply_slices(const SlicedLeaf& leaf, const T* values, const T* x,
                                               T* y, T* error, const Upcoming<T>& upcoming) {
-  LeafProduct<T, Block, Compensated> product(values, x, y, error, upcoming);
+  LeafProduct<T, Block, Compensated, Prefetches> product(values, x, y, error, upcoming);
   const std::uint8_t* in_window = leaf.in_window.data();
   const std::uint16_t* narrow = leaf.narrow.data();
   const std::int32_t* wide = leaf.wide.data();
@@ -322,16 +323,17 @@ void unsort(const SlicedLeaf& leaf, const T* sorted, T* to) {
     hn::Store(gather(Tag<T>(), sorted, &places[row]), Tag<T>(), to + row);
 }
 
-template <class T, bool Compensated>
+template <class T, bool Compensated, bool Prefetches>
 void multiply_leaf(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
                    const Upcoming<T>& upcoming) {
   if (leaf.block == 3)
-    return multiply_slices<T, 3, Compensated>(leaf, values, x, y, error, upcoming);
+    return multiply_slices<T, 3, Compensated, Prefetches>(leaf, values, x, y, error, upcoming);
   if (leaf.sorted_place.empty())
-    return multiply_slices<T, 1, Compensated>(leaf, values, x, y, error, upcoming);
+    return multiply_slices<T, 1, Compensated, Prefetches>(leaf, values, x, y, error, upcoming);
   alignas(64) std::array<T, longest_leaf> sorted;
   alignas(64) std::array<T, longest_leaf> sorted_error;
-  multiply_slices<T, 1, Compensated>(leaf, values, x, sorted.data(), sorted_error.data(), upcoming);
+  multiply_slices<T, 1, Compensated, Prefetches>(leaf, values, x, sorted.data(),
+                                                 sorted_error.data(), upcoming);
   unsort(leaf, sorted.data(), y);
   if constexpr (Compensated) unsort(leaf, sorted_error.data(), error);
 }
@@ -339,6 +341,7 @@ void multiply_leaf(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T*
 template <class T>
 void sliced_product(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
                     const Upcoming<T>& upcoming) {
-  if (error != nullptr) return multiply_leaf<T, true>(leaf, values, x, y, error, upcoming);
-  multiply_leaf<T, false>(leaf, values, x, y, error, upcoming);
+  if (error != nullptr) return multiply_leaf<T, true, true>(leaf, values, x, y, error, upcoming);
+  if (upcoming[0] == nullptr) return multiply_leaf<T, false, false>(leaf, values, x, y, error, {});
+  multiply_leaf<T, false, true>(leaf, values, x, y, error, upcoming);
 }

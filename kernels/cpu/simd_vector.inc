@@ -40,6 +40,7 @@ LeafSums update_residual(std::int64_t n, const T* from, T alpha, const T* q, T* 
       for (const T* vector : {from, q, diagonals.weights, diagonals.preconditioner})
         prefetch_values<sum_lanes>(vector, row + ahead);
     }
+#pragma GCC unroll 8
     for (int part = 0; part < rr.parts; ++part) {
       const std::int64_t i = row + std::int64_t{part} * lanes<T>;
       const Vec<T> next = fused<T>(minus_alpha, hn::Load(d, q + i), hn::Load(d, from + i));

@@ -109,12 +109,15 @@ class CpuSparseKernels final : public SparseKernels<T> {
                          std::int64_t column, const Product<T>& product, Upcoming<T> upcoming,
                          int thread) const {
     constexpr std::int64_t leaves_between_polls = 16;
+    constexpr std::int64_t most_bytes_without_prefetching = 8 * core_cache_bytes;
     if (thread == 0 && (position + 1) % leaves_between_polls == 0) team_.poll();
     const std::int32_t leaf = a.order[position];
     const Range rows = product.leaves.rows(leaf);
-    if (a.cost_before.back() > 2 * core_cache_bytes) {
+    if (a.cost_before.back() > most_bytes_without_prefetching) {
       a.prefetch_lists(position);
       if (upcoming[0] == nullptr) upcoming = operands_of(product, rows, column);
+    } else {
+      upcoming = {};
     }
     T* error = product.fusion == Fusion::compensated ? at(product.error, rows, column) : nullptr;
     leaf_.sliced_product(a.leaves[leaf], a.values_of(leaf), at(x, rows, column),

@@ -43,7 +43,7 @@ class BlockPass {
 };
 
 // Bytes by which a stream is asked for ahead of its use.
-inline constexpr int prefetch_distance = 4096;
+inline constexpr int prefetch_distance = 8192;
 
 // Into the second-level cache, which can have far more misses outstanding than the first. Inlined
 // by force, since GCC would drop a call that has no effect but this.
