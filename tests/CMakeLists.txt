@@ -23,15 +23,20 @@ function(foxgrid_add_test name)
   foxgrid_run_on_ranks(${name} ${test_RANKS})
 endfunction()
 
-# A test whose objects, `name`_suite, are also linked with the stand-in GPU.
+# A test whose objects, `name`_suite, need not wait for the library, and can also be linked with the
+# stand-in GPU. Under the sanitizers, optimising them would take longer than running them.
 function(foxgrid_add_suite name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;RANKS")
   foxgrid_add_library(${name}_suite OBJECT ${test_SOURCES})
   target_link_libraries(${name}_suite PRIVATE foxgrid_test_main)
-  target_compile_options(${name}_suite PRIVATE -O1)
+  target_compile_options(${name}_suite PRIVATE $<IF:$<BOOL:${FOXGRID_SANITIZE}>,-O0,-O1>)
   foxgrid_add_test(${name} RANKS ${test_RANKS} SOURCES $<TARGET_OBJECTS:${name}_suite>)
 endfunction()
 
+foxgrid_add_suite(primitives_test RANKS 1 2 3 4 6 9 SOURCES
+  primitives/partition_test.cpp
+  primitives/scan_test.cpp)
+target_compile_options(primitives_test_suite PRIVATE -O1)  # it compiles the kernels that it runs
 foxgrid_add_suite(kernels_test RANKS 1 SOURCES
   kernels/exact_sum_test.cpp
   kernels/sparse_kernels_test.cpp)
@@ -55,9 +60,6 @@ add_subdirectory(binary)
 add_subdirectory(io)
 add_subdirectory(scalapack)
 add_subdirectory(tools)
-foxgrid_add_test(primitives_test RANKS 1 2 3 4 6 9 SOURCES
-  primitives/partition_test.cpp
-  primitives/scan_test.cpp)
 
 # test_install.py builds the examples. This tells clang-tidy how.
 file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)

@@ -36,6 +36,21 @@ foreach(ranks 1 2 4 6)
   run_suites(gpu_suites ${ranks} mpi)
   run_suites(gpu_suites ${ranks} nccl)
 endforeach()
+
+# Each test still meets every number of ranks, and each transport on several ranks.
+function(run_half run half)
+  set_property(TEST gpu_suites_over_${run} APPEND
+    PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=${half})
+endfunction()
+if(FOXGRID_SHORT_TESTS)
+  foreach(run mpi_on_2 nccl_on_4 mpi_on_6)
+    run_half(${run} 0)
+  endforeach()
+  foreach(run nccl_on_2 mpi_on_4 nccl_on_6)
+    run_half(${run} 1)
+  endforeach()
+endif()
+
 if(FOXGRID_GPU_TESTS)
   run_suites(gpu_suites_real 1 mpi)
   run_suites(gpu_suites_real 4 mpi)
