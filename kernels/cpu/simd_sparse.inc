@@ -241,8 +241,9 @@ class LeafProduct {
   }
 
   // Memory must stay busy during the mirrored steps, so every step asks for a share of the values
-  // ahead. None may be left out, as one miss holds up the slice. What may have left the cache is
-  // asked for too: the two ends and the middle of x, and the far mirrors of blocks.
+  // ahead. One miss holds up the slice, and a busy core may drop a prefetch, so each line is asked
+  // for again at half the distance. What may have left the cache is asked for too: the two ends and
+  // the middle of x, and the far mirrors of blocks.
   template <int Count>
   HWY_INLINE void shared_slices(SliceRun run, const SharedStep* steps) {
     constexpr int half = (Count * step_bytes / 64 + 1) / 2 * 64;
@@ -269,6 +270,7 @@ class LeafProduct {
         for (int s = 0; s < Count; ++s)
           sums[s].add_mirrored(step, start + s * stride, x + s * rows);
       } else {
+        prefetch(start + Count * (values_ - start) + ahead / 2, Count * step_bytes);
         for (int s = 0; s < Count; ++s) sums[s].add_shared(values_ + s * stride, x + s * rows);
         values_ += Sums::step_values;
       }

@@ -1,9 +1,12 @@
 // The vector steps of LeafKernels. Included by leaf_kernels.cpp.
 
-// Some processors' own prefetching falls far short of what memory can give.
-template <int Values, class T>
-HWY_INLINE void prefetch_values(const T* vector, std::int64_t row) {
-  if (vector != nullptr) prefetch_lines(vector + row, Values * sizeof(T));
+// Some processors' own prefetching falls far short of what memory can give. Each line is asked for
+// twice, as a busy core may drop a prefetch.
+template <class T>
+HWY_INLINE void prefetch_lanes(const T* vector, std::int64_t row, std::int64_t ahead) {
+  if (vector == nullptr) return;
+  prefetch_lines(vector + row + ahead, sum_lanes * sizeof(T));
+  prefetch_lines(vector + row + 2 * ahead, sum_lanes * sizeof(T));
 }
 
 template <class T>
@@ -38,7 +41,7 @@ LeafSums update_residual(std::int64_t n, const T* from, T alpha, const T* q, T* 
   for (std::int64_t row = 0; row < n; row += sum_lanes) {
     if (ahead != 0) {
       for (const T* vector : {from, q, diagonals.weights, diagonals.preconditioner})
-        prefetch_values<sum_lanes>(vector, row + ahead);
+        prefetch_lanes(vector, row, ahead);
     }
 #pragma GCC unroll 8
     for (int part = 0; part < rr.parts; ++part) {
