@@ -20,12 +20,15 @@ struct LeafDiagonals {
 };
 
 // Vectors that a product prefetches a leaf of, for the step after it. They are all null if
-// everything is in cache anyway.
+// everything is in cache anyway, and a plain product then prefetches nothing at all.
 template <class T>
 using Upcoming = std::array<const T*, 3>;
 
 // Rows of a dense block that are stored together, column after column.
 inline constexpr int panel_height = 32;
+
+// Bytes by which a leaf's list of columns is asked for ahead. Its start is, during the leaf before.
+inline constexpr int list_prefetch_distance = 1024;
 
 // Beyond this, data is taken to have left a core's cache by its next use.
 inline constexpr std::int64_t core_cache_bytes = 512 << 10;
@@ -37,7 +40,7 @@ struct LeafKernels {
   // Returns x.y.
   LeafSums (*dot)(std::int64_t n, const T* x, const T* y);
   // r = from - alpha q, where r may be either. Returns rr and rz. Stores z unless it is null.
-  // Prefetches `ahead` rows on, unless that is 0.
+  // Prefetches `ahead` rows on and twice as far, unless that is 0.
   LeafSums (*update_residual)(std::int64_t n, const T* from, T alpha, const T* q, T* r, T* z,
                               LeafDiagonals<T> diagonals, std::int64_t ahead);
   // x += alpha p; p = z + beta p. On any number of leaves.

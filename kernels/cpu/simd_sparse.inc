@@ -210,7 +210,7 @@ class LeafProduct {
     Sums sums;
     for (int step = 0; step < run.width; ++step) {
       prefetch(values_ + ahead, step_bytes);
-      prefetch(columns + ahead, 1);
+      prefetch(columns + list_prefetch_distance / sizeof(Index), 1);
       sums.add_listed(values_, x_ + run.base, columns);
       values_ += Sums::step_values;
       columns += Sums::height;

@@ -31,7 +31,8 @@ struct SlicedMatrix final : DeviceMatrix {
     prefetch_lines(&leaves[order[position + 2]], sizeof(SlicedLeaf) + 64);
     const SlicedLeaf& next = leaves[order[position + 1]];
     const auto start_of = [](const auto& list) {
-      return std::min<std::int64_t>(std::ssize(std::as_bytes(std::span(list))), 1024);
+      return std::min<std::int64_t>(std::ssize(std::as_bytes(std::span(list))),
+                                    list_prefetch_distance);
     };
     prefetch_lines(next.runs.data(), start_of(next.runs));
     prefetch_lines(next.shared.data(), start_of(next.shared));

@@ -109,6 +109,7 @@ class CpuSparseKernels final : public SparseKernels<T> {
                          std::int64_t column, const Product<T>& product, Upcoming<T> upcoming,
                          int thread) const {
     constexpr std::int64_t leaves_between_polls = 16;
+    // This much stays in the shared cache, from which the processor prefetches well by itself.
     constexpr std::int64_t most_bytes_without_prefetching = 8 * core_cache_bytes;
     if (thread == 0 && (position + 1) % leaves_between_polls == 0) team_.poll();
     const std::int32_t leaf = a.order[position];
