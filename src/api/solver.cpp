@@ -98,7 +98,10 @@ SolveResult Solver<T>::solve(GpuSpan<const T> b, GpuSpan<T> x, std::int64_t colu
 
 template <class T>
 void Solver<T>::multiply(std::span<const T> x, std::span<T> y, std::int64_t columns) {
-  state_->session->guard([&] { detail::multiply(*state_->system, x, y, columns); });
+  state_->session->guard([&] {
+    state_->vectors.reset();  // to make room
+    detail::multiply(*state_->system, x, y, columns);
+  });
 }
 
 template <class T>

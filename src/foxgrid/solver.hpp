@@ -157,7 +157,8 @@ struct SolverSetup {
 // except with `cholesky` and `vendor`.
 //
 // Rank 0 has the first rows of a vector, rank 1 the next, and any may have none. Several columns,
-// each a load case, lie one after another. The work vectors are kept from one solve to the next.
+// each a load case, lie one after another. Up to five work vectors for each are kept from one solve
+// to the next.
 template <class T>
 class Solver {
  public:

@@ -22,7 +22,7 @@ template <class T>
 struct State {
   State(const System<T>& of, std::int64_t columns);
 
-  // Makes it as new, for another solve. Fresh memory would cost as much as several iterations.
+  // Zeroes it for another solve. Fresh memory would cost as much as several iterations.
   void clear();
 
   [[nodiscard]] SystemView<T> view();
