@@ -42,7 +42,7 @@ function(run_half run half)
   set_property(TEST gpu_suites_over_${run} APPEND
     PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=${half})
 endfunction()
-if(FOXGRID_SHORT_TESTS)
+if(DEFINED ENV{FOXGRID_SHORT_TESTS})
   foreach(run mpi_on_2 nccl_on_4 mpi_on_6)
     run_half(${run} 0)
   endforeach()
