@@ -39,7 +39,7 @@ void compare(const Context& context, const Problem& problem, int rounds) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace foxgrid::bench;
-  const auto rounds = static_cast<int>(size_argument(argc, argv, 2, 5));
+  const auto rounds = static_cast<int>(size_argument(argc, argv, 2, 11));
   return with_petsc(argc, argv, [&](const foxgrid::Context& context, const std::string& folder) {
     say("{} ranks, {}, PETSc {}.{}", context.ranks(), context.resources().simd, PETSC_VERSION_MAJOR,
         PETSC_VERSION_MINOR);
