@@ -27,9 +27,9 @@ void report_model(const NetworkModel& network, Report& report) {
 // The median on the slowest rank, after a run to warm up.
 template <class Run>
 double typical_seconds(int repeats, Report& report, const Run& run) {
-  std::vector<double> seconds(repeats + 1);
+  report.timed(Phase::compute, run);
+  std::vector<double> seconds(repeats);
   for (double& one : seconds) one = report.timed(Phase::compute, run);
-  seconds.erase(seconds.begin());
   return median(slowest_times(seconds));
 }
 
