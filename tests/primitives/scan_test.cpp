@@ -11,6 +11,9 @@ namespace {
 
 using detail::Range;
 
+template <class T>
+constexpr std::int64_t block_of = detail::cpu::ScanPass<T, T, std::plus<>>::block_length;
+
 // These two are associative modulo 2^32 and 2^64, and do not commute.
 using Matrix = std::array<std::uint32_t, 4>;
 struct MatrixProduct {
@@ -139,7 +142,8 @@ TEST_F(Scan, OperatorsNeedNotCommute) {
 TEST_F(Scan, FloatsHaveTheBitsOfTheAlignedTree) {
   for (const std::string& simd : detail::available_simd()) {
     context = Context(MPI_COMM_WORLD, {.simd = simd, .threads = 2});
-    for (const std::int64_t count : lengths_around({1, 1024, 32'768, 65'536, 100'000})) {
+    for (const std::int64_t count :
+         lengths_around({1, 1024, block_of<double>, block_of<float>, 100'000})) {
       check(wide_range<float>(count), tree_prefixes(wide_range<float>(count), 0.1F), std::plus());
       check(wide_range<double>(count), tree_prefixes(wide_range<double>(count), 0.1), std::plus());
     }
@@ -185,7 +189,7 @@ using detail::BuiltinOp;
 using detail::ItemType;
 
 TEST_F(BuiltinScan, ChunksAndBatchesChangeNoBit) {
-  for (const std::int64_t chunk : {1, 8, 1024, 1 << 15}) {
+  for (const std::int64_t chunk : std::array<std::int64_t, 4>{1, 8, 1024, block_of<double>}) {
     for (const std::int64_t count : lengths_around({chunk, 3 * chunk, 6 * chunk})) {
       std::vector<double> sums;
       stream(ItemType::f64, BuiltinOp::sum, wide_range<double>(count), sums, chunk);
@@ -200,7 +204,7 @@ TEST_F(BuiltinScan, OverflowIsFoundAtItsItem) {
   std::vector<std::int64_t> values;
   const auto overflow = [&](BuiltinOp op, const std::vector<std::int64_t>& items,
                             bool exclusive = false) {
-    return stream(ItemType::i64, op, items, values, 1 << 15, exclusive);
+    return stream(ItemType::i64, op, items, values, block_of<std::int64_t>, exclusive);
   };
   // A subtree may wrap around where no prefix does.
   EXPECT_EQ(overflow(BuiltinOp::sum, {-most, 0, most, most}), std::nullopt);
