@@ -49,10 +49,11 @@ def draw(rows: list[Row], path: str) -> None:
         axes.text(0.02, place, row.text(row.median), color="white", fontsize=8, va="center")
     axes.axvline(1, color="black", linestyle=":")
     tasks = [row.task for row in rows]
-    peers = [f", {row.peer.split(',')[0]}" if tasks.count(row.task) > 1 else "" for row in rows]
-    axes.set_yticks(
-        range(len(rows)), [a + b for a, b in zip(tasks, peers, strict=True)], fontsize=8
-    )
+    labels = [
+        f"{row.task}, {row.peer.split(',')[0]}" if tasks.count(row.task) > 1 else row.task
+        for row in rows
+    ]
+    axes.set_yticks(range(len(rows)), labels, fontsize=8)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.set_xlabel("Speed over the target's. Orange is a miss.", fontsize=9)
     axes.spines[["top", "right"]].set_visible(False)
