@@ -3,6 +3,7 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/blas.cpp
   cpu/builtin_partitions.cpp
   cpu/builtin_scans.cpp
+  cpu/cgroup.cpp
   cpu/conversions.cpp
   cpu/cpu_device.cpp
   cpu/dense.cpp

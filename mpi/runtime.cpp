@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
+#include "kernels/cpu/cgroup.hpp"
 #include "kernels/cpu/cpu_device.hpp"
 #include "kernels/cpu/host.hpp"
 #include "kernels/cuda/cuda_device.hpp"
@@ -11,6 +13,16 @@
 namespace foxgrid::detail {
 namespace {
 
+// Collective. The node's ranks that are under this very limit, and so share it.
+std::vector<int> ranks_under(const CgroupLimit& limit, const Communicator& node) {
+  const std::vector<std::uint64_t> groups = node.allgather(limit.group);
+  std::vector<int> ranks;
+  for (int rank = 0; rank < node.size(); ++rank) {
+    if (groups[rank] == limit.group) ranks.push_back(rank);
+  }
+  return ranks;
+}
+
 // A core that several ranks may run on is divided among them.
 int share_of_cores(const Communicator& node, const std::vector<int>& own) {
   std::vector<int> claims(node.reduced(own.back(), MPI_MAX) + 1);
@@ -18,7 +30,8 @@ int share_of_cores(const Communicator& node, const std::vector<int>& own) {
   node.reduce(std::span(claims), MPI_SUM);
   double share = 0;
   for (const int core : own) share += 1.0 / claims[core];
-  if (const auto quota = core_quota()) share = std::min(share, *quota / node.size());
+  const CgroupLimit quota = cgroup_cpu_limit();
+  share = std::min(share, quota.amount / static_cast<double>(ranks_under(quota, node).size()));
   return std::max(1, static_cast<int>(share + 1e-6));
 }
 
@@ -58,6 +71,12 @@ double choose_timeout(double wanted) {
   return seconds;
 }
 
+double sum_over(const std::vector<int>& ranks, const std::vector<double>& values) {
+  double sum = 0;
+  for (const int rank : ranks) sum += values[rank];
+  return sum;
+}
+
 constexpr double gibibyte = 1 << 30;
 
 }  // namespace
@@ -82,6 +101,10 @@ Runtime::Runtime(MPI_Comm parent, const RuntimeOptions& options)
       allowed_cores_(usable_cores()),
       cores_(share_of_cores(node_, allowed_cores_)),
       node_bytes_(node_memory_bytes()) {
+  const CgroupLimit memory = cgroup_memory_limit();
+  allowed_bytes_ =
+      static_cast<std::int64_t>(std::min(memory.amount, static_cast<double>(node_bytes_)));
+  memory_sharers_ = ranks_under(memory, node_);
   const std::string device = agreed_choice(comm_, "device", options.device, "cpu", "cuda");
   const std::string transport = agreed_choice(comm_, "transport", options.transport, "mpi", "nccl");
   const CallersGpu callers(device != "cpu");
@@ -139,14 +162,20 @@ const ProcessGrid& Runtime::grid(int rows) {
 }
 
 void Runtime::require_memory(double bytes, std::string_view what, std::string_view advice) const {
-  const double needed = node_.reduced(bytes, MPI_SUM);
+  const std::vector<double> wishes = node_.allgather(bytes);
   agree(comm_, [&] {
-    const auto present = static_cast<double>(node_bytes_);
-    if (needed > present) {
-      throw machine_failure("out of memory: {} needs {:.3g} GiB on a node that has {:.3g} GiB; {}",
-                            what, needed / gibibyte, present / gibibyte,
-                            advice.empty() ? "use more nodes" : advice);
+    const auto require = [&](double needed, std::int64_t present, std::string_view for_whom) {
+      if (needed <= static_cast<double>(present)) return;
+      throw machine_failure(
+          "out of memory: {} needs {:.3g} GiB on a node that has {:.3g} GiB{}; {}", what,
+          needed / gibibyte, static_cast<double>(present) / gibibyte, for_whom,
+          advice.empty() ? "use more nodes" : advice);
+    };
+    if (allowed_bytes_ < node_bytes_) {
+      require(sum_over(memory_sharers_, wishes), allowed_bytes_,
+              " for this job (its cgroup's limit, such as Slurm's --mem)");
     }
+    require(std::accumulate(wishes.begin(), wishes.end(), 0.0), node_bytes_, "");
   });
 }
 
@@ -155,8 +184,7 @@ void Runtime::require_device_memory(double bytes, std::string_view what,
   if (!gpu_) return require_memory(bytes, what, advice);
   const std::vector<double> wishes = node_.allgather(bytes);
   agree(comm_, [&] {
-    double needed = 0;
-    for (const int rank : gpu_sharers_) needed += wishes[rank];
+    const double needed = sum_over(gpu_sharers_, wishes);
     const auto free = static_cast<double>(gpu_->free_bytes());
     if (needed > free) {
       throw machine_failure(
@@ -167,7 +195,7 @@ void Runtime::require_device_memory(double bytes, std::string_view what,
 }
 
 GpuFacts Runtime::gpu_facts() const {
-  return gpu_ ? gpu_->facts() : GpuFacts{.memory_bytes = node_bytes_};
+  return gpu_ ? gpu_->facts() : GpuFacts{.memory_bytes = allowed_bytes_};
 }
 
 }  // namespace foxgrid::detail

@@ -97,8 +97,8 @@ class Runtime {
   // Whether capture() makes a graph. The same on all ranks.
   [[nodiscard]] bool replays() const { return replays_; }
   // Collective, as each call of the result is. As Device::capture, for work that has transfers in
-  // it. Run the work once before, since NCCL connects peers on first use. The result must not
-  // outlive this.
+  // it. Run the work once before, since NCCL connects peers on first use. Any number of results
+  // may be kept. One must not be called once this is gone, but may be destroyed at any time.
   std::function<void()> capture(Stream& on, std::function<void()> enqueue);
 
  private:
@@ -112,6 +112,8 @@ class Runtime {
   int cores_;
   int threads_ = 1;
   std::int64_t node_bytes_;
+  std::int64_t allowed_bytes_ = 0;   // the same, or this rank's cgroup's limit if that is lower
+  std::vector<int> memory_sharers_;  // the node's ranks that are under that limit, and itself
   Fallback fallback_;
   bool replays_ = false;
   std::vector<int> gpu_sharers_;  // the node's ranks that have this one's GPU, and itself

@@ -14,7 +14,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/src/*.cpp ${root}/mpi/*.cpp)
 file(GLOB kernels CONFIGURE_DEPENDS ${root}/kernels/*.cpp ${root}/kernels/cpu/*.cpp)
 list(APPEND sources ${kernels} ${root}/kernels/cuda/no_cuda.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/(bindings|scalapack)/[^/]*$")
-list(FILTER sources EXCLUDE REGEX "/(hdf5[^/]*|matlab|nccl_network|cpu/host)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(hdf5[^/]*|matlab|nccl_network|cpu/host|cpu/cgroup)\\.cpp$")
+# Only a program, not a library, can run code before its libraries start.
+list(FILTER sources EXCLUDE REGEX "/blas_start\\.cpp$")
 
 # SimGrid loads the program as a library, and calls its main() once for each rank.
 add_library(foxgrid MODULE ${sources} barrier.cpp simulated_host.cpp without_hdf5.cpp)

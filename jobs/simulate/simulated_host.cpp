@@ -4,13 +4,16 @@
 
 #include <chrono>
 
+#include "kernels/cpu/cgroup.hpp"
 #include "kernels/cpu/host.hpp"
 
 namespace foxgrid::detail {
 
 std::vector<int> usable_cores() { return {0}; }
 
-std::optional<double> core_quota() { return std::nullopt; }
+CgroupLimit cgroup_memory_limit() { return {}; }
+
+CgroupLimit cgroup_cpu_limit() { return {}; }
 
 int openmp_threads() { return 1; }
 

@@ -1,8 +1,13 @@
 #include "kernels/cpu/blas.hpp"
 
 #include <cblas.h>
+#include <pthread.h>
+#include <sys/mman.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <mutex>
+#include <vector>
 
 #include "kernels/blas_threads.hpp"
 #include "kernels/by_precision.hpp"
@@ -55,9 +60,70 @@ auto cblas_scalar(const V& value) {
 }  // namespace
 
 #ifdef FOXGRID_HAVE_OPENBLAS
+namespace {
+
+constexpr std::size_t mebibyte = std::size_t{1} << 20;
+
+std::size_t thread_stack_bytes() {
+  pthread_attr_t defaults;
+  std::size_t bytes = 0;
+  pthread_attr_init(&defaults);
+  pthread_attr_getstacksize(&defaults, &bytes);
+  pthread_attr_destroy(&defaults);
+  return bytes;
+}
+
+// Whether all can be mapped at once. One large mapping would not do, as Linux refuses any that
+// exceeds the node's memory.
+bool can_map(int count, std::size_t bytes_each) {
+  if (count == 0) return true;
+  void* memory =
+      mmap(nullptr, bytes_each, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return false;
+  const bool others_fit = can_map(count - 1, bytes_each);
+  munmap(memory, bytes_each);
+  return others_fit;
+}
+
+// OpenBLAS maps a work buffer for each thread on first use, and keeps it. If the mapping fails it
+// retries for ever. So this checks that there is room, and has OpenBLAS take it at once.
+void reserve_work_buffers(int threads) {
+  // The buffers belong to the process. At first the workers have theirs, but the caller has none.
+  static std::mutex mutex;
+  static int reserved = openblas_get_num_threads() - 1;
+  static bool caller_has_one = false;
+  const std::lock_guard lock(mutex);
+  if (caller_has_one && threads <= reserved) return;
+
+  const int missing = std::max(1, threads - reserved);
+  const std::size_t bytes_each = 129 * mebibyte + (threads > 1 ? thread_stack_bytes() : 0);
+  // OpenBLAS shares out an axpy of more than 10,000 items among all its threads.
+  constexpr int length = 1 << 14;
+  const std::vector<double> x(length);
+  std::vector<double> y(length);
+  if (!can_map(missing, bytes_each)) {
+    throw machine_failure(
+        "out of memory: OpenBLAS needs {} MiB more of address space for its work buffers; raise "
+        "the limit (ulimit -v){}",
+        missing * bytes_each / mebibyte, threads > 1 ? " or use fewer threads" : "");
+  }
+  openblas_set_num_threads(threads);
+  cblas_daxpy(length, 1, x.data(), 1, y.data(), 1);
+  // Unlike a small product, a factorization of any size takes the caller's buffer.
+  const int order = 1;
+  double entry = 1;
+  int info = 0;
+  dpotrf_("L", &order, &entry, &order, &info, 1);
+  reserved += missing;
+  caller_has_one = true;
+}
+
+}  // namespace
+
 std::string blas_name() { return std::string("OpenBLAS ") + openblas_get_corename(); }
 
 BlasThreads::BlasThreads(int threads) : previous_(openblas_get_num_threads()) {
+  reserve_work_buffers(threads);
   openblas_set_num_threads(threads);
 }
 

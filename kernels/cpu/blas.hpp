@@ -12,6 +12,8 @@ namespace foxgrid::detail::cpu {
 std::string blas_name();
 
 // Sets OpenBLAS's number of threads while it lives. Any other BLAS keeps its own setting.
+// Throws a Failure if their work buffers do not fit. Once one has been made, no later one with as
+// many threads or fewer fails.
 class BlasThreads {
  public:
   explicit BlasThreads(int threads);

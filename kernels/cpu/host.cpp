@@ -5,12 +5,32 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <array>
 #include <fstream>
 #include <set>
 
 namespace foxgrid::detail {
 namespace {
+
+// One cpu_set_t alone stops at 1024 hardware threads.
+using AffinityMask = std::array<cpu_set_t, 16>;
+
+// The hardware threads that the calling thread may run on, or none if that is unknown.
+std::vector<int> thread_affinity() {
+  AffinityMask mask{};
+  std::vector<int> ids;
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return ids;
+  for (std::size_t id = 0; id < 8 * sizeof mask; ++id) {
+    if (CPU_ISSET_S(id, sizeof mask, mask.data())) ids.push_back(static_cast<int>(id));
+  }
+  return ids;
+}
+
+void set_thread_affinity(const std::vector<int>& ids) {
+  AffinityMask mask{};
+  for (const int id : ids) CPU_SET_S(id, sizeof mask, mask.data());
+  sched_setaffinity(0, sizeof mask, mask.data());
+}
 
 std::vector<int> allowed_hardware_threads() {
   std::vector<int> ids;
@@ -20,14 +40,8 @@ std::vector<int> allowed_hardware_threads() {
     ids.resize(ids.size() + count);
     omp_get_place_proc_ids(place, ids.data() + ids.size() - count);
   }
-  if (!ids.empty()) return ids;
-
-  std::vector<cpu_set_t> mask(16);  // cpu_set_t alone stops at 1024 hardware threads
-  const std::size_t bytes = mask.size() * sizeof(cpu_set_t);
-  if (sched_getaffinity(0, bytes, mask.data()) != 0) return {0};
-  for (std::size_t id = 0; id < 8 * bytes; ++id) {
-    if (CPU_ISSET_S(id, bytes, mask.data())) ids.push_back(static_cast<int>(id));
-  }
+  if (ids.empty()) ids = thread_affinity();
+  if (ids.empty()) ids.push_back(0);
   return ids;
 }
 
@@ -44,20 +58,18 @@ std::vector<int> usable_cores() {
   return {cores.begin(), cores.end()};
 }
 
-std::optional<double> core_quota() {
-  double quota = 0;
-  double period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period) return quota / period;
-  return std::nullopt;
+UnpinnedThread::UnpinnedThread() : pinned_to_(thread_affinity()) {
+  if (!pinned_to_.empty()) set_thread_affinity(allowed_hardware_threads());
+}
+
+UnpinnedThread::~UnpinnedThread() {
+  if (!pinned_to_.empty()) set_thread_affinity(pinned_to_);
 }
 
 int openmp_threads() { return omp_get_max_threads(); }
 
 std::int64_t node_memory_bytes() {
-  const std::int64_t physical = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  std::int64_t limit = 0;
-  if (std::ifstream("/sys/fs/cgroup/memory.max") >> limit) return std::min(physical, limit);
-  return physical;
+  return std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace foxgrid::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 namespace foxgrid::detail {
@@ -10,13 +9,23 @@ namespace foxgrid::detail {
 // The physical cores that this process may run on, each named by its first hardware thread.
 std::vector<int> usable_cores();
 
-// The cores' worth of time that the control group allows, if it is limited.
-std::optional<double> core_quota();
+// Lets the calling thread run on all usable cores while it lives. OMP_PROC_BIND pins that thread to
+// one, and so would pin every thread that a library starts from it.
+class UnpinnedThread {
+ public:
+  UnpinnedThread();
+  UnpinnedThread(const UnpinnedThread&) = delete;
+  UnpinnedThread& operator=(const UnpinnedThread&) = delete;
+  ~UnpinnedThread();
+
+ private:
+  std::vector<int> pinned_to_;  // hardware threads
+};
 
 // The thread count that OMP_NUM_THREADS or omp_set_num_threads() has left in force.
 int openmp_threads();
 
-// The node's memory, or the control group's limit if that is lower.
+// The node's physical memory.
 std::int64_t node_memory_bytes();
 
 }  // namespace foxgrid::detail

@@ -37,7 +37,7 @@ class CpuLibraryKernels final : public LibraryKernels<T> {
   CpuLibraryKernels(Device& device, const Team& team)
       : team_(team), conversions_(make_conversions<T>(device, team)) {}
 
-  void prepare_gemm(Stream& /*on*/) override {}
+  void prepare_gemm(Stream& /*on*/) override { const BlasThreads reserved(team_.threads()); }
 
   void multiply(const GemmCall<T>& call, Stream& on) override { multiply_in_pieces(call, on); }
   void multiply(const GemmCall<std::complex<T>>& call, Stream& on) override {

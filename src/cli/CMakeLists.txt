@@ -3,6 +3,7 @@ foxgrid_add_library(foxgrid_commands OBJECT
   arguments.cpp
   array_commands.cpp
   bench_command.cpp
+  blas_start.cpp
   convert_command.cpp
   cost_model.cpp
   devices_command.cpp
