@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "kernels/buffer.hpp"
+#include "kernels/cpu/host.hpp"
 #include "kernels/fatal_failure.hpp"
 #include "mpi/agreement.hpp"
 #include "mpi/gpu_network.hpp"
@@ -30,6 +31,7 @@ class NcclNetwork final : public GpuNetwork, public Watch {
   // Ranks need not get here together, so one that is left waiting lets go alone.
   ~NcclNetwork() override {
     drain();
+    destroy_graphs();
     timeout_seconds_ = std::min(timeout_seconds_, 10.0);
     try {
       watched([&] {
@@ -60,18 +62,22 @@ class NcclNetwork final : public GpuNetwork, public Watch {
   }
 
   std::function<void()> capture(Stream& on, const std::function<void()>& enqueue) override {
+    const auto graph = std::make_shared<Graph>();
     await_marks(0);  // no event may be queried during the capture
     capturing_ = true;
-    std::function<void()> replay;
     try {
-      replay = gpu_.capture(on, enqueue);
+      *graph = gpu_.capture(on, enqueue);
     } catch (...) {
       capturing_ = false;
+      if (!failure_.empty()) abort_links();
       throw;
     }
     capturing_ = false;
+    std::erase_if(graphs_, [](const auto& known) { return known.expired(); });
+    graphs_.push_back(graph);
     // The graph's transfers take their turn among the others.
-    return [this, &on, replay = std::move(replay)] {
+    return [this, &on, graph] {
+      const Graph& replay = *graph;  // empty after a failure, which the next line throws
       await_marks(most_marks - 1);
       join(on, *stream_);
       replay();
@@ -93,6 +99,9 @@ class NcclNetwork final : public GpuNetwork, public Watch {
   }
 
  private:
+  // Owns a CUDA graph, and launches it.
+  using Graph = std::function<void()>;
+
   // The host stays at most this many groups ahead, as a launch blocks once CUDA's queue is full.
   static constexpr std::int64_t most_marks = 32;
   // NCCL's thread queues a call within this, and a query of the GPU would only get in its way.
@@ -144,6 +153,8 @@ class NcclNetwork final : public GpuNetwork, public Watch {
   // Collective over the world, whose ranks all learn of a failure and can turn to MPI. The first
   // transfer is part of it, as that is when NCCL connects the GPUs.
   ncclComm_t open(const Communicator& comm) {
+    // NCCL's threads start here, and must not be confined to the core on which this one polls.
+    const UnpinnedThread unpinned;
     ncclUniqueId id{};
     Buffer<std::int64_t> word;
     agree(world_, [&] {
@@ -227,18 +238,33 @@ class NcclNetwork final : public GpuNetwork, public Watch {
     }
   }
 
-  // Any failure here is final. Aborting ends NCCL's kernels, which would block every cudaFree; it
-  // is done in a group, since each abort also waits for the kernels of the other communicators.
+  // Any failure here is final.
   void watched(const std::function<void()>& work) {
     if (!failure_.empty()) throw FatalFailure(failure_);
     try {
       work();
     } catch (const std::exception& error) {
       failure_ = error.what();
-      nccl_.ncclGroupStart();
-      for (ncclComm_t link : std::exchange(links_, {})) nccl_.ncclCommAbort(link);
-      nccl_.ncclGroupEnd();
+      // A graph that is still being recorded cannot be destroyed, so capture() aborts once it ends.
+      if (!capturing_) abort_links();
       throw FatalFailure(failure_);
+    }
+  }
+
+  // Aborting ends NCCL's kernels, which would block every cudaFree. It is done in a group, since
+  // each abort also waits for the kernels of the other communicators.
+  void abort_links() {
+    destroy_graphs();
+    nccl_.ncclGroupStart();
+    for (ncclComm_t link : std::exchange(links_, {})) nccl_.ncclCommAbort(link);
+    nccl_.ncclGroupEnd();
+  }
+
+  // NCCL aborts or destroys a communicator only once every graph that captured it is gone, and
+  // callers may keep theirs. CUDA does not wait here: it frees a running graph when that ends.
+  void destroy_graphs() {
+    for (const auto& known : std::exchange(graphs_, {})) {
+      if (const auto graph = known.lock()) *graph = nullptr;
     }
   }
 
@@ -252,6 +278,7 @@ class NcclNetwork final : public GpuNetwork, public Watch {
   std::int64_t marked_ = 0;
   std::int64_t passed_ = 0;
   std::vector<ncclComm_t> links_;
+  std::vector<std::weak_ptr<Graph>> graphs_;
   bool capturing_ = false;
   std::string failure_;
 };

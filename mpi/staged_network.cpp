@@ -79,10 +79,12 @@ class StagedNetwork final : public GpuNetwork, public HostWork {
     on.wait(*this, ++started_);
   }
 
-  // GPU-aware libraries do not reduce device memory without blocking.
+  // GPU-aware Open MPI takes device memory in sends and receives, but not in all its non-blocking
+  // collectives.
   [[nodiscard]] bool is_staged(const Transfer& transfer) const {
-    return !is_gpu_aware_ || transfer.kind == Transfer::Kind::allreduce ||
-           transfer.kind == Transfer::Kind::allgather;
+    const bool is_pairwise =
+        transfer.kind == Transfer::Kind::send || transfer.kind == Transfer::Kind::receive;
+    return !is_gpu_aware_ || !is_pairwise;
   }
 
   void place(std::span<const Transfer> transfers) {

@@ -7,11 +7,14 @@ foreach(file IN LISTS files)
   file(READ ${path} text_of_${file})
 endforeach()
 
+# It runs the GpuTransport tests, unless a filter follows the name.
 function(foxgrid_run_mutant name)
+  set(filter ${ARGN} */GpuTransport.*)
+  list(GET filter 0 filter)
   add_test(NAME network_mutant_${name}
     COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2
       $<TARGET_FILE:gpu_network_test> --gtest_throw_on_failure
-      --gtest_filter=*/GpuTransport.*)
+      --gtest_filter=${filter})
   set_tests_properties(network_mutant_${name} PROPERTIES TIMEOUT 60 ENVIRONMENT FOXGRID_MUTANT=${name})
 endfunction()
 
@@ -19,7 +22,7 @@ endfunction()
 function(foxgrid_mutate_network name file original faulty symptom)
   foxgrid_mutate(${name} ${file} "${original}" "${faulty}")
   set(text_of_${file} "${text_of_${file}}" PARENT_SCOPE)
-  foxgrid_run_mutant(${name})
+  foxgrid_run_mutant(${name} ${ARGN})
   set_tests_properties(network_mutant_${name} PROPERTIES PASS_REGULAR_EXPRESSION "${symptom}")
 endfunction()
 
@@ -40,6 +43,9 @@ foxgrid_mutate_network(send_and_receive_in_two_groups nccl_network
   "result = one;" "result = one;\n if (MUTANT) { ++next; break; }" "has finished no transfer")
 foxgrid_mutate_network(no_wait_while_in_progress nccl_network
   "await_call(link);" "if (!MUTANT) await_call(link);" "${wrong}|while in progress")
+foxgrid_mutate_network(abort_with_live_graphs nccl_network
+  "destroy_graphs();\n    nccl_" "if (!MUTANT) destroy_graphs();\n    nccl_" "ncclCommAbort waits for ever"
+  */BrokenNetwork.AnAbort*)
 foxgrid_mutate_network(no_wait_before_staging staged_network
   "copies_->wait(*ready_);" "if (!MUTANT) copies_->wait(*ready_);" ${wrong})
 foxgrid_mutate_network(no_wait_for_the_arrivals staged_network

@@ -1,5 +1,6 @@
 // What a context chooses on each kind of machine, and what it does when the machine fails.
 #include <cuda_runtime_api.h>
+#include <sched.h>
 
 #include "api/session.hpp"
 #include "gpu/standin/library.hpp"
@@ -43,6 +44,16 @@ TEST_F(GpuRuntime, EachRankTakesItsOwnGpuAndNccl) {
   EXPECT_EQ(chosen({.transport = "nccl"}).transport, "nccl");
   EXPECT_EQ(chosen({.gpu = 15 - rank}).gpu, 15 - rank);
   EXPECT_THAT(refusal_of({.gpu = 16}), HasSubstr("there is no GPU 16"));
+}
+
+// This also runs with OMP_PROC_BIND. The stand-in refuses to start NCCL from a pinned thread.
+TEST_F(GpuRuntime, TheCallerIsPinnedAgainOnceNcclHasStarted) {
+  cpu_set_t before;
+  cpu_set_t after;
+  ASSERT_EQ(sched_getaffinity(0, sizeof before, &before), 0);
+  EXPECT_EQ(chosen({.transport = "nccl"}).transport, "nccl");
+  ASSERT_EQ(sched_getaffinity(0, sizeof after, &after), 0);
+  EXPECT_TRUE(CPU_EQUAL(&before, &after));
 }
 
 TEST_F(GpuRuntime, ALoneRankTakesTheBestGpuThatWorks) {

@@ -205,6 +205,15 @@ TEST_P(GpuTransport, TheInteriorIsQueuedBeforeTheHostWaits) {
   on->synchronize();
 }
 
+TEST_P(GpuTransport, MpiBroadcastsOnlyHostMemory) {
+  standin::counters() = {};
+  net->broadcast(writable_bytes(out.span()), 0, *on);
+  const bool is_staged = !is_nccl() && ranks > 1;
+  EXPECT_EQ(standin::counters().copies, is_staged ? 1 : 0);
+  EXPECT_EQ(standin::counters().bytes_to_host, is_staged && rank == 0 ? 8 * count : 0);
+  on->synchronize();
+}
+
 TEST_P(GpuTransport, ALateRankIsWaitedFor) {
   if (rank == 0) usleep(30'000);
   copy(own, out);
@@ -247,6 +256,10 @@ class BrokenNetwork : public GpuTransport {
   static std::string fatal(const std::function<void()>& call) {
     return test::message_of<FatalFailure>(call);
   }
+  std::function<void()> captured_shift() {
+    shift(*net, *on);
+    return network->capture(*on, [&] { shift(*net, *on); });
+  }
 };
 
 TEST_P(BrokenNetwork, AnAsynchronousErrorEndsEveryLaterWait) {
@@ -269,6 +282,44 @@ TEST_P(BrokenNetwork, AStallStopsAHostThatKeepsQueueing) {
     for (int i = 0; i < 100; ++i) shift(*net, *on);
   };
   EXPECT_THAT(fatal(run_ahead), test::HasSubstr("NCCL has finished no transfer for 1 s"));
+}
+
+TEST_P(BrokenNetwork, AnAbortDoesNotWaitForTheGraphsThatCallersKeep) {
+  const auto idle = captured_shift();
+  const auto running = captured_shift();
+  standin::machine().nccl_fails = true;
+  running();
+  EXPECT_EQ(fatal([&] { on->synchronize(); }), "NCCL failed: remote process exited");
+  EXPECT_EQ(fatal(idle), "NCCL failed: remote process exited");
+  EXPECT_EQ(fatal(running), "NCCL failed: remote process exited");
+}
+
+TEST_P(BrokenNetwork, AStallStopsAHostThatKeepsReplaying) {
+  const auto replay = captured_shift();
+  standin::machine().nccl_stalls = true;
+  const auto run_ahead = [&] {
+    for (int i = 0; i < 100; ++i) replay();
+  };
+  EXPECT_THAT(fatal(run_ahead), test::HasSubstr("NCCL has finished no transfer for 1 s"));
+}
+
+TEST_P(BrokenNetwork, AnAbortDoesNotWaitForTheGraphThatIsBeingCaptured) {
+  const auto earlier = captured_shift();
+  const auto fails_halfway = [&] {
+    shift(*net, *on);
+    net->broadcast(writable_bytes(out.span()), ranks, *on);  // there is no such root
+  };
+  EXPECT_THAT(fatal([&] { network->capture(*on, fails_halfway); }), test::HasSubstr("NCCL failed"));
+  EXPECT_THAT(fatal(earlier), test::HasSubstr("NCCL failed"));
+}
+
+TEST_P(BrokenNetwork, AGraphMayOutliveItsNetwork) {
+  const auto replay = captured_shift();
+  copy(own, out);
+  replay();
+  net.reset();
+  network.reset();
+  EXPECT_EQ(read(in), Numbers(count, next));
 }
 
 TEST_P(BrokenNetwork, TheClockDoesNotRunWithoutATransfer) {

@@ -4,6 +4,7 @@
 #include <driver_types.h>
 
 #include <functional>
+#include <memory>
 
 #include "gpu/standin/memory.hpp"
 #include "gpu/standin/standin.hpp"
@@ -19,6 +20,10 @@ cudaError_t queue_work(cudaStream_t stream, std::function<void()> work);
 cudaError_t queue_nccl(cudaStream_t stream, std::function<bool()> work);
 
 [[nodiscard]] bool is_capturing(cudaStream_t stream);
+
+// The graph that is being captured, and each executable made from it, keeps the object alive. So
+// does a CUDA user object.
+void retain_in_graph(std::shared_ptr<void> object);
 
 [[nodiscard]] int current_gpu();
 

@@ -2,6 +2,7 @@
 // may leave it so, and its work reaches the stream only when a poll ends that.
 #include <mpi.h>
 #include <nccl.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +14,7 @@
 
 #include "gpu/standin/library.hpp"
 #include "gpu/standin/nccl_group.hpp"
+#include "kernels/cpu/host.hpp"
 
 using foxgrid::standin::NcclCall;
 
@@ -30,6 +32,7 @@ struct ncclComm {
   bool has_run = false;
   std::vector<NcclCall> calls = {};  // of the open group, or of the one in progress
   cudaStream_t stream = nullptr;
+  std::shared_ptr<void> held_by_graphs = std::make_shared<char>();
 };
 
 namespace foxgrid::standin {
@@ -110,6 +113,21 @@ std::size_t bytes_in(std::size_t count, ncclDataType_t type) {
   return type == ncclUint8 ? count : 8 * count;
 }
 
+void require_no_graph(ncclComm_t comm, const std::string& call) {
+  if (alive(comm).held_by_graphs.use_count() > 1) {
+    fail(call + " waits for ever, as a graph that captured the communicator is alive");
+  }
+}
+
+// NCCL's threads keep within the affinity of the one that makes the communicator.
+void require_unpinned_thread() {
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof mask, &mask) == 0 &&
+      CPU_COUNT(&mask) < std::ssize(detail::usable_cores())) {
+    fail("NCCL's threads would be pinned to the core of the thread that polls them");
+  }
+}
+
 void remove(ncclComm_t comm) {
   communicators.erase(comm);
   delete comm;
@@ -141,6 +159,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId uni
                                     ncclConfig_t* config) {
   if (config->magic != 0xcafebeef || rank < 0 || rank >= size) return ncclInvalidArgument;
   if (config->blocking != 0) fail("a blocking NCCL communicator, which cannot be aborted safely");
+  require_unpinned_thread();
   Id id{};
   std::memcpy(&id, &unique, sizeof id);
   std::vector<int> world_ranks;
@@ -159,6 +178,7 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int size, ncclUniqueId uni
 ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
   if (alive(comm).polls_left > 0 && --comm->polls_left == 0 && !comm->calls.empty()) {
     if (is_capturing(comm->stream) && !comm->has_run) fail("NCCL was captured with no warm-up");
+    if (is_capturing(comm->stream)) retain_in_graph(comm->held_by_graphs);
     comm->has_run = true;
     if (queue_nccl(comm->stream, nccl_work(comm->link, std::exchange(comm->calls, {}))) !=
         cudaSuccess) {
@@ -171,6 +191,7 @@ ncclResult_t ncclCommGetAsyncError(ncclComm_t comm, ncclResult_t* state) {
 }
 
 ncclResult_t ncclCommFinalize(ncclComm_t comm) {
+  require_no_graph(comm, "ncclCommFinalize");
   ready(comm).is_finalized = true;
   comm->polls_left = 2;
   return ncclInProgress;
@@ -185,7 +206,8 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
 }
 
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
-  alive(comm).link->is_aborted = true;
+  require_no_graph(comm, "ncclCommAbort");
+  comm->link->is_aborted = true;
   remove(comm);
   return ncclSuccess;
 }

@@ -20,6 +20,7 @@ using foxgrid::standin::Queue;
 struct CUgraph_st {
   std::vector<std::shared_ptr<Queue>> queues;
   foxgrid::standin::Counters contents;
+  std::vector<std::shared_ptr<void>> retained;
 
   void rewind() const {
     for (const auto& queue : queues) queue->rewind();
@@ -171,6 +172,10 @@ cudaError_t queue_nccl(cudaStream_t stream, std::function<bool()> work) {
 }
 
 bool is_capturing(cudaStream_t stream) { return checked(stream).captured != nullptr; }
+
+void retain_in_graph(std::shared_ptr<void> object) {
+  capture.graph.retained.push_back(std::move(object));
+}
 
 }  // namespace foxgrid::standin
 
@@ -325,7 +330,8 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   if (stream != capture.origin) return spoil_capture(cudaErrorStreamCaptureUnmatched);
   capture.origin = nullptr;
   for (cudaStream_t member : streams) member->captured = nullptr;
-  CUgraph_st recorded{std::exchange(capture.graph.queues, {}), capture.graph.contents};
+  CUgraph_st recorded{std::exchange(capture.graph.queues, {}), capture.graph.contents,
+                      std::exchange(capture.graph.retained, {})};
   if (!capture.is_valid) return refuse(cudaErrorStreamCaptureInvalidated);
   static_cast<void>(recorded.run(Queue::Run::dry));
   for (const auto& queue : recorded.queues) {
@@ -359,7 +365,9 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
                            &Counters::bytes_to_host}) {
     counters().*count += contents.*count;
   }
-  Queue::Work work = [graph = executable->graph, has_started = false]() mutable {
+  // A launch retains nothing, since an abort ends it.
+  Queue::Work work = [graph = CUgraph_st{executable->graph.queues, {}, {}},
+                      has_started = false]() mutable {
     if (!std::exchange(has_started, true)) graph.rewind();
     return graph.run(Queue::Run::real);
   };
