@@ -50,6 +50,7 @@ needs=(
   "tests libgmock-dev header gmock/gmock.h"
   "tests libboost-context-dev header boost/context/fiber.hpp"
   "tests gfortran program gfortran"
+  "tests iproute2 program ip"
   "tests locales program localedef"
   "tests python3-pytest python_with pytest"
   "tests python3-pytest-xdist python_with xdist"

@@ -14,7 +14,7 @@ if [[ $preset == sanitize ]]; then
 else
   ctest --preset tests
   # These wait for signals and heartbeats, so they have the machine to themselves.
-  alone=(tests/cli/test_slurm.py tests/cli/test_survival.py)
+  alone=(tests/cli/test_{hosts,slurm,survival,watchdog}.py)
   "$python" -m pytest -n 2 --dist loadfile "${alone[@]/#/--ignore=}" tests
   "$python" -m pytest "${alone[@]}"
 fi

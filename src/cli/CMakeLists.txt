@@ -8,6 +8,8 @@ foxgrid_add_library(foxgrid_commands OBJECT
   cost_model.cpp
   devices_command.cpp
   gemm_command.cpp
+  heartbeat_socket.cpp
+  host_addresses.cpp
   info_command.cpp
   inputs.cpp
   launcher.cpp

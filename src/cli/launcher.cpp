@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdlib>
@@ -20,6 +21,14 @@ long number_in_environment(const char* name) {
 }
 
 }  // namespace
+
+std::optional<long> rank_from_launcher() {
+  for (const char* name :
+       {"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID"}) {
+    if (std::getenv(name) != nullptr) return std::max(0L, number_in_environment(name));
+  }
+  return std::nullopt;
+}
 
 void allow_start_without_peers() {
 #if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5

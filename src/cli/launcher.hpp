@@ -1,7 +1,12 @@
 // What started the job: srun, which may fail to connect its tasks, or a simulator.
 #pragma once
 
+#include <optional>
+
 namespace foxgrid::cli {
+
+// For before MPI starts. The rank that mpirun, mpiexec or srun gave this process, if one did.
+std::optional<long> rank_from_launcher();
 
 // For before MPI starts. In an srun step with nothing to connect to, Open MPI 4 would abort on
 // every task, before foxgrid could name the fix. This lets it start alone, as other MPIs do.

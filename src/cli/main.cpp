@@ -50,8 +50,7 @@ Outcome dispatch(int argc, char** argv, const Watchdog& watchdog, Report& report
   abort_job("rank " + std::to_string(rank) + ": " + cause);
 }
 
-int run_job(int argc, char** argv, double patience_seconds) {
-  const Watchdog watchdog(patience_seconds);
+int run_job(int argc, char** argv, const Watchdog& watchdog) {
   try {
     Report report;
     Outcome outcome;
@@ -80,13 +79,15 @@ int main(int argc, char** argv) {
   // Run alone, Open MPI 4 would otherwise start a daemon that it does not need.
   setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
   allow_start_without_peers();
-  const double patience_seconds = watchdog_seconds();
-  int level = patience_seconds > 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
-  MPI_Init_thread(&argc, &argv, level, &level);
+  Watchdog watchdog;
+  // Asked for MPI_THREAD_MULTIPLE, Open MPI may silently drop UCX, and InfiniBand with it.
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   // A write past the file size limit is then an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
   std::set_terminate(abort_on_exception);
-  const int code = run_job(argc, argv, patience_seconds);
+  watchdog.connect();
+  const int code = run_job(argc, argv, watchdog);
   MPI_Finalize();
   return code;
 }

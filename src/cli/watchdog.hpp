@@ -1,45 +1,49 @@
 // Ends the job if a rank stops answering. A thread on each rank sends the next a heartbeat, so a
-// rank that is merely busy still answers, and the cost does not grow with the ranks.
+// rank that is merely busy still answers, and the cost does not grow with the ranks. Until MPI has
+// told the ranks where the others are, a deadline stands in for it. Neither thread calls MPI.
 #pragma once
 
-#include <mpi.h>
-
-#include <condition_variable>
-#include <mutex>
+#include <atomic>
+#include <optional>
 #include <string>
 #include <thread>
 
-namespace foxgrid::cli {
+#include "cli/deadline.hpp"
+#include "cli/heartbeat_socket.hpp"
 
-// The environment's FOXGRID_WATCHDOG, or else 60. It is 0 if off, and negative if not a number.
-double watchdog_seconds();
+namespace foxgrid::cli {
 
 class Watchdog {
  public:
-  // Collective, as the destructor is. It does nothing unless all ranks have MPI_THREAD_MULTIPLE.
-  explicit Watchdog(double seconds);
+  // For before MPI_Init. Reads FOXGRID_WATCHDOG, and starts the deadline.
+  Watchdog();
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
+  // For after MPI_Finalize. Waits until the watched rank has got as far.
   ~Watchdog();
 
-  // Whether any rank gave negative seconds.
-  [[nodiscard]] bool has_bad_setting() const { return has_bad_setting_; }
+  // Collective. Replaces the deadline by heartbeats.
+  void connect();
+
+  // Whether FOXGRID_WATCHDOG is not a number of seconds on some rank. Known once connected.
+  [[nodiscard]] bool has_bad_setting() const { return seconds_ < 0; }
 
  private:
-  void watch(double seconds);
+  // Both are collective.
+  void open_ring(int previous, int next);
+  bool hears_first_beat();
 
-  bool has_bad_setting_ = false;
-  MPI_Comm ring_ = MPI_COMM_NULL;
-  int previous_ = 0;
-  int next_ = 0;
-  std::string previous_host_;
-  std::mutex mutex_;
-  std::condition_variable woken_;
-  bool is_ending_ = false;
+  void watch(bool has_heard);
+
+  double seconds_;  // of silence that end the job; 0 if off
+  std::optional<Deadline> start_deadline_;
+  std::optional<HeartbeatSocket> socket_;
+  std::string watched_;  // such as "rank 3 on node1"
+  std::atomic<bool> has_finished_ = false;
   std::thread thread_;
 };
 
-// For a failure that the other ranks cannot be told of.
+// For a failure that the other ranks cannot be told of. Only for the thread that started MPI.
 [[noreturn]] void abort_job(const std::string& message);
 
 }  // namespace foxgrid::cli

@@ -25,7 +25,8 @@ def with_fault(fault, *args):
     at = words.index(str(BIN / "foxgrid"))
     words[at:at] = ["env", f"LD_PRELOAD={BIN / 'libfaults.so'}", f"FOXGRID_FAULT=1 {fault}"]
     environment = os.environ | {"FOXGRID_WATCHDOG": "1.5"}
-    words = ["timeout", "-k", "1", "10", *words]
+    seconds = 30 if fault.startswith(("launch", "started")) else 10
+    words = ["timeout", "-k", "1", str(seconds), *words]
     return subprocess.run(words, capture_output=True, text=True, env=environment, check=False)
 
 

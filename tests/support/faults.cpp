@@ -14,15 +14,12 @@
 namespace {
 
 std::atomic<bool> refuses_memory{false};
+int rank = -1;  // until the command starts MPI
 
 void reach(const std::string& phase) {
   static bool has_struck = false;
-  int started = 0;
-  int rank = 0;
-  MPI_Initialized(&started);
-  if (has_struck || started == 0) return;
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  int victim = -1;
+  if (has_struck) return;
+  int victim = -2;
   std::string when;
   std::string kind;
   const char* fault = std::getenv("FOXGRID_FAULT");
@@ -60,6 +57,27 @@ int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type, MPI_
   static int sums = 0;
   if (count > 3 && type == MPI_INT64_T && ++sums == 100) reach("iterate");
   return PMPI_Allreduce(from, to, count, type, op, comm);
+}
+
+int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  // More can cost a site its InfiniBand.
+  if (required > MPI_THREAD_FUNNELED) std::abort();
+  for (const char* name : {"PMIX_RANK", "PMI_RANK"}) {
+    if (const char* number = std::getenv(name)) rank = std::atoi(number);
+  }
+  reach("launch");
+  rank = -1;  // what MPI reads while it starts is not the phase "read"
+  const int code = PMPI_Init_thread(argc, argv, required, provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  reach("started");
+  return code;
+}
+
+int MPI_Finalize() {
+  reach("finalize");
+  const int code = PMPI_Finalize();
+  reach("exit");
+  return code;
 }
 
 int MPI_File_open(MPI_Comm comm, const char* name, int mode, MPI_Info info, MPI_File* file) {
