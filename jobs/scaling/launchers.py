@@ -29,7 +29,7 @@ class Launcher:
     def can_run(self, study: Study, ranks: int) -> bool:
         if not self.in_allocation or study.simulated:
             return True
-        tasks = int(os.environ.get("SLURM_NTASKS", "0"))
+        tasks = int(subprocess.check_output([JOBS / "slurm/tasks.sh"]))
         return ranks <= tasks and study.threads <= int(os.environ.get("SLURM_CPUS_PER_TASK", "1"))
 
     def command(self, study: Study, ranks: int) -> list[str]:

@@ -18,12 +18,45 @@ enter_job() {
   set -u
 }
 
+may_use_gpus() {
+  case ${FOXGRID_JOB_DEVICE:-auto} in
+    cpu) false ;;
+    cuda) true ;;
+    *) [[ -n ${SLURM_GPUS_ON_NODE:-}${SLURM_JOB_GPUS:-}${SLURM_GPUS_PER_NODE:-}${SLURM_GPUS:-} ]] ;;
+  esac
+}
+
+# A thread that a pinned one starts is pinned with it. So on a GPU, where NCCL and CUDA start theirs
+# from the thread that polls, all of a rank's threads may use all of its cores.
+bind_threads() {
+  if may_use_gpus; then
+    unset OMP_PLACES
+    export OMP_PROC_BIND=false
+  else
+    export OMP_PLACES=cores OMP_PROC_BIND=close
+  fi
+}
+
+# Once a rank has failed, Open MPI 4's mpirun waits for a node that it cannot reach until TCP gives
+# up, which takes about 15 minutes. So its keepalives must miss that node before the watchdog does.
+limit_wait_for_lost_nodes() {
+  local seconds=${FOXGRID_WATCHDOG:-60}
+  [[ $seconds =~ ^([1-9][0-9]*)(\.[0-9]*)?$ ]] || return 0
+  seconds=$((BASH_REMATCH[1] < 10 ? 10 : BASH_REMATCH[1]))
+  export OMPI_MCA_oob_tcp_keepalive_time=${OMPI_MCA_oob_tcp_keepalive_time:-$((seconds / 4))}
+  export OMPI_MCA_oob_tcp_keepalive_intvl=${OMPI_MCA_oob_tcp_keepalive_intvl:-$((seconds / 10))}
+  export OMPI_MCA_oob_tcp_keepalive_probes=${OMPI_MCA_oob_tcp_keepalive_probes:-5}
+}
+
 # Sets the array `launch` to a command that starts the job's ranks, each on its own cores.
 prepare_launch() {
-  local cores=${SLURM_CPUS_PER_TASK:-1} ranks=${FOXGRID_RANKS:-${SLURM_NTASKS:-}}
-  [[ -n $ranks ]] || fail "this job has no number of tasks; give --ntasks or --ntasks-per-node"
+  local cores=${SLURM_CPUS_PER_TASK:-1} tasks ranks
+  tasks=$("$FOXGRID_JOBS/tasks.sh")
+  ranks=${FOXGRID_RANKS:-$tasks}
+  ((ranks > 0)) || fail "this job has no number of tasks; give --ntasks or --ntasks-per-node"
   [[ -x $foxgrid ]] || fail "$foxgrid is not a program; build it, or correct 'foxgrid' in site.sh"
-  export OMP_NUM_THREADS=$cores OMP_PLACES=cores OMP_PROC_BIND=close
+  export OMP_NUM_THREADS=$cores
+  bind_threads
   case $launcher in
     srun)
       # No GPU is bound to a task: NCCL needs to see its peers' GPUs, and foxgrid takes the one
@@ -31,13 +64,16 @@ prepare_launch() {
       launch=(srun "--mpi=$srun_mpi" "--ntasks=$ranks" "--cpus-per-task=$cores" --cpu-bind=cores
         --distribution=block:block --kill-on-bad-exit=1)
       # Fewer ranks fill the first nodes, as they would in a job of their own.
-      if ((ranks < SLURM_NTASKS)); then
-        local per_node=$(((SLURM_NTASKS + SLURM_JOB_NUM_NODES - 1) / SLURM_JOB_NUM_NODES))
+      if ((ranks < tasks)); then
+        local per_node=$(((tasks + SLURM_JOB_NUM_NODES - 1) / SLURM_JOB_NUM_NODES))
         launch+=("--nodes=$(((ranks + per_node - 1) / per_node))")
         unset SLURM_NTASKS_PER_NODE
       fi
       ;;
-    mpirun) launch=(mpirun -n "$ranks" --map-by "slot:PE=$cores" --bind-to core) ;;
+    mpirun)
+      limit_wait_for_lost_nodes
+      launch=(mpirun -n "$ranks" --map-by "slot:PE=$cores" --bind-to core)
+      ;;
     *) fail "the launcher in site.sh is '$launcher'; it must be srun or mpirun" ;;
   esac
   launch+=("$foxgrid")

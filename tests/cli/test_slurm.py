@@ -109,6 +109,7 @@ def test_a_rank_has_a_thread_for_each_of_its_cores(slurm):
 def test_a_gpu_job_has_a_rank_for_each_gpu_and_all_see_both(slurm):
     Path("on-standin").write_text(
         '#!/bin/sh\necho "sees $CUDA_VISIBLE_DEVICES" >&2\n'
+        'echo "pins $OMP_PROC_BIND$OMP_PLACES" >&2\n'
         f'FOXGRID_STANDIN_GPUS=2 exec {BIN}/foxgrid_on_standin "$@"\n'
     )
     Path("on-standin").chmod(0o755)
@@ -120,6 +121,38 @@ def test_a_gpu_job_has_a_rank_for_each_gpu_and_all_see_both(slurm):
     assert (result["ranks"], result["device"], result["transport"]) == (2, "cuda", "nccl")
     assert slurm.job(job)["Partition"] == "gpus"
     assert Path(f"{job}.log").read_text().count("sees 0,1\n") == 2
+    assert Path(f"{job}.log").read_text().count("pins false\n") == 2
+
+
+def launch_line(launcher="srun", **job):
+    """The environment and arguments that launch.sh gives the launcher, in a job with these."""
+    Path(launcher).write_text('#!/bin/sh\nenv\necho "$@"\n')
+    Path(launcher).chmod(0o755)
+    Path("site.sh").write_text(f"foxgrid={BIN / 'foxgrid'}\nlauncher={launcher}\n")
+    environment = {"PATH": f"{Path.cwd()}:{os.environ['PATH']}", "FOXGRID_SITE": "./site.sh"}
+    environment |= {"SLURM_JOB_ID": "1", "SLURM_JOB_NUM_NODES": "3"} | job
+    words = [ROOT / "jobs/slurm/launch.sh", *SOLVE]
+    return subprocess.check_output(words, env=environment, text=True).split()
+
+
+def test_the_tasks_are_worked_out_where_slurm_does_not_give_them():
+    assert "--ntasks=12" in launch_line(SLURM_NTASKS_PER_NODE="4")
+    assert "--ntasks=11" in launch_line(SLURM_TASKS_PER_NODE="4(x2),3")
+    assert "--ntasks=7" in launch_line(SLURM_NTASKS="7", SLURM_NTASKS_PER_NODE="4")
+    assert {"--ntasks=5", "--nodes=2"} <= {
+        *launch_line(SLURM_NTASKS_PER_NODE="4", FOXGRID_RANKS="5")
+    }
+
+
+def test_mpirun_misses_a_lost_node_before_the_watchdog_does():
+    line = launch_line("mpirun", SLURM_NTASKS="3", FOXGRID_WATCHDOG="100")
+    keepalive = dict(re.findall(r"oob_tcp_keepalive_(\w+)=(\d+)", " ".join(line)))
+    assert 50 <= int(keepalive["time"]) + int(keepalive["probes"]) * int(keepalive["intvl"]) < 100
+
+
+def test_threads_are_pinned_only_in_a_job_without_gpus():
+    assert "OMP_PROC_BIND=close" in launch_line(SLURM_NTASKS="3")
+    assert "OMP_PROC_BIND=false" in launch_line(SLURM_NTASKS="3", SLURM_GPUS_PER_NODE="1")
 
 
 def test_a_failure_keeps_its_exit_code_and_is_not_requeued(slurm):
