@@ -3,10 +3,13 @@ foxgrid_add_library(foxgrid_commands OBJECT
   arguments.cpp
   array_commands.cpp
   bench_command.cpp
+  blas_start.cpp
   convert_command.cpp
   cost_model.cpp
   devices_command.cpp
   gemm_command.cpp
+  heartbeat_socket.cpp
+  host_addresses.cpp
   info_command.cpp
   inputs.cpp
   launcher.cpp
