@@ -32,9 +32,7 @@ GpuFacts facts_of(int gpu) {
 class CudaDevice final : public GpuDevice {
  public:
   explicit CudaDevice(int gpu)
-      : gpu_(gpu),
-        multiprocessors_(attribute(cudaDevAttrMultiProcessorCount, gpu)),
-        facts_(facts_of(gpu)) {
+      : gpu_(gpu), tuning_{attribute(cudaDevAttrMultiProcessorCount, gpu)}, facts_(facts_of(gpu)) {
     check(cudaSetDevice(gpu));
   }
 
@@ -45,7 +43,7 @@ class CudaDevice final : public GpuDevice {
   }
   [[nodiscard]] std::string blas() const override { return "cuBLAS"; }
   [[nodiscard]] const GpuFacts& facts() const override { return facts_; }
-  [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
+  [[nodiscard]] Tuning& tuning() { return tuning_; }
 
   [[nodiscard]] std::int64_t free_bytes() const override {
     std::size_t free = 0;
@@ -118,13 +116,13 @@ class CudaDevice final : public GpuDevice {
   }
 
   std::unique_ptr<Stream> make_stream() override {
-    return std::make_unique<CudaStream>(gpu_, 0, watch_);
+    return std::make_unique<CudaStream>(gpu_, 0, watch_, tuning_);
   }
   std::unique_ptr<Stream> make_urgent_stream() override {
     int greatest = 0;
     check(cudaSetDevice(gpu_));
     check(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
-    return std::make_unique<CudaStream>(gpu_, greatest, watch_);
+    return std::make_unique<CudaStream>(gpu_, greatest, watch_, tuning_);
   }
   std::unique_ptr<Event> make_event() override {
     return std::make_unique<CudaEvent>(gpu_, cudaEventDisableTiming);
@@ -210,7 +208,7 @@ class CudaDevice final : public GpuDevice {
   }
 
   int gpu_;
-  int multiprocessors_;
+  Tuning tuning_;
   GpuFacts facts_;
   Watch* watch_ = nullptr;
   std::optional<Kernels<float>> f32_;
@@ -227,6 +225,8 @@ int attribute(cudaDeviceAttr which, int gpu) {
 
 std::unique_ptr<GpuDevice> open_device(int gpu) { return std::make_unique<CudaDevice>(gpu); }
 
-int multiprocessors(Device& device) { return static_cast<CudaDevice&>(device).multiprocessors(); }
+Tuning& tuning(Device& device) { return static_cast<CudaDevice&>(device).tuning(); }
+
+int multiprocessors(Device& device) { return tuning(device).multiprocessors; }
 
 }  // namespace foxgrid::detail::cuda

@@ -34,6 +34,8 @@ void check(cudaError_t status) {
 
 cudaStream_t native(Stream& on) { return static_cast<CudaStream&>(on).select(); }
 
+const Tuning& tuning(Stream& on) { return static_cast<CudaStream&>(on).tuning(); }
+
 CudaEvent::CudaEvent(int gpu, unsigned flags) {
   cudaEvent_t event = nullptr;
   check(cudaSetDevice(gpu));
@@ -43,7 +45,8 @@ CudaEvent::CudaEvent(int gpu, unsigned flags) {
 
 bool CudaEvent::has_happened() const { return is_ready(cudaEventQuery(get())); }
 
-CudaStream::CudaStream(int gpu, int priority, Watch* const& watch) : gpu_(gpu), watch_(watch) {
+CudaStream::CudaStream(int gpu, int priority, Watch* const& watch, const Tuning& tuning)
+    : gpu_(gpu), watch_(watch), tuning_(tuning) {
   cudaStream_t stream = nullptr;
   check(cudaSetDevice(gpu));
   check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority));

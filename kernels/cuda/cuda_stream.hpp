@@ -6,6 +6,7 @@
 
 #include "kernels/cuda/cuda_device.hpp"
 #include "kernels/cuda/stream.hpp"
+#include "kernels/cuda/tuning.hpp"
 
 namespace foxgrid::detail::cuda {
 
@@ -45,11 +46,12 @@ class CudaEvent final : public Event {
 // kernels that it should overlap are in their own stream.
 class CudaStream final : public Stream {
  public:
-  // Borrows the device's pointer to its watch.
-  CudaStream(int gpu, int priority, Watch* const& watch);
+  // Borrows the device's pointer to its watch, and its tuning.
+  CudaStream(int gpu, int priority, Watch* const& watch, const Tuning& tuning);
 
   // For queueing work.
   cudaStream_t select();
+  [[nodiscard]] const Tuning& tuning() const { return tuning_; }
 
   void record(Event& event) override;
   void wait(Event& event) override;
@@ -59,6 +61,7 @@ class CudaStream final : public Stream {
  private:
   int gpu_;
   Watch* const& watch_;
+  const Tuning& tuning_;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   PendingWork pending_;
 };

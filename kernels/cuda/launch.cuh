@@ -27,4 +27,13 @@ void launch(void (*kernel)(Parameters...), int blocks, int threads, Stream& on,
   check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...));
 }
 
+// How many blocks of the kernel one multiprocessor of the stream's GPU holds at once.
+template <class... Parameters>
+int occupancy(void (*kernel)(Parameters...), int threads, Stream& on) {
+  native(on);
+  int blocks = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0));
+  return blocks;
+}
+
 }  // namespace foxgrid::detail::cuda

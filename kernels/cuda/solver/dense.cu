@@ -80,7 +80,8 @@ class CudaDenseKernels final : public DenseKernels<T> {
   void add_partials(MatrixView<const T> partials, const Product<T>& product, Stream& on) override {
     const LeafGrid grid = LeafGrid::own(product.leaves, product.y.cols());
     visit_fusion(product.fusion, [&](auto how) {
-      grid.run<T>(sum_partials<T, decltype(how)::value>, on, partials, product);
+      constexpr Fusion fusion = decltype(how)::value;
+      run_product<fusion, T>(grid, sum_partials<T, fusion>, on, partials, product);
     });
   }
 

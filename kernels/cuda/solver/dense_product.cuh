@@ -143,21 +143,21 @@ __global__ void __launch_bounds__(most_leaf_threads<T>)
   constexpr bool compensated = How == Fusion::compensated;
   using Dots = FusedDots<T, How>;
   FOXGRID_SHARED(Dots, dots);
-  const Place<T> at(grid);
-  if (!at.runs(product.gate)) return;
-  const auto plane = [&](std::int64_t p) {
-    return load_aligned<Pack<T>, CacheHint::read_only>(partials.data() + p * partials.stride() +
-                                                       at.row);
-  };
-  RowSums<T, How> sums;
-  const int planes = grid.columns * (compensated ? 2 : 1);
-  for (std::int64_t p = at.column; at.has_rows() && p < partials.cols(); p += planes) {
-    const Pack<T> partial = plane(p);
-    const Pack<T> error = compensated ? plane(p + grid.columns) : Pack<T>{};
-    FOXGRID_UNROLL
-    for (int i = 0; i < per_word<T>; ++i) sums.at[i].add(partial.at[i], error.at[i]);
-  }
-  finish_product<How>(product, at, sums, dots);
+  multiply_leaves<How>(grid, product, dots, [&](const Place<T>& at) {
+    const auto plane = [&](std::int64_t p) {
+      return load_aligned<Pack<T>, CacheHint::read_only>(partials.data() + p * partials.stride() +
+                                                         at.row);
+    };
+    RowSums<T, How> sums;
+    const int planes = grid.columns * (compensated ? 2 : 1);
+    for (std::int64_t p = at.column; p < partials.cols(); p += planes) {
+      const Pack<T> partial = plane(p);
+      const Pack<T> error = compensated ? plane(p + grid.columns) : Pack<T>{};
+      FOXGRID_UNROLL
+      for (int i = 0; i < per_word<T>; ++i) sums.at[i].add(partial.at[i], error.at[i]);
+    }
+    return sums;
+  });
 }
 
 }  // namespace foxgrid::detail::cuda

@@ -44,6 +44,10 @@ struct RowSum {
 template <class T, Fusion How>
 using RowSums = Items<RowSum<T, How == Fusion::compensated>, per_word<T>>;
 
+// The exact sums of each column.
+template <Fusion How>
+inline constexpr int fused_sums = How == Fusion::residual ? 2 : (How == Fusion::dot ? 1 : 0);
+
 template <class T, Fusion How>
 using FusedDots = LeafDots<T, How == Fusion::residual ? 2 : 1>;
 
@@ -79,17 +83,41 @@ __device__ __forceinline__ void finish_product(const Product<T>& product, const 
   } else if constexpr (How == Fusion::dot) {
     const Pack<T> other = at.load(product.other);
     at.store(product.y, y);
-    FOXGRID_UNROLL
-    for (int i = 0; i < per_word<T>; ++i) dots.put(0, at, i, other.at[i], y.at[i]);
-    dots.add_to(product.sums.data() + at.column, at.leaf_rows);
+    dots.add_leaf(at, {{other, y}});
   } else {
     const Pack<T> other = at.load(product.other);
     const ResidualScales<T> scales(at, product.diagonals);
     FOXGRID_UNROLL
     for (int i = 0; i < per_word<T>; ++i) y.at[i] = other.at[i] - y.at[i];
     at.store(product.y, y);
-    scales.put_norms(dots, at, y);
-    dots.add_to(product.sums.data() + std::int64_t{2} * at.column, at.leaf_rows);
+    scales.add_norms(dots, at, y);
+  }
+}
+
+// The body of a product's kernel. sum_rows(place) gives the rows of Ax for a thread that has some.
+template <Fusion How, class T, class SumRows>
+__device__ __forceinline__ void multiply_leaves(const LeafGrid& grid, const Product<T>& product,
+                                                FusedDots<T, How>& dots, const SumRows& sum_rows) {
+  if (!grid.runs(product.gate)) return;
+  const auto multiply = [&](const Place<T>& at, bool /*is_first*/) {
+    finish_product<How>(product, at, at.has_rows() ? sum_rows(at) : RowSums<T, How>{}, dots);
+  };
+  if constexpr (fused_sums<How> == 0) {
+    multiply(Place<T>(grid), true);
+  } else {
+    dots.clear();
+    each_leaf<T>(grid, multiply);
+    dots.add_to(product.sums.data() + std::int64_t{fused_sums<How>} * grid.column());
+  }
+}
+
+// Starts a kernel whose body is multiply_leaves.
+template <Fusion How, class T, class Kernel, class... Arguments>
+void run_product(const LeafGrid& grid, Kernel kernel, Stream& on, const Arguments&... arguments) {
+  if constexpr (fused_sums<How> == 0) {
+    grid.run<T>(kernel, on, arguments...);
+  } else {
+    grid.run_resident<T>(kernel, on, arguments...);
   }
 }
 

@@ -256,8 +256,10 @@ std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& r
   const auto count = static_cast<int>(leaves.padded_rows / slice_rows);
   if (count == 0) return matrix;
   constexpr std::int64_t widest = (1 << 28) - 1;
-  const auto too_long = [](std::int64_t first, std::int64_t last) { return last - first > widest; };
-  if (std::adjacent_find(rows.starts.begin(), rows.starts.end(), too_long) != rows.starts.end()) {
+  for (std::size_t row = 0; row + 1 < rows.starts.size(); ++row) {
+    matrix->longest_row = std::max(matrix->longest_row, rows.starts[row + 1] - rows.starts[row]);
+  }
+  if (matrix->longest_row > widest) {
     throw bad_input("a row has more than {} entries, which is the limit on a GPU", widest);
   }
 
@@ -288,7 +290,9 @@ std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& r
                 nullptr};
   launch(plan_slices<T>, layout_blocks(count), layout_threads, on, a, count, numbers.span().data(),
          is_shared.span().data());
-  if (rows.symmetric) launch(plan_mirrors<T>, layout_blocks(count), layout_threads, on, a, count);
+  if (rows.symmetric && tuning(device).mirrors) {
+    launch(plan_mirrors<T>, layout_blocks(count), layout_threads, on, a, count);
+  }
 
   matrix->values = Buffer<T>(device, counts_to_places(device, steps.span(), on) * slice_rows);
   matrix->indices = Buffer<IndexUnit>(device, counts_to_places(device, index_units.span(), on));

@@ -44,6 +44,7 @@ struct SlicedMatrix final : DeviceMatrix {
   Buffer<T> values;
   Buffer<IndexUnit> indices;
   Buffer<std::int32_t> order;
+  std::int64_t longest_row = 0;  // entries
 
   [[nodiscard]] std::int64_t bytes() const override {
     return slices.span().bytes() + values.span().bytes() + indices.span().bytes();

@@ -1,140 +1,97 @@
 // The product with a matrix in the sliced layout, fused with the step that follows it.
 #include "kernels/cuda/solver/product.cuh"
-#include "kernels/cuda/solver/sliced_layout.hpp"
+#include "kernels/cuda/solver/slice_steps.cuh"
 #include "kernels/cuda/solver/solver_kernels.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {
 
-template <class T>
-struct SlicedView {
-  const Slice* slices;
-  const T* values;
-  const IndexUnit* indices;
-};
-
-// One thread's rows of a slice.
-template <class T>
-class SliceRows {
- public:
-  using Columns = Items<std::int32_t, per_word<T>>;
-
-  __device__ __forceinline__ SliceRows(const SlicedView<T>& a, int row)
-      : slice_(load_aligned<Slice, CacheHint::read_only>(a.slices + row / slice_rows)),
-        row_(row),
-        all_values_(a.values),
-        indices_(a.indices + slice_.first_index_unit) {}
-
-  [[nodiscard]] __device__ __forceinline__ int width() const {
-    return static_cast<int>(slice_.width);
-  }
-
-  [[nodiscard]] __device__ __forceinline__ int mirrored() const {
-    return slice_.indexing == shared_offsets ? slice_.base : 0;
-  }
-
-  // Where there are mirrors, a value is read again soon.
-  [[nodiscard]] __device__ __forceinline__ Pack<T> values(int step) const {
-    const T* own = all_values_ +
-                   (std::int64_t{slice_.first_step} + step - mirrored()) * slice_rows +
-                   row_ % slice_rows;
-    if (mirrored() > 0) return load_aligned<Pack<T>, CacheHint::read_only>(own);
-    return load_aligned<Pack<T>, CacheHint::streaming>(own);
-  }
-
-  // Of the thread's row i, which has `column` in this step.
-  [[nodiscard]] __device__ __forceinline__ T mirrored_value(int step, int i, int column) const {
-    const int second = column % slice_rows < row_ % slice_rows + i ? 1 : 0;
-    const auto source = load_aligned<std::uint32_t, CacheHint::read_only>(
-        reinterpret_cast<const std::uint32_t*>(indices_) + width() + 2 * step + second);
-    return load_aligned<T, CacheHint::read_only>(all_values_ + std::int64_t{source} * slice_rows +
-                                                 column % slice_rows);
-  }
-
-  [[nodiscard]] __device__ __forceinline__ Columns columns(int step) const {
-    if (slice_.indexing == narrow_columns) return listed<std::uint16_t>(step);
-    if (slice_.indexing == wide_columns) return listed<std::int32_t>(step);
-    const auto offset = load_aligned<std::int32_t, CacheHint::read_only>(
-        reinterpret_cast<const std::int32_t*>(indices_) + step);
-    Columns columns;
-    FOXGRID_UNROLL
-    for (int i = 0; i < per_word<T>; ++i) columns.at[i] = row_ + offset + i;
-    return columns;
-  }
-
- private:
-  template <class Index>
-  [[nodiscard]] __device__ __forceinline__ Columns listed(int step) const {
-    const int run = slice_.in_triples ? step / 3 : step;
-    const int in_run = slice_.in_triples ? step % 3 : 0;
-    const auto from_base = load_aligned<Items<Index, per_word<T>>, CacheHint::read_only>(
-        reinterpret_cast<const Index*>(indices_) + std::int64_t{run} * slice_rows +
-        row_ % slice_rows);
-    Columns columns;
-    FOXGRID_UNROLL
-    for (int i = 0; i < per_word<T>; ++i) columns.at[i] = slice_.base + in_run + from_base.at[i];
-    return columns;
-  }
-
-  Slice slice_;
-  int row_;
-  const T* all_values_;
-  const IndexUnit* indices_;
-};
-
-template <Fusion How, class T>
-__device__ __forceinline__ RowSums<T, How> sum_rows(const SliceRows<T>& rows, const T* x) {
-  // Steps whose loads are all in flight before the first is waited for.
-  constexpr int batch = 4;
-  RowSums<T, How> sums;
-  FOXGRID_NO_UNROLL
-  for (int step = 0; step < rows.mirrored(); ++step) {
-    const auto columns = rows.columns(step);
-    FOXGRID_UNROLL
-    for (int i = 0; i < per_word<T>; ++i) {
-      sums.at[i].add_product(rows.mirrored_value(step, i, columns.at[i]),
-                             load_aligned<T, CacheHint::read_only>(x + columns.at[i]));
-    }
-  }
-  FOXGRID_NO_UNROLL
-  for (int first = rows.mirrored(); first < rows.width(); first += batch) {
-    Pack<T> values[batch] = {};
-    typename SliceRows<T>::Columns columns[batch] = {};
-    FOXGRID_UNROLL
-    for (int b = 0; b < batch; ++b) {
-      if (first + b >= rows.width()) continue;
-      values[b] = rows.values(first + b);
-      columns[b] = rows.columns(first + b);
-    }
-    Pack<T> xs[batch] = {};
-    FOXGRID_UNROLL
-    for (int b = 0; b < batch; ++b) {
-      if (first + b >= rows.width()) continue;
-      FOXGRID_UNROLL
-      for (int i = 0; i < per_word<T>; ++i) {
-        xs[b].at[i] = load_aligned<T, CacheHint::read_only>(x + columns[b].at[i]);
-      }
-    }
-    FOXGRID_UNROLL
-    for (int b = 0; b < batch; ++b) {
-      FOXGRID_UNROLL
-      for (int i = 0; i < per_word<T>; ++i) sums.at[i].add_product(values[b].at[i], xs[b].at[i]);
-    }
-  }
-  return sums;
+template <class T, class Sums>
+__device__ __forceinline__ void add_step(Sums& sums, const Pack<T>& values, const Pack<T>& xs) {
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i) sums.at[i].add_product(values.at[i], xs.at[i]);
 }
 
 template <class T, Fusion How>
-__global__ void __launch_bounds__(most_leaf_threads<T>, 2)
+__global__ void __launch_bounds__(most_leaf_threads<T>, leaf_blocks)
     multiply_sliced(LeafGrid grid, SlicedView<T> a, MatrixView<const T> x, Product<T> product) {
   using Dots = FusedDots<T, How>;
   FOXGRID_SHARED(Dots, dots);
-  const Place<T> at(grid);
-  if (!at.runs(product.gate)) return;
-  RowSums<T, How> sums;
-  if (at.has_rows())
-    sums = sum_rows<How>(SliceRows<T>(a, at.row), x.data() + at.column * x.stride());
-  finish_product<How>(product, at, sums, dots);
+  multiply_leaves<How>(grid, product, dots, [&](const Place<T>& at) {
+    RowSums<T, How> sums;
+    visit_steps(a, at.row, x.data() + at.column * x.stride(), [&]<class Steps>(const Steps& steps) {
+      // Compensated sums take more registers, and are rare.
+      constexpr int batch = How == Fusion::compensated ? 2 : Steps::batch;
+      FOXGRID_NO_UNROLL
+      for (int first = 0; first < steps.count; first += batch) {
+        const StepBatch<T, batch> loaded(steps, first, 1);
+        FOXGRID_UNROLL
+        for (int b = 0; b < batch; ++b) add_step<T>(sums, loaded.values[b], loaded.xs[b]);
+      }
+    });
+    return sums;
+  });
+}
+
+// Consecutive steps of one slice, in shared memory.
+template <class T>
+struct StepTile {
+  static constexpr int threads = 256;
+  static constexpr int batch = 4;
+  static constexpr int step_threads = slice_rows / per_word<T>;
+  static constexpr int stride = threads / step_threads;
+  static constexpr int steps = batch * stride;
+
+  alignas(word_bytes) Pack<T> values[steps][step_threads];
+  alignas(word_bytes) Pack<T> xs[steps][step_threads];
+};
+
+// Fusion::update for multigrid's coarse levels, whose rows are too few to hide each other's loads,
+// and long. A block takes one slice. All its threads load a tile of steps, and then the few that
+// own the rows add them up, in column order as ever.
+template <class T>
+__global__ void __launch_bounds__(StepTile<T>::threads, 3)
+    update_long_rows(LeafGrid grid, SlicedView<T> a, MatrixView<const T> x, Product<T> product) {
+  using Tile = StepTile<T>;
+  FOXGRID_SHARED(Tile, tile);
+  const int leaf_slices = grid.length / slice_rows;
+  const int first_row = grid.first_row(grid.first_position() / leaf_slices) +
+                        grid.first_position() % leaf_slices * slice_rows;
+  if (first_row >= grid.padded_rows || !grid.runs(product.gate)) return;
+  const Place<T> at(grid, grid.column(), first_row, slice_rows);
+  const auto word = static_cast<int>(threadIdx.x % Tile::step_threads);
+  const auto own_step = static_cast<int>(threadIdx.x / Tile::step_threads);
+  RowSums<T, Fusion::update> sums;
+  const auto add_steps = [&](const auto& steps) {
+    FOXGRID_NO_UNROLL
+    for (int first = 0; first < steps.count; first += Tile::steps) {
+      const StepBatch<T, Tile::batch> loaded(steps, first + own_step, Tile::stride);
+      __syncthreads();
+      FOXGRID_UNROLL
+      for (int b = 0; b < Tile::batch; ++b) {
+        tile.values[own_step + b * Tile::stride][word] = loaded.values[b];
+        tile.xs[own_step + b * Tile::stride][word] = loaded.xs[b];
+      }
+      __syncthreads();
+      const int count = steps.count - first < Tile::steps ? steps.count - first : Tile::steps;
+      for (int step = 0; at.has_rows() && step < count; ++step) {
+        add_step<T>(sums, tile.values[step][word], tile.xs[step][word]);
+      }
+    }
+  };
+  visit_steps(a, first_row + word * per_word<T>, x.data() + at.column * x.stride(), add_steps);
+  Pack<T> ax;
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i) ax.at[i] = sums.at[i].result();
+  store_update(product, at, ax);
+}
+
+// Whether multiply_sliced would leave most of the GPU idle while its threads walk their rows.
+template <class T>
+bool has_few_long_rows(const SlicedMatrix<T>& a, const LeafGrid& grid, const Tuning& tuned) {
+  constexpr std::int64_t few_threads = 256;  // on a multiprocessor
+  const std::int64_t threads = std::int64_t{grid.leaves} * grid.columns * grid.length / per_word<T>;
+  return a.longest_row >= tuned.long_row && threads <= few_threads * tuned.multiprocessors;
 }
 
 template <class T>
@@ -154,8 +111,13 @@ class CudaSparseKernels final : public SparseKernels<T> {
                              a.indices.span().data()};
     const LeafGrid grid = LeafGrid::some(product.leaves, x.cols(),
                                          a.order.span().data() + positions.first, positions.size());
+    if (product.fusion == Fusion::update && has_few_long_rows(a, grid, tuning(device_))) {
+      return launch(update_long_rows<T>, grid.leaves * grid.columns * (grid.length / slice_rows),
+                    StepTile<T>::threads, on, grid, view, x, product);
+    }
     visit_fusion(product.fusion, [&](auto how) {
-      grid.run<T>(multiply_sliced<T, decltype(how)::value>, on, view, x, product);
+      constexpr Fusion fusion = decltype(how)::value;
+      run_product<fusion, T>(grid, multiply_sliced<T, fusion>, on, view, x, product);
     });
   }
 

@@ -1,5 +1,5 @@
 // The fused vector steps. No kernel is spent on scalars: every block works out those that it
-// needs, while its loads are in flight, and the last block to have done so records them.
+// needs, while its first loads are in flight, and the last block to have done so records them.
 #include "kernels/cuda/solver/product.cuh"
 #include "kernels/cuda/solver/solver_kernels.hpp"
 #include "kernels/vector_kernels.hpp"
@@ -11,7 +11,7 @@ namespace {
 // column's scalars and sums. The one that gets true may change them.
 __device__ __forceinline__ bool is_last_reader(Iteration& it, const LeafGrid& grid) {
   __threadfence();
-  if (atomicAdd(&it.readers, 1U) + 1 < static_cast<unsigned>(grid.leaves)) return false;
+  if (atomicAdd(&it.readers, 1U) + 1 < static_cast<unsigned>(grid.blocks)) return false;
   __threadfence();
   it.readers = 0;
   return true;
@@ -31,31 +31,33 @@ __global__ void __launch_bounds__(most_leaf_threads<T>)
 }
 
 template <class T>
-__global__ void __launch_bounds__(most_leaf_threads<T>, 3) advance_cg(LeafGrid grid, CgView<T> cg) {
+__global__ void __launch_bounds__(most_leaf_threads<T>, leaf_blocks)
+    advance_cg(LeafGrid grid, CgView<T> cg) {
   using Norms = LeafDots<T, 2>;
   FOXGRID_SHARED(Norms, norms);
   FOXGRID_SHARED(CgStep, step);
   const SystemView<T>& s = cg.system;
-  const Place<T> at(grid);
-  Iteration& it = s.iterations.data()[at.column];
+  Iteration& it = s.iterations.data()[grid.column()];
   if (!it.running()) return;
-  Pack<T> r = at.load(s.r);
-  const Pack<T> q = at.load(s.q);
-  const ResidualScales<T> scales(at, s.diagonals);
-  ExactSum& pq = cg.pq.data()[at.column];
-  if (threadIdx.x == 0) step = cg_step(it, pq.value());
-  __syncthreads();
-
-  if (step.phase == Phase::running) {
+  ExactSum& pq = cg.pq.data()[grid.column()];
+  norms.clear();
+  each_leaf<T>(grid, [&](const Place<T>& at, bool is_first) {
+    Pack<T> r = at.load(s.r);
+    const Pack<T> q = at.load(s.q);
+    const ResidualScales<T> scales(at, s.diagonals);
+    if (is_first) {
+      if (threadIdx.x == 0) step = cg_step(it, pq.value());
+      __syncthreads();
+    }
+    if (step.phase != Phase::running) return;
     const auto alpha = static_cast<T>(step.alpha);
     FOXGRID_UNROLL
     for (int i = 0; i < per_word<T>; ++i) r.at[i] = std::fma(-alpha, q.at[i], r.at[i]);
     at.store(s.r, r);
-    const Pack<T> z = scales.put_norms(norms, at, r);
-    if (cg.z_is_diagonal) at.store(s.q, z);
-    norms.add_to(s.norms.data() + std::int64_t{2} * at.column, at.leaf_rows,
-                 cg.z_is_diagonal ? 2 : 1);
-  }
+    if (cg.z_is_diagonal) at.store(s.q, scales.precondition(r));
+    scales.add_norms(norms, at, r);
+  });
+  norms.add_to(s.norms.data() + std::int64_t{2} * grid.column(), cg.z_is_diagonal ? 2 : 1);
   if (threadIdx.x == 0 && is_last_reader(it, grid)) {
     take_step(it, step);
     pq.clear();
@@ -66,13 +68,12 @@ template <class T>
 __global__ void __launch_bounds__(most_leaf_threads<T>) add_rz(LeafGrid grid, SystemView<T> s) {
   using Dot = LeafDots<T, 1>;
   FOXGRID_SHARED(Dot, dot);
-  const Place<T> at(grid);
-  if (!s.iterations.data()[at.column].running()) return;
-  const Pack<T> r = at.load(s.r);
-  const Pack<T> z = at.load(s.q);
-  FOXGRID_UNROLL
-  for (int i = 0; i < per_word<T>; ++i) dot.put(0, at, i, r.at[i], z.at[i]);
-  dot.add_to(s.norms.data() + std::int64_t{2} * at.column + 1, at.leaf_rows);
+  if (!s.iterations.data()[grid.column()].running()) return;
+  dot.clear();
+  each_leaf<T>(grid, [&](const Place<T>& at, bool /*is_first*/) {
+    dot.add_leaf(at, {{at.load(s.r), at.load(s.q)}});
+  });
+  dot.add_to(s.norms.data() + std::int64_t{2} * grid.column() + 1);
 }
 
 struct DirectionScalars {
@@ -82,31 +83,33 @@ struct DirectionScalars {
 };
 
 template <class T>
-__global__ void __launch_bounds__(most_leaf_threads<T>, 3)
+__global__ void __launch_bounds__(most_leaf_threads<T>, leaf_blocks)
     turn_direction(LeafGrid grid, CgView<T> cg) {
   FOXGRID_SHARED(DirectionScalars, scalars);
   const SystemView<T>& s = cg.system;
-  const Place<T> at(grid);
-  Iteration& it = s.iterations.data()[at.column];
+  Iteration& it = s.iterations.data()[grid.column()];
   if (!it.running()) return;
-  const Pack<T> z = at.load(s.q);
-  Pack<T> p = at.load(cg.p);
-  Pack<T> x = at.load(s.x);
-  ExactSum* norms = s.norms.data() + std::int64_t{2} * at.column;
-  if (threadIdx.x < 2) scalars.norms[threadIdx.x] = norms[threadIdx.x].value();
-  if (threadIdx.x == 1) {
-    scalars.alpha = it.alpha;
-    scalars.beta = cg_beta(it, scalars.norms[1]);
-  }
-  __syncthreads();
-
-  FOXGRID_UNROLL
-  for (int i = 0; i < per_word<T>; ++i) {
-    x.at[i] = std::fma(static_cast<T>(scalars.alpha), p.at[i], x.at[i]);
-    p.at[i] = std::fma(static_cast<T>(scalars.beta), p.at[i], z.at[i]);
-  }
-  at.store(s.x, x);
-  at.store(cg.p, p);
+  ExactSum* norms = s.norms.data() + std::int64_t{2} * grid.column();
+  each_leaf<T>(grid, [&](const Place<T>& at, bool is_first) {
+    const Pack<T> z = at.load(s.q);
+    Pack<T> p = at.load(cg.p);
+    Pack<T> x = at.load(s.x);
+    if (is_first) {
+      if (threadIdx.x < 2) scalars.norms[threadIdx.x] = norms[threadIdx.x].value();
+      if (threadIdx.x == 1) {
+        scalars.alpha = it.alpha;
+        scalars.beta = cg_beta(it, scalars.norms[1]);
+      }
+      __syncthreads();
+    }
+    FOXGRID_UNROLL
+    for (int i = 0; i < per_word<T>; ++i) {
+      x.at[i] = std::fma(static_cast<T>(scalars.alpha), p.at[i], x.at[i]);
+      p.at[i] = std::fma(static_cast<T>(scalars.beta), p.at[i], z.at[i]);
+    }
+    at.store(s.x, x);
+    at.store(cg.p, p);
+  });
   if (threadIdx.x == 0 && is_last_reader(it, grid)) {
     finish_iteration(it, scalars.norms[0], scalars.norms[1]);
     norms[0].clear();
@@ -115,41 +118,40 @@ __global__ void __launch_bounds__(most_leaf_threads<T>, 3)
 }
 
 template <class T>
-__global__ void __launch_bounds__(most_leaf_threads<T>, 1)
+__global__ void __launch_bounds__(most_leaf_threads<T>, 2)
     step_pipelined(LeafGrid grid, PipelinedView<T> v, bool starting) {
   using Dots = LeafDots<T, pipelined_sums>;
   FOXGRID_SHARED(Dots, dots);
-  const Place<T> at(grid);
-  const Iteration& it = v.system.iterations.data()[at.column];
+  const Iteration& it = v.system.iterations.data()[grid.column()];
   if (!it.running()) return;
   const auto alpha = static_cast<T>(starting ? 0 : it.alpha);
   const auto beta = static_cast<T>(starting ? 0 : it.beta);
-  // direction = source + beta direction; returns and stores target + step direction.
-  const auto recur = [&](MatrixView<T> direction, const Pack<T>& source, MatrixView<T> target,
-                         T step) {
-    Pack<T> turned = at.load(direction);
-    Pack<T> moved = at.load(target);
+  dots.clear();
+  each_leaf<T>(grid, [&](const Place<T>& at, bool /*is_first*/) {
+    // direction = source + beta direction; returns and stores target + step direction.
+    const auto recur = [&](MatrixView<T> direction, const Pack<T>& source, MatrixView<T> target,
+                           T step) {
+      Pack<T> turned = at.load(direction);
+      Pack<T> moved = at.load(target);
+      FOXGRID_UNROLL
+      for (int i = 0; i < per_word<T>; ++i) {
+        turned.at[i] = std::fma(beta, turned.at[i], source.at[i]);
+        moved.at[i] = std::fma(step, turned.at[i], moved.at[i]);
+      }
+      at.store(direction, turned);
+      at.store(target, moved);
+      return moved;
+    };
+    Pack<T> weighed = at.load(v.system.diagonals.weights);
+    recur(v.p, at.load(v.u), v.system.x, alpha);
+    const Pack<T> u = recur(v.q, at.load(v.m), v.u, -alpha);
+    const Pack<T> r = recur(v.s, at.load(v.w), v.system.r, -alpha);
+    const Pack<T> w = recur(v.z, at.load(v.system.q), v.w, -alpha);
     FOXGRID_UNROLL
-    for (int i = 0; i < per_word<T>; ++i) {
-      turned.at[i] = std::fma(beta, turned.at[i], source.at[i]);
-      moved.at[i] = std::fma(step, turned.at[i], moved.at[i]);
-    }
-    at.store(direction, turned);
-    at.store(target, moved);
-    return moved;
-  };
-  const Pack<T> weights = at.load(v.system.diagonals.weights);
-  recur(v.p, at.load(v.u), v.system.x, alpha);
-  const Pack<T> u = recur(v.q, at.load(v.m), v.u, -alpha);
-  const Pack<T> r = recur(v.s, at.load(v.w), v.system.r, -alpha);
-  const Pack<T> w = recur(v.z, at.load(v.system.q), v.w, -alpha);
-  FOXGRID_UNROLL
-  for (int i = 0; i < per_word<T>; ++i) {
-    dots.put(0, at, i, weights.at[i] * r.at[i], weights.at[i] * r.at[i]);
-    dots.put(1, at, i, r.at[i], u.at[i]);
-    dots.put(2, at, i, w.at[i], u.at[i]);
-  }
-  dots.add_to(v.sums.data() + std::int64_t{pipelined_sums} * at.column, at.leaf_rows);
+    for (int i = 0; i < per_word<T>; ++i) weighed.at[i] *= r.at[i];
+    dots.add_leaf(at, {{weighed, weighed}, {r, u}, {w, u}});
+  });
+  dots.add_to(v.sums.data() + std::int64_t{pipelined_sums} * grid.column());
 }
 
 // A thread for each column, as in the next.
@@ -170,36 +172,42 @@ __global__ void judge_sweeps(DeviceSpan<Iteration> iterations, ExactSum* norms) 
 template <class T>
 __global__ void __launch_bounds__(most_leaf_threads<T>)
     subtract_product(LeafGrid grid, SystemView<T> s, ExactSum* sums) {
-  using Dot = LeafDots<double, 1>;
-  FOXGRID_SHARED(Dot, dot);
-  const Place<T> at(grid);
-  const Pack<T> b = at.load(s.b);
-  const Pack<T> q = at.load(s.q);
-  Pack<T> r = at.load(s.r);
-  const ResidualScales<T> scales(at, s.diagonals);
-  TrueResidualTerms terms[per_word<T>];
-  FOXGRID_UNROLL
-  for (int i = 0; i < per_word<T>; ++i) {
-    const T plain = b.at[i] - q.at[i];
-    r.at[i] = plain - r.at[i];
-    terms[i] =
-        true_residual_terms(r.at[i], plain, scales.weights.at[i], scales.preconditioner.at[i]);
-  }
-  at.store(s.r, r);
-  FOXGRID_UNROLL
-  for (int sum = 0; sum < true_residual_sums; ++sum) {
-    if (sum > 0) __syncthreads();
+  using Dots = LeafDots<double, true_residual_sums, 1>;
+  FOXGRID_SHARED(Dots, dots);
+  dots.clear();
+  each_leaf<T>(grid, [&](const Place<T>& at, bool /*is_first*/) {
+    const Pack<T> b = at.load(s.b);
+    const Pack<T> q = at.load(s.q);
+    Pack<T> r = at.load(s.r);
+    const ResidualScales<T> scales(at, s.diagonals);
+    TrueResidualTerms terms[per_word<T>];
     FOXGRID_UNROLL
-    for (int i = 0; i < per_word<T>; ++i) dot.put(0, at, i, terms[i].of[sum], 1);
-    dot.add_to(sums + std::int64_t{true_residual_sums} * at.column + sum, at.leaf_rows);
-  }
+    for (int i = 0; i < per_word<T>; ++i) {
+      const T plain = b.at[i] - q.at[i];
+      r.at[i] = plain - r.at[i];
+      terms[i] =
+          true_residual_terms(r.at[i], plain, scales.weights.at[i], scales.preconditioner.at[i]);
+    }
+    at.store(s.r, r);
+    FOXGRID_UNROLL
+    for (int sum = 0; sum < true_residual_sums; ++sum) {
+      DotFactors<double, per_word<T>> factors;
+      FOXGRID_UNROLL
+      for (int i = 0; i < per_word<T>; ++i) {
+        factors.left.at[i] = terms[i].of[sum];
+        factors.right.at[i] = 1;
+      }
+      dots.add_leaf(at, {factors}, sum);
+    }
+  });
+  dots.add_to(sums + std::int64_t{true_residual_sums} * grid.column());
 }
 
 template <class T>
 __global__ void __launch_bounds__(most_leaf_threads<T>)
     update_rows(LeafGrid grid, Product<T> step) {
   const Place<T> at(grid);
-  if (at.runs(step.gate)) store_update(step, at, {});
+  if (grid.runs(step.gate)) store_update(step, at, {});
 }
 
 template <class T>
@@ -207,7 +215,7 @@ __global__ void __launch_bounds__(most_leaf_threads<T>)
     subtract_listed(LeafGrid grid, DeviceSpan<const std::int32_t> rows, MatrixView<const T> from,
                     MatrixView<T> to, Gate gate) {
   const Place<T> at(grid);
-  if (!at.runs(gate) || !at.has_rows()) return;
+  if (!grid.runs(gate) || !at.has_rows()) return;
   const Pack<T> values = at.load(from);
   FOXGRID_UNROLL
   for (int i = 0; i < per_word<T>; ++i) {
@@ -221,7 +229,7 @@ template <class T, class From, class To>
 __global__ void __launch_bounds__(most_leaf_threads<T>)
     convert_rows(LeafGrid grid, MatrixView<const From> from, MatrixView<To> to, Gate gate) {
   const Place<T> at(grid);
-  if (!at.runs(gate) || !at.has_rows()) return;
+  if (!grid.runs(gate) || !at.has_rows()) return;
   const auto values =
       load_aligned<Items<From, per_word<T>>>(from.data() + at.column * from.stride() + at.row);
   Items<To, per_word<T>> rounded;
@@ -237,16 +245,16 @@ class CudaVectorKernels final : public VectorKernels<T> {
     grid(cg.system).template run<T>(add_correction<T>, on, cg.system, cg.p, true);
   }
   void cg_advance(const CgView<T>& cg, Stream& on) override {
-    grid(cg.system).template run<T>(advance_cg<T>, on, cg);
+    grid(cg.system).template run_resident<T>(advance_cg<T>, on, cg);
   }
   void cg_direction(const CgView<T>& cg, Stream& on) override {
-    grid(cg.system).template run<T>(turn_direction<T>, on, cg);
+    grid(cg.system).template run_resident<T>(turn_direction<T>, on, cg);
   }
   void cg_add_rz(const CgView<T>& cg, Stream& on) override {
-    grid(cg.system).template run<T>(add_rz<T>, on, cg.system);
+    grid(cg.system).template run_resident<T>(add_rz<T>, on, cg.system);
   }
   void pipelined_step(const PipelinedView<T>& cg, bool starting, Stream& on) override {
-    grid(cg.system).template run<T>(step_pipelined<T>, on, cg, starting);
+    grid(cg.system).template run_resident<T>(step_pipelined<T>, on, cg, starting);
   }
   void pipelined_judge(const PipelinedView<T>& cg, bool starting, Stream& on) override {
     launch(judge_pipelined, block_count(ceil_div(cg.system.iterations.size(), warp_lanes)),
@@ -276,7 +284,7 @@ class CudaVectorKernels final : public VectorKernels<T> {
            s.iterations, s.norms.data());
   }
   void true_residual(const SystemView<T>& s, DeviceSpan<ExactSum> sums, Stream& on) override {
-    grid(s).template run<T>(subtract_product<T>, on, s, sums.data());
+    grid(s).template run_resident<T>(subtract_product<T>, on, s, sums.data());
   }
 
  private:

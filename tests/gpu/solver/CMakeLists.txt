@@ -1,6 +1,6 @@
 # The suites of the solvers and of gemm, on the stand-in. FOXGRID_TEST_DEVICE and
 # FOXGRID_TEST_TRANSPORT choose what they run on.
-foxgrid_add_library(gpu_solver_suite OBJECT dense_kernels_test.cpp same_as_cpu_test.cpp)
+foxgrid_add_library(gpu_solver_suite OBJECT dense_kernels_test.cpp long_rows_test.cpp same_as_cpu_test.cpp)
 target_link_libraries(gpu_solver_suite PRIVATE foxgrid_test_main)
 target_compile_options(gpu_solver_suite PRIVATE -O1)
 set(suites gpu_solver_suite
@@ -19,9 +19,9 @@ function(run_suites program ranks transport)
   set(name ${program}_over_${transport}_on_${ranks})
   if(FOXGRID_SANITIZE)
     # The emulator under the sanitizers is slow, so it takes the tests that reach every kernel soonest.
-    set(filter "--gtest_filter=BesideTheCpu*:DenseKernels*:Counts*:Gemm.Checker*:*SparseProduct*/6")
+    set(filter "--gtest_filter=BesideTheCpu*:DenseKernels*:LongRows*:Counts*:Gemm.Checker*:*SparseProduct*/6")
   elseif(ranks GREATER 1 OR transport STREQUAL nccl)
-    set(filter "--gtest_filter=-*SparseProduct*:SparseLayout*:ExactSum*:DenseKernels*")
+    set(filter "--gtest_filter=-*SparseProduct*:SparseLayout*:ExactSum*:DenseKernels*:LongRows*")
   endif()
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}> ${filter})
@@ -64,11 +64,12 @@ endif()
 foxgrid_read_for_mutants(solver/dense.cu solver/dense_product.cuh solver/leaf_block.cuh
   solver/matrix_copy.cuh solver/sparse.cu solver/vector.cu)
 foxgrid_mutate(first_reader_records vector
-  "+ 1 < static_cast<unsigned>(grid.leaves)" "+ 1 < (MUTANT ? 1U : static_cast<unsigned>(grid.leaves))")
+  "+ 1 < static_cast<unsigned>(grid.blocks)" "+ 1 < (MUTANT ? 1U : static_cast<unsigned>(grid.blocks))")
 foxgrid_mutate(lanes_in_another_order leaf_block
   "own[dot], half)" "own[dot], MUTANT ? sum_lanes / 2 / half : half)")
 foxgrid_mutate(frozen_columns_go_on vector
   "if (!s.iterations.data()[at.column].running())" "if (!MUTANT && !s.iterations.data()[at.column].running())")
+foxgrid_mutate(a_block_skips_leaves leaf_block "position += grid.blocks" "position += grid.blocks + MUTANT")
 foxgrid_write_mutants(foxgrid::detail::cuda)
 list(FILTER mutated_files INCLUDE REGEX "\\.cu$")
 list(TRANSFORM mutated_files PREPEND ${mutated_root}/kernels/cuda/)

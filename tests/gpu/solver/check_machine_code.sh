@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # check_machine_code.sh NVCC ARCHITECTURE: the solvers' streams of values are loaded in 128-bit
-# words, and no kernel spills.
+# words, the sparse product has few registers and many loads in flight, and no kernel spills.
 set -euo pipefail
 nvcc=$1
 architecture=$2
@@ -28,5 +28,26 @@ awk -v wanted='multiply_sliced multiply_by_warps advance_cg turn_direction add_c
       failed = 1
     }
     exit failed
+  }' "$work/kernels.ptx"
+
+# Three blocks of 384 threads fit on a multiprocessor only with 56 registers or fewer. sm_75 has no
+# room for so many threads.
+if [[ $architecture != sm_75 ]]; then
+  awk '
+    /Compiling entry/ { kernel = $0 ~ /(multiply_sliced|advance_cg|turn_direction)Id/ ? $7 : "" }
+    kernel && $4 == "Used" { ++found; if ($5 > 56) { print $5, "registers in", kernel; failed = 1 } }
+    END { print found + 0, "of 6 register counts were read"; exit failed || found != 6 }' "$work/report"
+fi
+
+# A batch of three mirrored steps loads 6 values and 6 entries of x before it multiplies. Other
+# steps load their values in 128-bit words. The compensated product, Fusion 2, has smaller batches.
+awk '
+  /\.entry/ { kernel = $0 ~ /multiply_slicedId.*FusionE[013]E/ ? $0 : ""; loads = 0 }
+  /fma\.rn|ld\.global.*\.v4\./ { loads = 0 }
+  kernel && /ld\.global\.nc\.v2\.u32/ && ++loads == 12 { batched[kernel] }
+  END {
+    for (kernel in batched) ++found
+    print found + 0, "of 3 products batch their mirrored loads"
+    exit found != 3
   }' "$work/kernels.ptx"
 "$(dirname "$0")/../check_no_spills.sh" "$work/kernels.ptx" "$work/report"

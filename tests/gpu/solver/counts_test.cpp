@@ -1,6 +1,11 @@
 // What the solvers and Fox ask of the GPU, as the stand-in counts it.
+#include <numeric>
+
 #include "gpu/standin/standin.hpp"
+#include "kernels/buffer.hpp"
 #include "kernels/iteration.hpp"
+#include "kernels/sparse_kernels.hpp"
+#include "mpi/runtime.hpp"
 #include "support/problems.hpp"
 
 namespace foxgrid::test {
@@ -50,6 +55,52 @@ TEST_F(Counts, ABatchIsOneGraphAndOneLookByTheHost) {
       EXPECT_GE(batch.nccl_launches, detail::batch_length);
     }
   }
+}
+
+// A block converts the sums that it reads once, and adds at most a few words to each of the others.
+TEST(CountsOfOneGpu, ExactSumsArePaidForByEachResidentBlockAndNotByEachLeaf) {
+  const Context lone(MPI_COMM_SELF, {.device = "cuda"});
+  const Problem problem = springs(5700, 0.01);  // 60 leaves
+  const std::int64_t resident = standin::machine().multiprocessors;
+  const auto work_of = [&](std::int64_t iterations) {
+    Solver<double> solver(sparse_matrix<double>(lone, problem),
+                          {.preconditioner = Preconditioner::jacobi, .iterations = iterations});
+    standin::kernel_work() = {};
+    solve(lone, solver, problem);
+    return standin::kernel_work();
+  };
+  const standin::KernelWork one = work_of(1);
+  const standin::KernelWork two = work_of(2);
+  constexpr std::int64_t sums = 3;
+  constexpr std::int64_t most_words = 4;
+  constexpr std::int64_t counters_of_readers = 2;
+  EXPECT_GE(two.atomics - one.atomics, resident * sums);
+  EXPECT_LE(two.atomics - one.atomics, resident * (sums * most_words + counters_of_readers));
+  EXPECT_LT(two.blocks, 2 * resident * two.grids);
+}
+
+TEST(CountsOfOneGpu, FewLongRowsGetABlockForEachSlice) {
+  detail::Runtime runtime(MPI_COMM_SELF, {.device = "cuda"});
+  detail::SparseKernels<double>& kernels = *runtime.device().kernels<double>().sparse;
+  const detail::Leaves leaves{detail::leaf_unit, detail::leaf_unit};
+  detail::Buffer<double> memory = detail::zeroed<double>(runtime.device(), 1000, runtime.compute());
+  const auto blocks_for_row_of = [&](std::int64_t entries) {
+    std::vector<std::int32_t> columns(entries);
+    std::iota(columns.begin(), columns.end(), 0);
+    const auto a = kernels.build(
+        {std::vector<std::int64_t>{0, entries}, columns, std::vector<double>(entries, 1)}, 1,
+        leaves, std::vector<std::int32_t>{0});
+    standin::kernel_work() = {};
+    kernels.multiply(*a, {0, 1}, {memory.span().subspan(200, 800), 800, 1},
+                     {.fusion = detail::Fusion::update,
+                      .leaves = leaves,
+                      .y = {memory.span(), leaves.padded_rows, 1}},
+                     runtime.compute());
+    runtime.compute().synchronize();
+    return standin::kernel_work().blocks;
+  };
+  EXPECT_EQ(blocks_for_row_of(27), 1);
+  EXPECT_EQ(blocks_for_row_of(400), 3);
 }
 
 TEST_F(Counts, FoxOverNcclCopiesNothingToTheHost) {

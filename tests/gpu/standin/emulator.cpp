@@ -302,7 +302,14 @@ Grid& own_grid() {
 
 }  // namespace
 
+KernelWork& kernel_work() {
+  static KernelWork work;
+  return work;
+}
+
 void run_grid(int blocks, int threads, const std::function<void()>& body) {
+  ++kernel_work().grids;
+  kernel_work().blocks += blocks;
   gridDim = dim3(blocks);
   blockDim = dim3(threads);
   Grid grid(blocks, threads, body);
@@ -322,6 +329,8 @@ std::uint64_t warp_collective(Collective kind, unsigned mask, std::uint64_t valu
 void yield() { own_grid().yield(); }
 
 void note_progress() { own_grid().note_progress(); }
+
+void note_atomic() { ++kernel_work().atomics; }
 
 void* shared_object(int key, std::size_t bytes) { return own_grid().shared_object(key, bytes); }
 

@@ -34,6 +34,9 @@ void yield();
 // Says that the thread changed a word that others may be waiting for.
 void note_progress();
 
+// Counts one.
+void note_atomic();
+
 // The block's object for a declaration, which `key` identifies.
 void* shared_object(int key, std::size_t bytes);
 

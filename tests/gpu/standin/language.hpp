@@ -40,6 +40,7 @@ T shuffle(unsigned mask, T value, std::int64_t source) {
 template <class T, class Update>
 T atomic_update(T* address, const Update& update) {
   check_aligned(address, sizeof(T));
+  note_atomic();
   yield();
   const T old = *address;
   *address = update(old);

@@ -43,6 +43,15 @@ struct Counters {
   std::int64_t host_waits = 0;   // calls that wait for a stream or an event, or ask about one
 };
 
+// What foxgrid's own kernels have done. It counts when they run.
+struct KernelWork {
+  std::int64_t grids = 0;
+  std::int64_t blocks = 0;
+  std::int64_t atomics = 0;
+};
+
+KernelWork& kernel_work();
+
 // Since the start, or since a test last cleared them.
 Counters& counters();
 // What one launch of the latest graph adds.

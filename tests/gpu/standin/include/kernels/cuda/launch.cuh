@@ -40,4 +40,10 @@ void launch(void (*kernel)(Parameters...), int blocks, int threads, Stream& on,
       standin::with_arguments(kernel, std::forward<Arguments>(arguments)...)));
 }
 
+// As few as can be, so that blocks take several leaves in small tests too.
+template <class... Parameters>
+int occupancy(void (* /*kernel*/)(Parameters...), int /*threads*/, Stream& /*on*/) {
+  return 1;
+}
+
 }  // namespace foxgrid::detail::cuda
