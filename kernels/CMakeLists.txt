@@ -15,7 +15,8 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/sparse.cpp
   cpu/vector.cpp
   cpu/workers.cpp
-  host_lists.cpp)
+  host_lists.cpp
+  pinned_staging.cpp)
 target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(foxgrid_kernels
   PUBLIC fmt::fmt

@@ -5,6 +5,7 @@ foxgrid_add_library(foxgrid_mpi STATIC
   gpu_network.cpp
   halo.cpp
   mpi_transport.cpp
+  own_gpu.cpp
   process_grid.cpp
   ranking.cpp
   ring_bench.cpp

@@ -52,6 +52,9 @@ std::unique_ptr<GpuDevice> make_best_cuda_device();
 // 0 without a driver.
 int cuda_device_count();
 
+// Of the GPU that make_cuda_device would take, or empty if there is none. Makes no context.
+std::string cuda_bus_id(int node_rank);
+
 // Whether the machine seems meant for GPU work, be that possible or not.
 bool has_cuda_hardware();
 

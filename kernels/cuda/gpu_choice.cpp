@@ -2,6 +2,7 @@
 #include <cuda.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <optional>
 #include <vector>
@@ -121,6 +122,13 @@ std::unique_ptr<GpuDevice> make_best_cuda_device() {
 int cuda_device_count() {
   const Census census;
   return census.status == cudaSuccess ? census.gpus : 0;
+}
+
+std::string cuda_bus_id(int node_rank) {
+  const int gpus = cuda_device_count();
+  std::array<char, 32> id{};
+  if (gpus > 0) cuda::forget(cudaDeviceGetPCIBusId(id.data(), id.size(), node_rank % gpus));
+  return id.data();
 }
 
 bool has_cuda_hardware() {

@@ -12,6 +12,8 @@ std::unique_ptr<GpuDevice> make_cuda_device(int /*node_rank*/) { return make_bes
 
 int cuda_device_count() { return 0; }
 
+std::string cuda_bus_id(int /*node_rank*/) { return {}; }
+
 bool has_cuda_hardware() { return false; }
 
 void* current_cuda_context() noexcept { return nullptr; }

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/blas_threads.hpp"
+#include "mpi/own_gpu.hpp"
 
 namespace foxgrid::detail::pblas {
 namespace {
@@ -57,6 +58,14 @@ std::unique_ptr<Runtime> make_cpu_runtime(MPI_Comm comm) {
   return std::make_unique<Runtime>(comm, RuntimeOptions{.device = "cpu", .threads = threads});
 }
 
+// Collective. A ScaLAPACK program often has a rank on each core, and all of those on one GPU would
+// be slower than the cores. The ranks outside a grid cannot be asked which GPUs they take.
+bool has_gpus_to_itself(const Communicator& grid) {
+  int job_ranks = 0;
+  check_mpi(MPI_Comm_size(MPI_COMM_WORLD, &job_ranks));
+  return !grid.any(grid.size() < job_ranks) && each_rank_has_own_gpu(grid);
+}
+
 int make_state_key() {
   const auto release = [](MPI_Comm /*comm*/, int /*key*/, void* state, void* /*extra*/) {
     delete static_cast<GridState*>(state);
@@ -98,10 +107,12 @@ Runtime* GridState::gpu(bool would_pay) {
   const bool is_demanded = settings_.device == DropInSettings::Where::cuda;
   if (!is_demanded && (settings_.device == DropInSettings::Where::cpu || !would_pay))
     return nullptr;
-  if (!std::exchange(has_looked_for_gpu_, true)) {
+  if (!std::exchange(has_looked_for_gpu_, true) &&
+      (is_demanded || has_gpus_to_itself(cpu_->comm()))) {
     gpu_ = std::make_unique<Runtime>(cpu_->comm().get(),
                                      RuntimeOptions{.device = is_demanded ? "cuda" : "auto"});
     if (gpu_->device_is_host()) gpu_.reset();
+    if (gpu_) staging_ = std::make_unique<PinnedStaging>(*gpu_->gpu(), gpu_->compute());
   }
   return gpu_.get();
 }

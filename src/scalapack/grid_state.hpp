@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "kernels/buffer.hpp"
+#include "kernels/pinned_staging.hpp"
 #include "mpi/runtime.hpp"
 #include "scalapack/blacs.hpp"
 
@@ -36,12 +37,15 @@ class GridState {
   }
   // Collective. Null if the CPU is to be used.
   Runtime* gpu(bool would_pay);
+  // Only once gpu() has given one.
+  [[nodiscard]] PinnedStaging& staging() const { return *staging_; }
 
  private:
   GridState(MPI_Comm comm, const BlacsGrid& grid);
 
   std::unique_ptr<Runtime> cpu_;
   std::unique_ptr<Runtime> gpu_;
+  std::unique_ptr<PinnedStaging> staging_;
   Buffer<std::byte> scratch_;
   bool has_looked_for_gpu_ = false;
   DropInSettings settings_;

@@ -31,9 +31,10 @@ void multiply_on(const BlacsGrid& grid, const char* routine, fox::Multiplication
                                                      static_cast<double>(k)));
   const CallersGpu callers(gpu != nullptr);
   if (gpu == nullptr) product.scratch = &state.scratch();
-  const fox::Report report = gpu != nullptr
-                                 ? multiply_through_gpu(*gpu, product, settings.workspace_bytes)
-                                 : fox::multiply(state.cpu(), product, settings.workspace_bytes);
+  const fox::Report report =
+      gpu != nullptr
+          ? multiply_through_gpu(*gpu, state.staging(), product, settings.workspace_bytes)
+          : fox::multiply(state.cpu(), product, settings.workspace_bytes);
   state.release_large_scratch();
   if (settings.verbose && grid.rank() == 0) {
     fmt::print(stderr, "foxgrid: {} {} x {} x {} on a {}x{} grid: {}, {}, {} bytes of workspace\n",

@@ -3,62 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
-#include <vector>
 
 #include "dense/multiply.hpp"
 #include "kernels/buffer.hpp"
 #include "kernels/library_kernels.hpp"
+#include "kernels/pinned_staging.hpp"
 
 namespace foxgrid::detail::pblas {
-
-// A rank's part of a matrix on the device, without gaps between the columns.
-template <class V>
-class DeviceCopy {
- public:
-  DeviceCopy(Runtime& runtime, std::int64_t rows, std::int64_t cols)
-      : runtime_(runtime),
-        values_(runtime.device(), rows * cols),
-        view_(values_.span(), rows, cols) {}
-
-  [[nodiscard]] MatrixView<V> view() const { return view_; }
-
-  void read(MatrixView<const V> host) {
-    in_batches([&](std::int64_t first, MatrixView<V> device, std::span<V> batch) {
-      for (std::int64_t j = 0; j < device.cols(); ++j) {
-        std::copy_n(host.column(first + j).data(), host.rows(), &batch[j * host.rows()]);
-      }
-      upload(runtime_.device(), batch, device.flat(), runtime_.compute());
-    });
-  }
-
-  void write(MatrixView<V> host) {
-    in_batches([&](std::int64_t first, MatrixView<V> device, std::span<V> batch) {
-      download(runtime_.device(), device.flat(), batch, runtime_.compute());
-      for (std::int64_t j = 0; j < device.cols(); ++j) {
-        std::copy_n(&batch[j * host.rows()], host.rows(), host.column(first + j).data());
-      }
-    });
-  }
-
- private:
-  // Each copy waits for the device, so it takes many columns.
-  template <class Body>
-  void in_batches(const Body& body) {
-    if (view_.empty()) return;
-    constexpr std::int64_t batch_values = 1 << 18;
-    const std::int64_t width = std::min(view_.cols(), ceil_div(batch_values, view_.rows()));
-    std::vector<V> room(width * view_.rows());
-    for (std::int64_t first = 0; first < view_.cols(); first += width) {
-      const MatrixView<V> device = view_.columns(first, std::min(width, view_.cols() - first));
-      body(first, device, std::span(room).first(device.flat().size()));
-    }
-  }
-
-  Runtime& runtime_;
-  Buffer<V> values_;
-  MatrixView<V> view_;
-};
 
 // Collective. cuBLAS takes its own memory first, and some is left for the lists of indices.
 template <class V>
@@ -76,8 +27,8 @@ bool gpus_have_room(const Runtime& runtime, std::int64_t bytes) {
 // Collective. A limit other than 0 covers the copies of the operands too. A product that exceeds
 // it, or the GPUs' free memory, is made in halves.
 template <class V>
-fox::Report multiply_through_gpu(Runtime& runtime, const fox::Multiplication<V>& product,
-                                 std::int64_t limit_bytes) {
+fox::Report multiply_through_gpu(Runtime& runtime, PinnedStaging& staging,
+                                 const fox::Multiplication<V>& product, std::int64_t limit_bytes) {
   const std::int64_t copies =
       (product.a.largest() + product.b.largest() + product.c.largest()) * std::int64_t{sizeof(V)};
   const std::int64_t workspace =
@@ -96,30 +47,28 @@ fox::Report multiply_through_gpu(Runtime& runtime, const fox::Multiplication<V>&
       std::array<Range, 3> part = all;
       part[longest - all.begin()] = even_share(longest->size(), half, 2);
       report.include(
-          multiply_through_gpu(
-              runtime, product.sub(part[0], part[1], part[2], runtime.comm().rank()), limit_bytes),
+          multiply_through_gpu(runtime, staging,
+                               product.sub(part[0], part[1], part[2], runtime.comm().rank()),
+                               limit_bytes),
           0);
     }
     return report;
   }
 
-  std::vector<DeviceCopy<V>> on_device;
-  agree(runtime.comm(), [&] {
-    on_device.reserve(3);
-    for (const MatrixView<const V> host :
-         {product.a.local, product.b.local, MatrixView<const V>(product.c.local)}) {
-      on_device.emplace_back(runtime, host.rows(), host.cols());
-    }
-    on_device[0].read(product.a.local);
-    on_device[1].read(product.b.local);
-    if (product.beta != V{0}) on_device[2].read(product.c.local);
-  });
+  std::array<Buffer<V>, 3> memory;
+  const auto on_device = [&](Buffer<V>& room, MatrixView<const V> host, bool is_read) {
+    room = Buffer<V>(runtime.device(), host.rows() * host.cols());
+    if (is_read) staging.upload(host, room.span());
+    return MatrixView<V>(room.span(), host.rows(), host.cols());
+  };
   fox::Multiplication<V> there = product;
-  there.a.local = on_device[0].view();
-  there.b.local = on_device[1].view();
-  there.c.local = on_device[2].view();
+  agree(runtime.comm(), [&] {
+    there.a.local = on_device(memory[0], product.a.local, true);
+    there.b.local = on_device(memory[1], product.b.local, true);
+    there.c.local = on_device(memory[2], product.c.local, product.beta != V{0});
+  });
   report.include(fox::multiply(runtime, there, workspace), copies);
-  on_device[2].write(product.c.local);
+  staging.download(memory[2].span(), product.c.local);
   return report;
 }
 

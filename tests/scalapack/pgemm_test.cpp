@@ -267,13 +267,9 @@ TEST(DropIn, ChoosesItsMethodByTheShape) {
   expect_method({8, 8, 2000, 'T'}, world_size() > 1 ? "split k" : "Fox");
 }
 
-TEST(DropIn, ByDefaultOnlyALargeProductGoesToTheGpu) {
-  if (under_test().device != "cuda") GTEST_SKIP() << "there is no GPU under test";
-  const TestGrid grid(squarest_grid(), "", true);
-  unsetenv("FOXGRID_PGEMM_DEVICE");
-  if (const auto report = report_on(grid, {40, 40, 40})) {
-    EXPECT_THAT(*report, HasSubstr("cpu, "));
-  }
+// Checks on which device a product that is large enough for a GPU is made.
+void expect_large_product_on(const BlacsGrid& grid, const std::string& device) {
+  if (!grid.has_this_rank()) return;
   const int n = 768;
   const TestMatrix matrix(grid, {}, n, n);
   const std::vector<Number> ones = matrix.values([](int, int) { return 1; }, 0);
@@ -281,8 +277,27 @@ TEST(DropIn, ByDefaultOnlyALargeProductGoesToTheGpu) {
   const std::vector<Number> found =
       call_as<float>({n, n, n}, {matrix, matrix, matrix}, {ones, ones, ones});
   const std::string report = testing::internal::GetCapturedStderr();
-  EXPECT_EQ(report.find("cuda, ") != std::string::npos, grid.rank() == 0) << report;
+  EXPECT_EQ(report.find(device + ", ") != std::string::npos, grid.rank() == 0) << report;
   EXPECT_EQ(found, std::vector<Number>(ones.size(), n));
+}
+
+TEST(DropIn, ByDefaultOnlyALargeProductGoesToGpusAndOnlyIfNoneIsShared) {
+  if (under_test().device != "cuda") GTEST_SKIP() << "there is no GPU under test";
+  const bool shares = world_size() > 1 &&
+                      Context(MPI_COMM_WORLD, {.device = "cuda"}).resources().transport != "nccl";
+  const TestGrid grid(squarest_grid(), "", true);
+  unsetenv("FOXGRID_PGEMM_DEVICE");
+  if (const auto report = report_on(grid, {40, 40, 40})) {
+    EXPECT_THAT(*report, HasSubstr("cpu, "));
+  }
+  expect_large_product_on(grid, shares ? "cpu" : "cuda");
+}
+
+TEST(DropIn, ByDefaultAGridOfSomeRanksLeavesTheGpusToTheOthers) {
+  if (under_test().device != "cuda" || world_size() == 1) GTEST_SKIP() << "it needs GPUs and ranks";
+  const TestGrid grid({1, 1}, "", true);
+  unsetenv("FOXGRID_PGEMM_DEVICE");
+  expect_large_product_on(grid, "cpu");
 }
 
 TEST(DropIn, KeepsToTheWorkspaceThatIsSet) {

@@ -3,7 +3,7 @@ if(NOT TARGET pgemm_test_suite)
   return()
 endif()
 
-foxgrid_add_gpu_test(gpu_pgemm_test STANDIN_ONLY RANKS 1 4 6)
+foxgrid_add_gpu_test(gpu_pgemm_test STANDIN_ONLY RANKS 1 4 6 SOURCES copies_test.cpp)
 target_link_libraries(gpu_pgemm_test PRIVATE pgemm_test_suite foxgrid_pgemm)
 set_tests_properties(gpu_pgemm_test_on_1 gpu_pgemm_test_on_6
   PROPERTIES ENVIRONMENT FOXGRID_TEST_DEVICE=cuda)

@@ -232,6 +232,8 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
     return refuse(cudaErrorInvalidValue);
   }
   ++tally(stream).copies;
+  if (kind != cudaMemcpyDeviceToDevice && !is_pinned(from, bytes) && !is_pinned(to, bytes))
+    tally(stream).pageable_bytes += static_cast<std::int64_t>(bytes);
   if (kind == cudaMemcpyDeviceToHost)
     tally(stream).bytes_to_host += static_cast<std::int64_t>(bytes);
   return push(stream, [=] { std::memcpy(to, from, bytes); });
