@@ -10,10 +10,10 @@ trap 'rm -r "$work"' EXIT
 bundle=$work/foxgrid-gpu-check
 mkdir -p "$bundle"/{bin,lib,mpi}
 
-cp "$bin"/{foxgrid,bench_cub,bench_cublas} "$bin"/*_real "$bundle/bin"
+cp "$bin"/{foxgrid,bench_cub,bench_cublas,bench_tuning} "$bin"/*_real "$bundle/bin"
 strip "$bundle"/bin/*
 cp -L "$(command -v mpirun)" "$bundle/bin"
-cp "$here/run-checks.sh" "$here/../../tests/one-host.sh" "$bundle"
+cp "$here"/{run-checks.sh,library-path.sh} "$here/../../tests/one-host.sh" "$bundle"
 cp "$here/start-bundle.sh" "$bundle/gpu-check.sh"
 
 # Open MPI and PMIx find their plug-ins and messages at their old paths under mpi/.
