@@ -48,7 +48,7 @@ struct StepTile {
 
 // Fusion::update for multigrid's coarse levels, whose rows are too few to hide each other's loads,
 // and long. A block takes one slice. All its threads load a tile of steps, and then the few that
-// own the rows add them up, in column order as ever.
+// own the rows add them up in column order.
 template <class T>
 __global__ void __launch_bounds__(StepTile<T>::threads, 3)
     update_long_rows(LeafGrid grid, SlicedView<T> a, MatrixView<const T> x, Product<T> product) {
