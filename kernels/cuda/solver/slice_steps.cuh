@@ -97,11 +97,14 @@ struct MirroredSteps {
 // Steps with a column for each entry, or for each run of three.
 template <class T, class Column>
 struct ListedSteps {
+  using Columns = Items<Column, per_word<T>>;
+  // Taking the columns apart would wait for their load, before the next step's could start.
+  using PackedColumns = Word<int{sizeof(Columns)}>;
   struct Index {
-    Items<Column, per_word<T>> columns;
+    PackedColumns columns;
     int in_run;
   };
-  static constexpr int batch = 4;
+  static constexpr int batch = 3;
 
   int count;
   const T* own_values;
@@ -111,8 +114,8 @@ struct ListedSteps {
 
   [[nodiscard]] __device__ __forceinline__ Index index(int step) const {
     const int run = in_triples ? step / 3 : step;
-    return {load_aligned<Items<Column, per_word<T>>, CacheHint::read_only>(
-                own_columns + std::int64_t{run} * slice_rows),
+    return {load_aligned<PackedColumns, CacheHint::read_only>(own_columns +
+                                                              std::int64_t{run} * slice_rows),
             in_triples ? step % 3 : 0};
   }
   [[nodiscard]] __device__ __forceinline__ Pack<T> values(int step, const Index& /*index*/) const {
@@ -120,10 +123,11 @@ struct ListedSteps {
                                                        std::int64_t{step} * slice_rows);
   }
   [[nodiscard]] __device__ __forceinline__ Pack<T> gather(const Index& index) const {
+    const auto columns = bits_as<Columns>(index.columns);
     Pack<T> xs;
     FOXGRID_UNROLL
     for (int i = 0; i < per_word<T>; ++i) {
-      xs.at[i] = load_constant(x_from_base + (index.columns.at[i] + index.in_run));
+      xs.at[i] = load_constant(x_from_base + (columns.at[i] + index.in_run));
     }
     return xs;
   }
