@@ -43,7 +43,11 @@ foxgrid_add_suite(kernels_test RANKS 1 SOURCES
 foxgrid_add_test(mpi_test RANKS 1 2 3 4 6 9 SOURCES
   mpi/communication_test.cpp
   mpi/distribution_test.cpp)
-foxgrid_add_suite(dense_test RANKS 1 2 3 4 5 6 7 9 SOURCES dense/gemm_test.cpp dense/plans_test.cpp)
+foxgrid_add_suite(dense_test RANKS 1 2 3 4 5 6 7 9 SOURCES
+  dense/block_cyclic_test.cpp
+  dense/gemm_test.cpp
+  dense/plans_test.cpp
+  dense/redistribute_test.cpp)
 foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   solvers/cholesky_test.cpp
   solvers/outcomes_test.cpp

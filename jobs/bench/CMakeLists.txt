@@ -34,6 +34,7 @@ foxgrid_add_executable(bench_gemm bench_gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE foxgrid foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK)
 
 foxgrid_add_executable(bench_pgemm bench_pgemm.cpp)
+target_include_directories(bench_pgemm PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(bench_pgemm
   PRIVATE foxgrid_scalapack foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK ${CMAKE_DL_LIBS})
 

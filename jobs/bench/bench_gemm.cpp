@@ -6,8 +6,8 @@
 #include <cmath>
 #include <memory>
 
+#include "dense/block_cyclic.hpp"
 #include "foxgrid/foxgrid.hpp"
-#include "mpi/block_cyclic.hpp"
 #include "results.hpp"
 
 namespace {

@@ -8,8 +8,8 @@
 #include <cmath>
 #include <fstream>
 
+#include "dense/block_cyclic.hpp"
 #include "kernels/cpu/blas.hpp"
-#include "mpi/block_cyclic.hpp"
 #include "timing.hpp"
 
 namespace {
@@ -78,9 +78,10 @@ struct CyclicMatrix {
   // It is factor 0 or 1, stored so that `op` gives it these sizes.
   CyclicMatrix(int context, int block, int factor, char op, int m, int n) {
     if (op != 'N') std::swap(m, n);
-    layout = {{m, block}, {n, block}};
-    auto& [rows, cols] = layout;
+    detail::Axis rows{m, block};
+    detail::Axis cols{n, block};
     Cblacs_gridinfo(context, &rows.parts, &cols.parts, &rows.own, &cols.own);
+    layout = {rows, cols};
     descriptor = {
         1, context, m, n, block, block, 0, 0, std::max(1, static_cast<int>(rows.count()))};
     std::vector<std::int64_t> own_rows(rows.count());

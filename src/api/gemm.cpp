@@ -34,15 +34,6 @@ void check_sizes(const DenseMatrix<T>& a, const DenseMatrix<T>& b, const DenseMa
   }
 }
 
-template <class T>
-fox::Distributed<T> as_distributed(const GridView<T>& matrix) {
-  const auto dimension = [](const Axis& axis, int stride) {
-    return fox::Dimension(axis.size, axis.block, axis.block, 0, axis.parts, stride);
-  };
-  const BlockCyclic& layout = matrix.layout;
-  return {{dimension(layout.rows, layout.cols.parts), dimension(layout.cols, 1)}, matrix.local};
-}
-
 Transposition transposition_of(bool transposed) {
   return transposed ? Transposition::plain : Transposition::none;
 }
@@ -90,10 +81,10 @@ GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const De
     std::optional<ProductCheck<T>> check;
     if (options.verify) check.emplace(session, alpha, left, right, beta, product.matrix.read());
     const fox::Multiplication<T> multiplication{alpha,
-                                                as_distributed(left.matrix),
-                                                as_distributed(right.matrix),
+                                                left.matrix,
+                                                right.matrix,
                                                 beta,
-                                                as_distributed(product.matrix.view()),
+                                                product.matrix.view(),
                                                 transposition_of(options.transpose_a),
                                                 transposition_of(options.transpose_b),
                                                 product.matrix.layout().rows.parts};

@@ -1,11 +1,11 @@
 # The product has objects of its own, as the ScaLAPACK drop-in needs nothing else of the library.
 foxgrid_add_library(foxgrid_multiply OBJECT
   fox.cpp
-  mover.cpp
   multiply.cpp
   product_plan.cpp
-  split.cpp
-  windows.cpp)
+  redistributor.cpp
+  split_and_reduce.cpp
+  tiles.cpp)
 target_include_directories(foxgrid_multiply PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(foxgrid_multiply PUBLIC foxgrid_mpi)
 

@@ -4,17 +4,30 @@
 #include <cstdint>
 #include <vector>
 
+#include "dense/block_cyclic.hpp"
 #include "kernels/buffer.hpp"
-#include "mpi/block_cyclic.hpp"
 #include "mpi/runtime.hpp"
 
 namespace foxgrid::detail {
+
+// An empty range may lie outside the matrix.
+template <class T>
+MatrixView<T> submatrix(MatrixView<T> matrix, Range rows, Range cols) {
+  if (rows.empty() || cols.empty()) return {nullptr, rows.size(), cols.size(), rows.size()};
+  return matrix.columns(cols.first, cols.size()).row_range(rows.first, rows.size());
+}
 
 // A borrowed matrix: its layout, and this rank's part.
 template <class T>
 struct GridView {
   BlockCyclic layout;
   MatrixView<T> local;
+
+  // The ranges are global.
+  [[nodiscard]] GridView sub(Range rows, Range cols) const {
+    return {layout.sub(rows, cols),
+            submatrix(local, layout.rows.local(rows), layout.cols.local(cols))};
+  }
 };
 
 template <class T>

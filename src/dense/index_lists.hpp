@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <numeric>
 #include <vector>
@@ -19,26 +18,15 @@ class IndexLists {
     bool is_run = true;
   };
 
-  Handle add(const std::vector<std::int32_t>& indices) {
-    if (indices.empty()) return {};
-    const auto gap = [](std::int32_t a, std::int32_t b) { return b != a + 1; };
-    if (std::adjacent_find(indices.begin(), indices.end(), gap) == indices.end()) {
-      return {indices.front(), std::ssize(indices), true};
-    }
-    const Handle handle{std::ssize(host_), std::ssize(indices), false};
-    host_.insert(host_.end(), indices.begin(), indices.end());
-    return handle;
-  }
-
   // The indices of some runs, none of which continues the one before, with each index standing
-  // for `lanes` in a row.
-  Handle add(const std::vector<Range>& runs, int lanes) {
+  // for `scale` consecutive ones.
+  Handle add(const std::vector<Range>& runs, int scale) {
     if (runs.empty()) return {};
-    if (runs.size() == 1) return {runs[0].first * lanes, runs[0].size() * lanes, true};
+    if (runs.size() == 1) return {runs[0].first * scale, runs[0].size() * scale, true};
     const std::int64_t first = std::ssize(host_);
     for (const Range& run : runs) {
-      const auto end = narrow<std::int32_t>(run.last * lanes, "rows or columns on one rank");
-      const auto count = static_cast<std::int32_t>(run.size() * lanes);
+      const auto end = narrow<std::int32_t>(run.last * scale, "rows or columns on one rank");
+      const auto count = static_cast<std::int32_t>(run.size() * scale);
       host_.resize(host_.size() + count);
       std::iota(host_.end() - count, host_.end(), end - count);
     }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 
+#include "dense/grid_matrix.hpp"
 #include "dense/product_plan.hpp"
 #include "kernels/buffer.hpp"
 #include "kernels/gemm_call.hpp"
@@ -15,27 +16,30 @@ namespace foxgrid::detail::fox {
 template <class V>
 struct Multiplication {
   V alpha;
-  Distributed<const V> a;
-  Distributed<const V> b;
+  GridView<const V> a;
+  GridView<const V> b;
   V beta;
-  Distributed<V> c;
+  GridView<V> c;
   Transposition op_a = Transposition::none;
   Transposition op_b = Transposition::none;
   int grid_rows = 1;  // of C's grid
   // If given, it holds the workspace and grows as needed, so that a later product can reuse it.
   Buffer<std::byte>* scratch = nullptr;
 
+  // m, n and k.
+  [[nodiscard]] std::int64_t rows() const { return c.layout.rows.size; }
+  [[nodiscard]] std::int64_t cols() const { return c.layout.cols.size; }
   [[nodiscard]] std::int64_t depth() const {
-    return (op_a == Transposition::none ? a.cols : a.rows).size();
+    return (op_a == Transposition::none ? a.layout.cols : a.layout.rows).size;
   }
 
   // The product of some of m, n and k. Only the part at the start of k applies beta.
-  [[nodiscard]] Multiplication sub(Range m, Range n, Range k, int rank) const {
+  [[nodiscard]] Multiplication sub(Range m, Range n, Range k) const {
     return {alpha,
-            op_a == Transposition::none ? a.sub(m, k, rank) : a.sub(k, m, rank),
-            op_b == Transposition::none ? b.sub(k, n, rank) : b.sub(n, k, rank),
+            op_a == Transposition::none ? a.sub(m, k) : a.sub(k, m),
+            op_b == Transposition::none ? b.sub(k, n) : b.sub(n, k),
             k.first == 0 ? beta : V{1},
-            c.sub(m, n, rank),
+            c.sub(m, n),
             op_a,
             op_b,
             grid_rows,
@@ -57,8 +61,8 @@ struct Report {
 // deeper, and it gets 256 MiB or a quarter.
 template <class V>
 std::int64_t default_workspace_bytes(const Runtime& runtime, const Multiplication<V>& product) {
-  const std::int64_t m = product.c.rows.size();
-  const std::int64_t n = product.c.cols.size();
+  const std::int64_t m = product.rows();
+  const std::int64_t n = product.cols();
   const std::int64_t share = (m * n + (m + n) * product.depth()) / runtime.comm().size();
   const std::int64_t bytes = share * std::int64_t{sizeof(V)};
   constexpr std::int64_t mebibyte = 1 << 20;
@@ -73,13 +77,14 @@ template <class V>
 Report multiply(Runtime& runtime, const Multiplication<V>& product, std::int64_t workspace_bytes,
                 const std::function<void(double share)>& monitor = {});
 
-// With C placed as `c`.
+// With C in the layout `c`.
 template <class V>
 ProductShape shape_of(const Runtime& runtime, const Multiplication<V>& product,
-                      const Placement& c) {
-  return {{product.a, product.op_a != Transposition::none},
-          {product.b, product.op_b == Transposition::none},
+                      const BlockCyclic& c) {
+  return {{product.a.layout, product.op_a != Transposition::none},
+          {product.b.layout, product.op_b == Transposition::none},
           c,
+          runtime.comm().rank(),
           !runtime.device_is_host()};
 }
 

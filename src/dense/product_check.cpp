@@ -48,8 +48,7 @@ Rows add_up(const Communicator& comm, const Rows& parts, const Axis& from, const
 
 template <class T>
 BlockCyclic layout_of(const Operand<T>& m) {
-  const BlockCyclic& stored = m.matrix.layout;
-  return m.transposed ? BlockCyclic{stored.cols, stored.rows} : stored;
+  return m.transposed ? m.matrix.layout.transposed() : m.matrix.layout;
 }
 
 // Collective. op(M) x for the rows of `to`. Each entry adds size_of(entry, x's row) to the size.

@@ -17,7 +17,7 @@ constexpr double redistribution_copies = 3;
 constexpr double blas_packing_copies = 0.7;
 constexpr double c_update_copies = 0.4;
 
-double most(const Dimension& dimension) { return static_cast<double>(dimension.largest()); }
+double most(const Axis& axis) { return static_cast<double>(axis.largest()); }
 
 // For a rank's m x n x k, in `steps` calls.
 double blas_cost(double m, double n, double k, std::int64_t steps, bool on_gpu) {
@@ -28,114 +28,118 @@ double blas_cost(double m, double n, double k, std::int64_t steps, bool on_gpu) 
 
 // Ranks work on up to `entries` of a matrix each, and `users` of them on the same ones. Half of the
 // effort falls on those that store it.
-double moving_cost(const Placement& stored, double entries, int users, const ProductShape& shape) {
+double moving_cost(const BlockCyclic& stored, double entries, int users,
+                   const ProductShape& shape) {
   const double served =
       static_cast<double>(stored.largest()) * users * stored.parts() / shape.c.parts();
   return cost_of_moving((entries + std::max(entries, served)) / 2, shape.on_gpu);
 }
 
-Plan fox_plan(const ProductShape& shape, bool fetches_a, bool fetches_b, const Dimension& slabs) {
-  const auto& [a, b, c, on_gpu] = shape;
-  const int stages = slabs.parts();
-  const int a_owners = fetches_a ? c.cols.parts() : a.inner().parts();
-  const int b_owners = fetches_b ? c.rows.parts() : stages;
+Plan fox_plan(const ProductShape& shape, bool moves_a, bool moves_b, const Axis& slabs) {
+  const auto& [a, b, c, rank, on_gpu] = shape;
+  const int stages = slabs.parts;
+  const int a_owners = moves_a ? c.cols.parts : a.inner().parts;
+  const int b_owners = moves_b ? c.rows.parts : stages;
   Plan plan;
   plan.m = c.rows;
   plan.n = c.cols;
   plan.k = slabs;
-  plan.a = {fetches_a, fetches_a || a_owners > 1 || !slabs.is_contiguous(),
-            fetches_a ? a_owners : 1};
-  plan.b = {fetches_b, fetches_b || stages > 1 || (!fetches_a && a_owners > 1), b_owners / stages};
+  plan.a = {moves_a, moves_a || a_owners > 1 || !slabs.is_contiguous(), moves_a ? a_owners : 1};
+  plan.b = {moves_b, moves_b || stages > 1 || (!moves_a && a_owners > 1), b_owners / stages};
 
   // Every stage lasts as long as the largest slab takes.
   const double depth = stages * most(slabs);
   plan.cost = blas_cost(most(plan.m), most(plan.n), depth,
                         stages * ceil_div(slabs.largest(), blas_depth(on_gpu)), on_gpu);
-  const auto feed = [&](const Placement& stored, const FactorPlan& how, double entries,
+  const auto feed = [&](const BlockCyclic& stored, const FactorPlan& how, double entries,
                         int owners) {
     const double own = entries / owners;
-    const double packing = how.needs_room ? copy_cost(shape.on_gpu) * own : 0;
-    return (how.is_fetched ? moving_cost(stored, own, 1, shape) : packing) +
+    const double packing = how.needs_buffer ? copy_cost(shape.on_gpu) * own : 0;
+    return (how.is_redistributed ? moving_cost(stored, own, 1, shape) : packing) +
            copy_cost(shape.on_gpu) * transfer_copies * (entries - own);
   };
-  plan.cost += feed(a, plan.a, most(plan.m) * depth, a_owners);
-  plan.cost += feed(b, plan.b, most(plan.n) * depth, b_owners);
+  plan.cost += feed(a.layout, plan.a, most(plan.m) * depth, a_owners);
+  plan.cost += feed(b.layout, plan.b, most(plan.n) * depth, b_owners);
   return plan;
 }
 
-Plan split_plan(const ProductShape& shape, const Dimension& m, const Dimension& n,
-                const Dimension& k) {
-  const auto& [a, b, c, on_gpu] = shape;
+Plan split_plan(const ProductShape& shape, const Axis& m, const Axis& n, const Axis& k) {
+  const auto& [a, b, c, rank, on_gpu] = shape;
   // Whether every rank that has work stores its part of it, under the same local indices.
-  const auto is_in_place = [&](const Dimension& stored, const Dimension& work) {
-    if (stored == work) return true;
+  const auto is_in_place = [&](const Axis& stored, const Axis& work) {
+    if (stored.matches(work)) return true;
     if (!stored.is_one_block() || !work.is_one_block()) return false;
-    for (int rank = 0; rank < shape.c.parts(); ++rank) {
-      const auto has_some = [&](const Dimension& of) { return of.count(of.part_of(rank)) > 0; };
+    for (int peer = 0; peer < shape.c.parts(); ++peer) {
+      const auto has_some = [&](const Axis& of) { return of.at(of.part_of(peer)).count() > 0; };
       if (has_some(m) && has_some(n) && has_some(k) && !has_some(stored)) return false;
     }
     return true;
   };
-  const bool fetches_a = !is_in_place(a.outer(), m) || !is_in_place(a.inner(), k);
-  const bool fetches_b = !is_in_place(b.outer(), n) || !is_in_place(b.inner(), k);
-  Plan plan{Plan::Method::split, m, n, k, {fetches_a, fetches_a}, {fetches_b, fetches_b}};
-  plan.moves_c = !is_in_place(c.rows, m) || !is_in_place(c.cols, n);
+  const bool moves_a = !is_in_place(a.outer(), m) || !is_in_place(a.inner(), k);
+  const bool moves_b = !is_in_place(b.outer(), n) || !is_in_place(b.inner(), k);
+  Plan plan{Plan::Method::split_and_reduce, m, n, k, {moves_a, moves_a}, {moves_b, moves_b}};
+  plan.reduces_c = !is_in_place(c.rows, m) || !is_in_place(c.cols, n);
   plan.cost =
       blas_cost(most(m), most(n), most(k), ceil_div(k.largest(), blas_depth(on_gpu)), on_gpu);
-  if (fetches_a) plan.cost += moving_cost(a, most(m) * most(k), n.parts(), shape);
-  if (fetches_b) plan.cost += moving_cost(b, most(k) * most(n), m.parts(), shape);
-  if (plan.moves_c) plan.cost += moving_cost(c, most(m) * most(n), k.parts(), shape);
+  if (moves_a) plan.cost += moving_cost(a.layout, most(m) * most(k), n.parts, shape);
+  if (moves_b) plan.cost += moving_cost(b.layout, most(k) * most(n), m.parts, shape);
+  if (plan.reduces_c) plan.cost += moving_cost(c, most(m) * most(n), k.parts, shape);
   return plan;
 }
 
 }  // namespace
 
 std::vector<Plan> candidate_plans(const ProductShape& shape) {
-  const auto& [a, b, c, on_gpu] = shape;
+  const auto& [a, b, c, rank, on_gpu] = shape;
   const int ranks = c.parts();
-  const Dimension m = Dimension::whole(c.rows.size());
-  const Dimension n = Dimension::whole(c.cols.size());
-  const Dimension k = Dimension::whole(a.inner().size());
+  const Axis m = Axis::whole(c.rows.size);
+  const Axis n = Axis::whole(c.cols.size);
+  const Axis k = Axis::whole(a.inner().size);
+  const auto over_all_ranks = [&](const Axis& axis) {
+    return Axis::checkerboard(axis.size, ranks, shape.rank);
+  };
+  Axis even_slabs = Axis::checkerboard(k.size, c.rows.parts, c.rows.own);
+  even_slabs.rank_stride = c.rows.rank_stride;
   // An owner broadcasts consecutive columns of a panel, so those must be along k.
-  const bool a_is_aligned = a.outer() == c.rows && (!a.k_is_rows || a.inner().parts() == 1);
-  const bool b_is_aligned = b.outer() == c.cols;
-  const bool k_dwarfs_c = ranks > 1 && k.size() > 16 * std::max(m.size(), n.size());
+  const bool a_is_aligned = a.outer().matches(c.rows) && (!a.k_is_rows || a.inner().parts == 1);
+  const bool b_is_aligned = b.outer().matches(c.cols);
+  const bool k_dwarfs_c = ranks > 1 && k.size > 16 * std::max(m.size, n.size);
 
   std::vector<Plan> plans;
-  for (const bool fetches_a : {false, true}) {
-    if (k_dwarfs_c || (!fetches_a && !a_is_aligned)) continue;
-    if (b_is_aligned) plans.push_back(fox_plan(shape, fetches_a, false, b.inner()));
-    plans.push_back(fox_plan(shape, fetches_a, true,
-                             Dimension::even(k.size(), c.rows.parts(), c.cols.parts())));
+  for (const bool moves_a : {false, true}) {
+    if (k_dwarfs_c || (!moves_a && !a_is_aligned)) continue;
+    if (b_is_aligned) plans.push_back(fox_plan(shape, moves_a, false, b.inner()));
+    plans.push_back(fox_plan(shape, moves_a, true, even_slabs));
     // A thin k is not worth cutting into slabs.
-    plans.push_back(fox_plan(shape, fetches_a, true, k));
+    plans.push_back(fox_plan(shape, moves_a, true, k));
   }
-  plans.push_back(split_plan(shape, m, n, Dimension::even(k.size(), ranks, 1)));
-  if (a.parts() == ranks) plans.push_back(split_plan(shape, a.outer(), n, a.inner()));
-  if (b.parts() == ranks) plans.push_back(split_plan(shape, m, b.outer(), b.inner()));
-  plans.push_back(split_plan(shape, Dimension::even(m.size(), ranks, 1), n, k));
-  plans.push_back(split_plan(shape, m, Dimension::even(n.size(), ranks, 1), k));
+  plans.push_back(split_plan(shape, m, n, over_all_ranks(k)));
+  if (a.layout.parts() == ranks) plans.push_back(split_plan(shape, a.outer(), n, a.inner()));
+  if (b.layout.parts() == ranks) plans.push_back(split_plan(shape, m, b.outer(), b.inner()));
+  plans.push_back(split_plan(shape, over_all_ranks(m), n, k));
+  plans.push_back(split_plan(shape, m, over_all_ranks(n), k));
   return plans;
 }
 
-std::int64_t Plan::message_room() const {
+std::int64_t Plan::message_buffer() const {
   // A piece is a share of either the rows or the columns, rounded up.
   const auto piece = [&](const FactorPlan& factor, std::int64_t side) -> std::int64_t {
-    if (!factor.is_fetched) return 0;
-    return std::max(side * ceil_div(depth, factor.pieces), ceil_div(side, factor.pieces) * depth);
+    if (!factor.is_redistributed) return 0;
+    return std::max(side * ceil_div(panel_depth, factor.pieces),
+                    ceil_div(side, factor.pieces) * panel_depth);
   };
-  return std::max({piece(a, tile_rows), piece(b, tile_cols), c_room()});
+  return std::max({piece(a, tile_rows), piece(b, tile_cols), c_buffer()});
 }
 
 std::int64_t Plan::workspace() const {
   const int slots = method == Method::fox ? 2 : 1;
-  return slots * (a_room() + b_room()) + c_room() + 2 * message_room();
+  return slots * (a_buffer() + b_buffer()) + c_buffer() + 2 * message_buffer();
 }
 
 const char* Plan::name() const {
   if (method == Method::fox) return "Fox";
-  if (k.parts() > 1) return "split k";
-  return m.parts() > 1 ? "split m" : "split n";
+  if (k.parts > 1) return "split k";
+  return m.parts > 1 ? "split m" : "split n";
 }
 
 Plan cheapest_plan(const ProductShape& shape) {
@@ -159,32 +163,33 @@ void fit_tiles(Plan& plan, std::int64_t limit, bool on_gpu) {
   };
   plan.tile_rows = plan.m.largest();
   plan.tile_cols = plan.n.largest();
-  plan.depth = plan.k.largest();
+  plan.panel_depth = plan.k.largest();
   // On a GPU, every further panel would only cost a pass over C.
   if (on_gpu && plan.workspace() == 0) return;
 
   // A long, thin tile would only push its panels out of the cache before they are multiplied.
   const std::int64_t longest = 8 * std::max(full_depth, std::min(plan.tile_rows, plan.tile_cols));
-  if (plan.a.needs_room || plan.moves_c) plan.tile_rows = evenly(plan.tile_rows, longest);
-  if (plan.b.needs_room || plan.moves_c) plan.tile_cols = evenly(plan.tile_cols, longest);
+  if (plan.a.needs_buffer || plan.reduces_c) plan.tile_rows = evenly(plan.tile_rows, longest);
+  if (plan.b.needs_buffer || plan.reduces_c) plan.tile_cols = evenly(plan.tile_cols, longest);
   // Deeper panels only pay while they are small, where they save messages. With none to hold,
   // steps only serve to report progress.
   const std::int64_t held =
-      (plan.a.needs_room ? plan.tile_rows : 0) + (plan.b.needs_room ? plan.tile_cols : 0);
+      (plan.a.needs_buffer ? plan.tile_rows : 0) + (plan.b.needs_buffer ? plan.tile_cols : 0);
   const std::int64_t breadth = held > 0 ? held : plan.tile_rows + plan.tile_cols;
   const std::int64_t deep = full_depth * std::max<std::int64_t>(1, 4 * full_depth / breadth);
-  if (2 * plan.depth > 3 * deep) plan.depth = deep;
+  if (2 * plan.panel_depth > 3 * deep) plan.panel_depth = deep;
 
-  // Halves whichever side is longest, where depth counts fourfold, of those that take room.
+  // Halves whichever side is longest, where depth counts fourfold, of those that need a buffer.
   constexpr std::int64_t least_side = 16;
   while (plan.workspace() > limit) {
     const std::array<std::int64_t, 3> lengths{
-        (plan.a.needs_room || plan.moves_c) && plan.tile_rows > least_side ? plan.tile_rows : 0,
-        (plan.b.needs_room || plan.moves_c) && plan.tile_cols > least_side ? plan.tile_cols : 0,
-        (plan.a.needs_room || plan.b.needs_room) && plan.depth > 1 ? 4 * plan.depth : 0};
+        (plan.a.needs_buffer || plan.reduces_c) && plan.tile_rows > least_side ? plan.tile_rows : 0,
+        (plan.b.needs_buffer || plan.reduces_c) && plan.tile_cols > least_side ? plan.tile_cols : 0,
+        (plan.a.needs_buffer || plan.b.needs_buffer) && plan.panel_depth > 1 ? 4 * plan.panel_depth
+                                                                             : 0};
     const auto longest_side = std::max_element(lengths.begin(), lengths.end());
     if (*longest_side == 0) return;
-    const std::array sides{&plan.tile_rows, &plan.tile_cols, &plan.depth};
+    const std::array sides{&plan.tile_rows, &plan.tile_cols, &plan.panel_depth};
     std::int64_t& side = *sides[longest_side - lengths.begin()];
     side = ceil_div(side, 2);
   }

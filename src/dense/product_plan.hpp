@@ -5,59 +5,67 @@
 #include <cstdint>
 #include <vector>
 
-#include "dense/dimension.hpp"
+#include "dense/block_cyclic.hpp"
+#include "dense/tiles.hpp"
 
 namespace foxgrid::detail::fox {
 
-// A or B.
-struct FactorShape : Placement {
-  bool k_is_rows = false;  // as it is stored
+// A or B, as it is stored.
+struct FactorShape {
+  BlockCyclic layout;
+  bool k_is_rows = false;
 
-  [[nodiscard]] const Dimension& inner() const { return k_is_rows ? rows : cols; }  // along k
-  [[nodiscard]] const Dimension& outer() const { return k_is_rows ? cols : rows; }  // m or n
+  // The axis along k, and the one along m or n.
+  [[nodiscard]] const Axis& inner() const { return k_is_rows ? layout.rows : layout.cols; }
+  [[nodiscard]] const Axis& outer() const { return k_is_rows ? layout.cols : layout.rows; }
 };
 
 // No size is zero, and C is not replicated.
 struct ProductShape {
   FactorShape a;
   FactorShape b;
-  Placement c;
+  BlockCyclic c;
+  int rank = 0;  // whose part is `own` on every axis
   bool on_gpu = false;
 };
 
 // What a plan does with a factor.
 struct FactorPlan {
-  bool is_fetched = false;  // its blocks are redistributed, and not used where they are
-  bool needs_room = false;
+  bool is_redistributed = false;  // a panel at a time; else it is used on the ranks that store it
+  bool needs_buffer = false;
   int pieces = 1;  // in Fox, the ranks that each fetch a piece of a panel and broadcast it
 };
 
 struct Plan {
-  enum class Method { fox, split };
+  enum class Method { fox, split_and_reduce };
 
   Method method = Method::fox;
   // In Fox, m and n are C's, and the parts of k are the slabs. In a split, each rank multiplies
   // its own part of all three.
-  Dimension m, n, k;
+  Axis m, n, k;
   FactorPlan a, b;
-  bool moves_c = false;
-  double cost = 0;  // the slowest rank's time, in multiply-adds
+  bool reduces_c = false;  // whether results are sent to C's ranks and added there
+  double cost = 0;         // the slowest rank's time, in multiply-adds
 
   // In local indices.
   std::int64_t tile_rows = 0;
   std::int64_t tile_cols = 0;
-  std::int64_t depth = 0;
+  std::int64_t panel_depth = 0;
 
-  // In entries.
-  [[nodiscard]] std::int64_t a_room() const { return a.needs_room ? tile_rows * depth : 0; }
-  [[nodiscard]] std::int64_t b_room() const { return b.needs_room ? depth * tile_cols : 0; }
-  [[nodiscard]] std::int64_t c_room() const { return moves_c ? tile_rows * tile_cols : 0; }
-  [[nodiscard]] std::int64_t message_room() const;
+  [[nodiscard]] Tiling row_tiles() const { return {m, tile_rows}; }
+  [[nodiscard]] Tiling col_tiles() const { return {n, tile_cols}; }
+  [[nodiscard]] Tiling panels() const { return {k, panel_depth}; }
+
+  // Sizes, in entries.
+  [[nodiscard]] std::int64_t a_buffer() const {
+    return a.needs_buffer ? tile_rows * panel_depth : 0;
+  }
+  [[nodiscard]] std::int64_t b_buffer() const {
+    return b.needs_buffer ? panel_depth * tile_cols : 0;
+  }
+  [[nodiscard]] std::int64_t c_buffer() const { return reduces_c ? tile_rows * tile_cols : 0; }
+  [[nodiscard]] std::int64_t message_buffer() const;
   [[nodiscard]] std::int64_t workspace() const;
-
-  [[nodiscard]] std::int64_t row_tiles() const { return ceil_div(m.largest(), tile_rows); }
-  [[nodiscard]] std::int64_t col_tiles() const { return ceil_div(n.largest(), tile_cols); }
-  [[nodiscard]] std::int64_t panels() const { return ceil_div(k.largest(), depth); }
 
   [[nodiscard]] const char* name() const;
 };

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "dense/block_cyclic.hpp"
 #include "foxgrid/io.hpp"
 #include "io/input_file.hpp"
-#include "mpi/block_cyclic.hpp"
 #include "mpi/runtime.hpp"
 #include "mpi/split.hpp"
 #include "sparse/csr.hpp"

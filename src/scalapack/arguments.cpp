@@ -85,10 +85,9 @@ void check_matrix(const MatrixArgument& x, char name, int position, const BlacsG
   }
   if (faults.get()) return;
 
-  const auto [rows, cols] = x.placement(grid);
-  const bool stores_some = !is_empty && cols.count(cols.part_of(grid.rank())) > 0;
-  const std::int64_t least =
-      std::max<std::int64_t>(1, stores_some ? rows.count(rows.part_of(grid.rank())) : 0);
+  const auto [rows, cols] = x.layout(grid);
+  const bool stores_some = !is_empty && cols.count() > 0;
+  const std::int64_t least = std::max<std::int64_t>(1, stores_some ? rows.count() : 0);
   faults.require(x.leading_dimension >= least, position, leading_entry,
                  "{}'s leading dimension is {}; this rank needs at least {}", name,
                  x.leading_dimension, least);
@@ -112,12 +111,12 @@ MatrixArgument::MatrixArgument(int first_row, int first_col, const int* descript
   leading_dimension = descriptor[leading_entry - 1 - missing];
 }
 
-fox::Placement MatrixArgument::placement(const BlacsGrid& grid) const {
-  const auto dimension = [](const Extent& e, int parts, int stride) {
-    if (e.source < 0) return fox::Dimension::whole(e.size);
-    return fox::Dimension(e.size, e.first_block, e.block, e.source, parts, stride);
+BlockCyclic MatrixArgument::layout(const BlacsGrid& grid) const {
+  const auto axis = [](const Extent& e, int parts, int own) {
+    if (e.source < 0) return Axis::whole(e.size);
+    return Axis{e.size, e.block, parts, own, e.source, e.block - e.first_block};
   };
-  return {dimension(extents[0], grid.rows, grid.cols), dimension(extents[1], grid.cols, 1)};
+  return {axis(extents[0], grid.rows, grid.row), axis(extents[1], grid.cols, grid.col), grid.cols};
 }
 
 Arguments::Arguments(char flag_a, char flag_b, int m, int n, int k, const MatrixArgument& of_a,

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "dense/dimension.hpp"
+#include "dense/grid_matrix.hpp"
 #include "kernels/gemm_call.hpp"
 #include "scalapack/blacs.hpp"
 
@@ -29,17 +29,14 @@ struct MatrixArgument {
   MatrixArgument(int first_row, int first_col, const int* descriptor);
 
   // Of the whole matrix. The arguments must be valid.
-  [[nodiscard]] fox::Placement placement(const BlacsGrid& grid) const;
+  [[nodiscard]] BlockCyclic layout(const BlacsGrid& grid) const;
 
   template <class V>
-  [[nodiscard]] fox::Distributed<V> submatrix(V* values, const BlacsGrid& grid) const {
-    const fox::Placement where = placement(grid);
-    const int rank = grid.rank();
-    const fox::Distributed<V> whole{
-        where,
-        {values, where.rows.count(where.rows.part_of(rank)),
-         where.cols.count(where.cols.part_of(rank)), leading_dimension}};
-    return whole.sub(extents[0].range(), extents[1].range(), rank);
+  [[nodiscard]] GridView<V> submatrix(V* values, const BlacsGrid& grid) const {
+    const BlockCyclic where = layout(grid);
+    const GridView<V> whole{where,
+                            {values, where.rows.count(), where.cols.count(), leading_dimension}};
+    return whole.sub(extents[0].range(), extents[1].range());
   }
 
   int type;

@@ -18,8 +18,8 @@ bool gpu_would_pay(double m, double n, double k) {
 
 template <class V>
 void multiply_on(const BlacsGrid& grid, const char* routine, fox::Multiplication<V> product) {
-  const std::int64_t m = product.c.rows.size();
-  const std::int64_t n = product.c.cols.size();
+  const std::int64_t m = product.rows();
+  const std::int64_t n = product.cols();
   const std::int64_t k = product.alpha == V{0} ? 0 : product.depth();
   if (m == 0 || n == 0 || (k == 0 && product.beta == V{1})) return;
 

@@ -79,12 +79,12 @@ template <class V>
 fox::Report multiply_through_gpu(Runtime& runtime, const fox::Multiplication<V>& product,
                                  std::int64_t limit_bytes) {
   const std::int64_t copies =
-      (product.a.largest() + product.b.largest() + product.c.largest()) * std::int64_t{sizeof(V)};
+      (product.a.layout.largest() + product.b.layout.largest() + product.c.layout.largest()) *
+      std::int64_t{sizeof(V)};
   const std::int64_t workspace =
       limit_bytes > 0 ? ceil_div(limit_bytes, 4)
                       : std::min(fox::default_workspace_bytes(runtime, product), 4 * copies);
-  const std::array<Range, 3> all{
-      {{0, product.c.rows.size()}, {0, product.c.cols.size()}, {0, product.depth()}}};
+  const std::array<Range, 3> all{{{0, product.rows()}, {0, product.cols()}, {0, product.depth()}}};
   const auto longest = std::max_element(all.begin(), all.end(),
                                         [](Range x, Range y) { return x.size() < y.size(); });
   const bool fits = (limit_bytes == 0 || copies + workspace <= limit_bytes) &&
@@ -96,9 +96,7 @@ fox::Report multiply_through_gpu(Runtime& runtime, const fox::Multiplication<V>&
       std::array<Range, 3> part = all;
       part[longest - all.begin()] = even_share(longest->size(), half, 2);
       report.include(
-          multiply_through_gpu(
-              runtime, product.sub(part[0], part[1], part[2], runtime.comm().rank()), limit_bytes),
-          0);
+          multiply_through_gpu(runtime, product.sub(part[0], part[1], part[2]), limit_bytes), 0);
     }
     return report;
   }

@@ -10,9 +10,9 @@
 namespace foxgrid::test {
 namespace {
 
+using detail::Axis;
+using detail::BlockCyclic;
 using detail::Transposition;
-using detail::fox::Dimension;
-using detail::fox::Placement;
 using Entry = std::complex<float>;
 
 Entry gaussian_integer(int seed, std::int64_t i, std::int64_t j) {
@@ -22,33 +22,26 @@ Entry gaussian_integer(int seed, std::int64_t i, std::int64_t j) {
 
 // A rank's part, with a gap after each column if `gap` is 1.
 struct PlacedMatrix {
-  PlacedMatrix(const Placement& where, int rank, int gap)
-      : placement(where),
-        row_part(where.rows.part_of(rank)),
-        col_part(where.cols.part_of(rank)),
-        rows(where.rows.count(row_part)),
-        cols(where.cols.count(col_part)),
-        stride(rows + gap) {}
+  PlacedMatrix(const BlockCyclic& where, int gap)
+      : layout(where), rows(where.rows.count()), cols(where.cols.count()), stride(rows + gap) {}
 
   [[nodiscard]] std::vector<Entry> values(
       const std::function<Entry(std::int64_t, std::int64_t)>& entry) const {
     std::vector<Entry> all(stride * cols, 77);
     for (std::int64_t j = 0; j < cols; ++j) {
       for (std::int64_t i = 0; i < rows; ++i) {
-        all[j * stride + i] =
-            entry(placement.rows.global(row_part, i), placement.cols.global(col_part, j));
+        all[j * stride + i] = entry(layout.rows.global(i), layout.cols.global(j));
       }
     }
     return all;
   }
 
   template <class V>
-  [[nodiscard]] detail::fox::Distributed<V> over(V* data) const {
-    return {placement, {data, rows, cols, stride}};
+  [[nodiscard]] detail::GridView<V> over(V* data) const {
+    return {layout, {data, rows, cols, stride}};
   }
 
-  Placement placement;
-  int row_part, col_part;
+  BlockCyclic layout;
   std::int64_t rows, cols, stride;
 };
 
@@ -62,23 +55,26 @@ TEST(GemmPlans, EveryCandidateGivesTheProduct) {
       const int m = 1 + below(45);
       const int n = 1 + below(45);
       const int k = 1 + below(45);
-      const auto deal = [&](int size, int parts, int stride, bool may_replicate) {
-        if (may_replicate && below(8) == 0) return Dimension::whole(size);
-        return Dimension{size, 1 + below(7), 1 + below(5), below(parts), parts, stride};
+      const auto deal = [&](int size, int parts, bool may_replicate) {
+        if (may_replicate && below(8) == 0) return Axis::whole(size);
+        const int first_block = 1 + below(7);
+        const int block = 1 + below(5);
+        return Axis{size, block, parts, 0, below(parts), block - first_block};
       };
       const auto place = [&](int rows, int cols, bool may_replicate) {
-        return Placement{deal(rows, grid.rows, grid.cols, may_replicate),
-                         deal(cols, grid.cols, 1, may_replicate)};
+        return BlockCyclic{deal(rows, grid.rows, may_replicate),
+                           deal(cols, grid.cols, may_replicate), grid.cols}
+            .at(context.rank());
       };
       const bool turns_a = trial % 4 == 1 || trial % 8 == 3;
       const bool turns_b = trial % 4 == 3;
-      const PlacedMatrix c(place(m, n, false), context.rank(), below(2));
-      Placement of_a = turns_a ? place(k, m, true) : place(m, k, true);
-      Placement of_b = turns_b ? place(n, k, true) : place(k, n, true);
-      if (!turns_a) of_a.rows = c.placement.rows;
-      if (!turns_b) of_b.cols = c.placement.cols;
-      const PlacedMatrix a(of_a, context.rank(), below(2));
-      const PlacedMatrix b(of_b, context.rank(), below(2));
+      const PlacedMatrix c(place(m, n, false), below(2));
+      BlockCyclic of_a = turns_a ? place(k, m, true) : place(m, k, true);
+      BlockCyclic of_b = turns_b ? place(n, k, true) : place(k, n, true);
+      if (!turns_a) of_a.rows = c.layout.rows;
+      if (!turns_b) of_b.cols = c.layout.cols;
+      const PlacedMatrix a(of_a, below(2));
+      const PlacedMatrix b(of_b, below(2));
 
       const auto upload = [&](const PlacedMatrix& matrix, int seed, bool turned) {
         const auto entry = [&](std::int64_t i, std::int64_t j) {
@@ -105,10 +101,10 @@ TEST(GemmPlans, EveryCandidateGivesTheProduct) {
         return product.alpha * sum + product.beta * gaussian_integer(2, i, j);
       });
 
-      for (const auto& plan : candidate_plans(shape_of(runtime, product, c.placement))) {
-        SCOPED_TRACE(fmt::format("{}x{}, trial {}, {} with {} parts of k, fetching {} and {}",
-                                 grid.rows, grid.cols, trial, plan.name(), plan.k.parts(),
-                                 plan.a.is_fetched, plan.b.is_fetched));
+      for (const auto& plan : candidate_plans(shape_of(runtime, product, c.layout))) {
+        SCOPED_TRACE(fmt::format("{}x{}, trial {}, {} with {} parts of k, redistributing {} and {}",
+                                 grid.rows, grid.cols, trial, plan.name(), plan.k.parts,
+                                 plan.a.is_redistributed, plan.b.is_redistributed));
         auto c_values = upload(c, 2, false);
         product.c = c.over(c_values.span().data());
         multiply_by_plan(runtime, product, plan, below(2) == 0 ? 400 : 100'000, {});

@@ -1,27 +1,10 @@
 #include <numeric>
 
-#include "mpi/block_cyclic.hpp"
 #include "mpi/split.hpp"
 #include "support/helpers.hpp"
 
 namespace foxgrid::detail {
 namespace {
-
-TEST(Axis, AgreesWithDealingByHand) {
-  for (const std::int64_t size : {0, 1, 5, 24, 37}) {
-    for (const std::int64_t block : {1, 4, 50}) {
-      const Axis axis{size, block, 3, 0};
-      std::array<std::int64_t, 3> held{};
-      for (std::int64_t i = 0; i < size; ++i) {
-        const auto part = static_cast<int>(i / block % 3);
-        EXPECT_EQ(axis.owner(i), part);
-        EXPECT_EQ(axis.local(i), held[part]);
-        EXPECT_EQ(axis.at(part).global(held[part]++), i);
-        for (int p = 0; p < 3; ++p) EXPECT_EQ(axis.at(p).count_below(i + 1), held[p]);
-      }
-    }
-  }
-}
 
 class Splits : public testing::Test {
  protected:
