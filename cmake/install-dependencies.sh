@@ -51,6 +51,7 @@ needs=(
   "tests libboost-context-dev header boost/context/fiber.hpp"
   "tests gfortran program gfortran"
   "tests iproute2 program ip"
+  "tests strace program strace"
   "tests locales program localedef"
   "tests python3-pytest python_with pytest"
   "tests python3-pytest-xdist python_with xdist"

@@ -2,6 +2,7 @@
 #include "io/array_source.hpp"
 #include "io/binary/readers.hpp"
 #include "io/hdf5_dataset.hpp"
+#include "io/hdf5_objects.hpp"
 #include "io/hdf5_writer.hpp"
 
 namespace foxgrid::detail {
@@ -36,6 +37,16 @@ std::unique_ptr<ArraySource> open_hdf5_array(const Communicator& /*comm*/,
                                              const std::string& /*dataset*/) {
   throw refusal("{}", no_hdf5);
 }
+
+std::string plain_hdf5_path(const std::string& /*file*/, const std::string& object) {
+  return object;
+}
+
+Hdf5Reads hdf5_objects_read(const std::string& /*file*/, const std::string& /*object*/) {
+  throw bad_input("{}", no_hdf5);
+}
+
+bool hdf5_holds_only(const std::string& /*file*/, const std::string& /*object*/) { return false; }
 
 void check_hdf5_target(const Hdf5Target& /*target*/) { throw bad_input("{}", no_hdf5); }
 

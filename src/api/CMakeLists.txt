@@ -5,6 +5,7 @@ target_sources(foxgrid PRIVATE
   dense_matrix.cpp
   gemm.cpp
   input.cpp
+  job_files.cpp
   matrix_files.cpp
   names.cpp
   output.cpp

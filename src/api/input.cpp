@@ -75,15 +75,21 @@ class ColumnBatch {
   std::int64_t count_ = 0;
 };
 
+void require_memory_for_rows(const Session& session, const Split& rows) {
+  const auto own = static_cast<double>(rows.of(session.comm().rank()).size());
+  session.require_memory(own * 4 * sizeof(double),
+                         fmt::format("a sparse matrix with {} rows", rows.total()));
+}
+
 }  // namespace
 
 Input::Input(const Context& context, const std::string& name, const InputOptions& options) {
   Session& session = *Access::session(context);
   state_ = session.guard([&] {
-    require_same(
-        session.comm(), "an input's name and options",
-        fmt::format("{} {} {} {} {} {} {}", name, options.format, options.symmetric, options.finite,
-                    options.system, options.if_in_doubt, options.vector_length));
+    require_same(session.comm(), "an input's name and options",
+                 fmt::format("{} {} {} {} {} {} {} {}", name, options.format, options.symmetric,
+                             options.finite, options.system, options.if_in_doubt,
+                             options.vector_length, options.most_values));
     return std::make_unique<InputState>(InputState{
         context, display_name(name), open_source(session, name, options), options.vector_length});
   });
@@ -114,6 +120,23 @@ std::optional<Input> Input::companion(Part part) {
   });
 }
 
+void Input::require_enough_entries(std::int64_t spare_rows) {
+  const Session& session = *Access::session(state_->context);
+  session.guard([&] {
+    require_same(session.comm(), "the number of spare rows", std::to_string(spare_rows));
+    const std::optional<std::int64_t> entries = state_->source->most_entries();
+    if (!entries || rows() != cols() || *entries >= rows() - spare_rows) return;
+    require_memory_for_rows(session, even_leaves(rows(), session.comm().size()));
+    // This reads the entries, so a fault among them is reported first.
+    const std::optional<std::int64_t> row = state_->take_source().find_empty_row();
+    const std::string cause = fmt::format("{} has {} rows, but its entries fill at most {} of them",
+                                          state_->name, rows(), *entries);
+    if (!row || spare_rows > 0)
+      throw refusal("some row is empty, so it has a zero or missing diagonal: {}", cause);
+    throw refusal("zero or missing diagonal in row {}, which is an empty row: {}", *row + 1, cause);
+  });
+}
+
 template <class T>
 SparseMatrix<T> Input::read_sparse() {
   const SessionPointer& session = Access::session(state_->context);
@@ -124,8 +147,7 @@ SparseMatrix<T> Input::read_sparse() {
                     rows(), cols());
     }
     const Split split = even_leaves(rows(), comm.size());
-    session->require_memory(static_cast<double>(split.of(comm.rank()).size()) * 4 * sizeof(double),
-                            fmt::format("a sparse matrix with {} rows", rows()));
+    require_memory_for_rows(*session, split);
     Csr<double> read = state_->take_source().read_rows(split);
     Csr<T> csr{std::move(read.starts), std::move(read.columns), {}};
     if constexpr (std::is_same_v<T, double>) {

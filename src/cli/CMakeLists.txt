@@ -14,6 +14,7 @@ foxgrid_add_library(foxgrid_commands OBJECT
   inputs.cpp
   launcher.cpp
   main.cpp
+  named_files.cpp
   network_command.cpp
   placement.cpp
   progress.cpp

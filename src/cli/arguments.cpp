@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <vector>
 
 #include "cli/options.hpp"
@@ -149,6 +150,14 @@ void add_info(Options& options, InfoArguments& info, CommonArguments& common) {
   add_format(options, common);
 }
 
+void check_plot_name(const std::string& name) {
+  std::string lower = name;
+  std::transform(lower.begin(), lower.end(), lower.begin(),
+                 [](unsigned char c) { return std::tolower(c); });
+  if (lower.ends_with(".png")) return;
+  refuse(fmt::format("--plot draws a PNG, so its name must end in .png, unlike '{}'", name));
+}
+
 void add_bench(Options& options, BenchArguments& bench, CommonArguments& common) {
   options
       .choice("KERNEL", bench.kernel,
@@ -236,6 +245,7 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   }
   common.output_is_taken = common.output == "-" || solve.history == "-" || solve.reactions == "-";
   take_omega(solve);
+  if (info.plot) check_plot_name(*info.plot);
   for (const ArrayFiles* files : {&scan.files, &select.files, &partition.files}) {
     common.output_is_taken |= std::count(files->outputs.begin(), files->outputs.end(), "-") > 0;
   }

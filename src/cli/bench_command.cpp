@@ -37,6 +37,7 @@ std::vector<Rival<T>> set_up_rivals(const Context& context, const BenchArguments
     return Input(context, arguments.input.value_or("gen:poisson3d:100"),
                  {.finite = true, .system = true});
   });
+  reading("the matrix", report, [&] { input.require_enough_entries(); });
   const bool sparse = is_held_sparse(input, arguments.layout);
   std::vector<Kernel> kernels{Kernel::automatic};
   if (context.resources().device != "cpu") {

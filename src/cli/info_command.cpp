@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "cli/commands.hpp"
@@ -83,24 +82,12 @@ void describe_square(const MatrixInfo& a, std::int64_t n, Report& report) {
                                     in_binary_units(a.solve_bytes)));
 }
 
-bool is_png_name(std::string name) {
-  std::transform(name.begin(), name.end(), name.begin(),
-                 [](unsigned char c) { return std::tolower(c); });
-  return name.ends_with(".png");
-}
-
 }  // namespace
 
 Outcome run(const Context& context, const CommonArguments& common, const InfoArguments& arguments,
             Report& report) {
   std::optional<Output> picture;
-  if (arguments.plot) {
-    if (!is_png_name(*arguments.plot)) {
-      refuse(fmt::format("--plot draws a PNG, so its name must end in .png, unlike '{}'",
-                         *arguments.plot));
-    }
-    picture.emplace(context, *arguments.plot, Output::Content::text);
-  }
+  if (arguments.plot) picture.emplace(context, *arguments.plot, Output::Content::text);
   Input input = report.timed(Phase::read, [&] {
     return Input(context, arguments.input,
                  {.format = common.format,

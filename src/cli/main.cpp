@@ -6,6 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/launcher.hpp"
+#include "cli/named_files.hpp"
 #include "cli/signals.hpp"
 #include "cli/watchdog.hpp"
 
@@ -29,6 +30,7 @@ Outcome dispatch(int argc, char** argv, const Watchdog& watchdog, Report& report
           require_connected_ranks();
           const Context context(MPI_COMM_WORLD, common.context);
           report.describe(context);
+          check_files(context, named_files(arguments));
           return run(context, common, command, report);
         }
       },
@@ -85,6 +87,7 @@ int main(int argc, char** argv) {
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   // A write past the file size limit is then an error that can be reported.
   std::signal(SIGXFSZ, SIG_IGN);
+  clean_up_on_fatal_signals();
   std::set_terminate(abort_on_exception);
   watchdog.connect();
   const int code = run_job(argc, argv, watchdog);

@@ -36,7 +36,10 @@ double typical_seconds(int repeats, Report& report, const Run& run) {
 template <class T>
 Workload measure_cg(const Context& context, const BenchArguments& arguments, Input& input,
                     const NetworkModel& network, Report& report) {
-  const auto matrix = reading("the matrix", report, [&] { return input.read_sparse<T>(); });
+  const auto matrix = reading("the matrix", report, [&] {
+    input.require_enough_entries();
+    return input.read_sparse<T>();
+  });
   Solver<T> solver = report.timed(Phase::setup, [&] {
     return Solver<T>(matrix, {.method = Method::cg,
                               .preconditioner = Preconditioner::jacobi,

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "cli/commands.hpp"
 #include "cli/progress.hpp"
 #include "cli/result.hpp"
@@ -11,14 +9,6 @@
 
 namespace foxgrid::cli {
 namespace {
-
-bool is_same_file(const std::string& a, const std::string& b) {
-  std::error_code error;
-  const auto resolved = [&](const std::string& name) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, error), error);
-  };
-  return resolved(a) == resolved(b) && !error;
-}
 
 template <class T>
 class SolveCommand {
@@ -32,7 +22,9 @@ class SolveCommand {
         {arguments_.matrix, arguments_.rhs, arguments_.guess, arguments_.coords, arguments_.fixed});
     if (arguments_.reactions && !arguments_.fixed)
       refuse("--reactions needs --fixed, the supports");
-    check_outputs();
+    const CheckpointOptions& checkpoints = arguments_.checkpoints;
+    if (checkpoints.path.empty() && (checkpoints.resume || checkpoints.every > 0))
+      refuse("--resume and --checkpoint-every need --checkpoint FILE");
     const std::optional<Grid> grid = requested_grid(common_, context_.ranks());
     ResultSink sink(context_, common_, "x", Output::Content::vectors, report_);
     std::optional<Output> history;
@@ -75,40 +67,6 @@ class SolveCommand {
   }
 
  private:
-  void check_outputs() const {
-    using Named = std::pair<std::string, std::optional<std::string>>;
-    const CheckpointOptions& checkpoints = arguments_.checkpoints;
-    std::optional<std::string> checkpoint;
-    if (!checkpoints.path.empty()) checkpoint = checkpoints.path;
-    if (!checkpoint && (checkpoints.resume || checkpoints.every > 0)) {
-      refuse("--resume and --checkpoint-every need --checkpoint FILE");
-    }
-    if (checkpoint == "-") refuse("--checkpoint needs a file, not standard output");
-
-    std::vector<Named> taken{{"-o", common_.output}};
-    if (common_.output)
-      taken.emplace_back("-o", common_.output->substr(0, common_.output->rfind(':')));
-    for (const auto& input : {{arguments_.matrix},
-                              arguments_.rhs,
-                              arguments_.guess,
-                              arguments_.coords,
-                              arguments_.fixed}) {
-      if (input != "-") taken.emplace_back("an input", input);
-    }
-    for (const Named& output : {Named{"--reactions", arguments_.reactions},
-                                {"--history", arguments_.history},
-                                {"--checkpoint", checkpoint}}) {
-      for (const auto& [role, name] : taken) {
-        if (output.second && name && is_same_file(*output.second, *name)) {
-          refuse(fmt::format("{} and {} name the same file", output.first, role));
-        }
-      }
-      taken.push_back(output);
-    }
-    // Fails now, and not after the set-up, if it cannot be written.
-    if (checkpoint) Output{context_, *checkpoint, Output::Content::text};
-  }
-
   // A row for each support: its unknown, and its force in each load case.
   DenseMatrix<double> reaction_table(Solver<T>& solver) {
     std::vector<double> values;

@@ -27,13 +27,19 @@ SystemInput<T>::SystemInput(const Context& context, const CommonArguments& commo
     refuse(fmt::format("the matrix must be square, but {} is {} x {}", arguments.matrix, rows(),
                        matrix_.cols()));
   }
-  if (rhs_) loads_ = read_vectors("the right-hand side", *rhs_);
-  if (arguments.guess) guess_ = read_vectors("the guess", *arguments.guess);
-  if (rhs_) check_guess();
   if (arguments.fixed) read_supports(*arguments.fixed);
+  // A fixed unknown needs no equation.
+  reading("the matrix", report, [&] { matrix_.require_enough_entries(support_count_); });
+  if (rhs_) {
+    Input loads = open_vectors("the right-hand side", *rhs_);
+    loads_ = read_vectors("the right-hand side", loads);
+  }
+  if (arguments.guess) guess_input_ = open_vectors("the guess", *arguments.guess);
+  if (rhs_) read_guess();
   if (arguments.coords) {
     read_coordinates(reading("the coordinates", report, [&] {
-      return Input(context, *arguments.coords, {.finite = true, .if_in_doubt = "table"});
+      return Input(context, *arguments.coords,
+                   {.finite = true, .if_in_doubt = "table", .most_values = 3 * rows()});
     }));
   }
 }
@@ -64,28 +70,43 @@ void SystemInput<T>::describe() const {
 }
 
 template <class T>
-auto SystemInput<T>::read_vectors(const std::string& role, const std::string& name) -> Vectors {
+Input SystemInput<T>::open_vectors(const std::string& role, const std::string& name) {
   Input input = reading(role, report_, [&] {
     return Input(context_, name, {.finite = true, .vector_length = rows()});
   });
   report_.assume(input.notes());
-  return read_vectors(role, name, input);
+  check_length(role, name, input);
+  return input;
 }
 
-// One row of the right length is a column.
 template <class T>
-auto SystemInput<T>::read_vectors(const std::string& role, const std::string& name, Input& input)
-    -> Vectors {
-  const bool is_row = input.rows() == 1 && rows() != 1;
-  const std::int64_t length = is_row ? input.cols() : input.rows();
+void SystemInput<T>::check_length(const std::string& role, const std::string& name,
+                                  const Input& input) const {
+  const std::int64_t length = is_row(input) ? input.cols() : input.rows();
   if (length != rows()) {
     refuse(fmt::format("size mismatch: the matrix has {} rows, but {} {} has {} values{}", rows(),
-                       role, name, length, is_row || input.cols() == 1 ? "" : " in a column"));
+                       role, name, length, columns_of(input) == 1 ? "" : " in a column"));
   }
-  if (input.cols() == 0 && !is_row) refuse(fmt::format("{} {} has no columns", role, name));
-  const Grid grid = is_row ? Grid{1, context_.ranks()} : Grid{context_.ranks(), 1};
+  if (columns_of(input) == 0) refuse(fmt::format("{} {} has no columns", role, name));
+}
+
+template <class T>
+auto SystemInput<T>::read_vectors(const std::string& role, Input& input) -> Vectors {
+  const Grid grid = is_row(input) ? Grid{1, context_.ranks()} : Grid{context_.ranks(), 1};
   const auto read = [&] { return input.read_dense<T>({.grid = grid}).local_values(); };
-  return {reading(role, report_, read), is_row ? 1 : input.cols()};
+  return {reading(role, report_, read), columns_of(input)};
+}
+
+// For when the loads are known, since it must have as many columns.
+template <class T>
+void SystemInput<T>::read_guess() {
+  if (!guess_input_) return;
+  if (columns_of(*guess_input_) != loads_.columns) {
+    refuse(fmt::format("size mismatch: the guess has {}, the right-hand side {}",
+                       counted(columns_of(*guess_input_), "column"), loads_.columns));
+  }
+  guess_ = read_vectors("the guess", *guess_input_);
+  guess_input_.reset();
 }
 
 // A row for each node, or a column.
@@ -96,6 +117,11 @@ void SystemInput<T>::read_coordinates(Input input) {
   if (by_columns && input.rows() > 3) {
     refuse(fmt::format("the coordinates need 1 to 3 columns, but they are {} x {}", input.rows(),
                        input.cols()));
+  }
+  const std::int64_t nodes = by_columns ? input.cols() : input.rows();
+  if (nodes > rows() && rows() > 0) {
+    refuse(fmt::format("size mismatch: the matrix has {} rows, but the coordinates are of {} nodes",
+                       rows(), nodes));
   }
   dimensions_ = static_cast<int>(by_columns ? input.rows() : input.cols());
   const Grid grid = by_columns ? Grid{1, context_.ranks()} : Grid{context_.ranks(), 1};
@@ -110,15 +136,20 @@ void SystemInput<T>::read_coordinates(Input input) {
 
 template <class T>
 void SystemInput<T>::read_supports(const std::string& name) {
+  constexpr std::int64_t most_lines_per_unknown = 16;  // it is listed for each face that it is on
+  Input input = reading("the supports", report_, [&] {
+    return Input(
+        context_, name,
+        {.format = "table", .finite = true, .most_values = 2 * most_lines_per_unknown * rows()});
+  });
+  report_.assume(input.notes());
+  if (input.cols() != 2) {
+    refuse(fmt::format("a line of {} needs an unknown and its value, but has {}", name,
+                       counted(input.cols(), "number")));
+  }
   const DenseMatrix<double> table = reading("the supports", report_, [&] {
-    Input input(context_, name, {.format = "table", .finite = true});
-    report_.assume(input.notes());
     return input.read_dense<double>({.grid = {context_.ranks(), 1}});
   });
-  if (table.cols() != 2) {
-    refuse(fmt::format("a line of {} needs an unknown and its value, but has {}", name,
-                       counted(table.cols(), "number")));
-  }
   support_count_ = table.rows();
   const std::vector<double> values = table.local_values();
   std::int64_t first_bad = table.rows();
@@ -145,9 +176,10 @@ void SystemInput<T>::complete() {
     auto own = reading(role, report_, [&] { return matrix_.companion(Input::Part::rhs); });
     if (own) {
       rhs_ = arguments_.matrix;
-      loads_ = read_vectors(role, "in " + *rhs_, *own);
+      check_length(role, "in " + *rhs_, *own);
+      loads_ = read_vectors(role, *own);
     }
-    check_guess();
+    read_guess();
   }
   if (!arguments_.coords) {
     auto own = reading("the coordinates", report_,
@@ -163,13 +195,6 @@ void SystemInput<T>::complete() {
     guess_.values = DenseMatrix<T>(context_, rows(), load_cases(), layout).local_values();
   }
   if (!rhs_) loads_.values.assign(guess_.values.size(), 1);
-}
-
-template <class T>
-void SystemInput<T>::check_guess() const {
-  if (!arguments_.guess || guess_.columns == loads_.columns) return;
-  refuse(fmt::format("size mismatch: the guess has {}, the right-hand side {}",
-                     counted(guess_.columns, "column"), loads_.columns));
 }
 
 template class SystemInput<float>;

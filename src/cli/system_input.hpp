@@ -14,7 +14,7 @@ namespace foxgrid::cli {
 template <class T>
 class SystemInput {
  public:
-  // Opens the matrix and reads --rhs and --guess, so that a mismatch shows before the long read.
+  // Opens the matrix and the other files, so that a mismatch shows before the long read.
   SystemInput(const Context& context, const CommonArguments& common,
               const SolveArguments& arguments, Report& report);
 
@@ -46,12 +46,19 @@ class SystemInput {
     std::int64_t columns = 1;
   };
 
-  Vectors read_vectors(const std::string& role, const std::string& name);
-  Vectors read_vectors(const std::string& role, const std::string& name, Input& input);
+  // One row of the right length is a column.
+  [[nodiscard]] bool is_row(const Input& input) const { return input.rows() == 1 && rows() != 1; }
+  [[nodiscard]] std::int64_t columns_of(const Input& input) const {
+    return is_row(input) ? 1 : input.cols();
+  }
+
+  Input open_vectors(const std::string& role, const std::string& name);
+  void check_length(const std::string& role, const std::string& name, const Input& input) const;
+  Vectors read_vectors(const std::string& role, Input& input);
+  void read_guess();
   void read_coordinates(Input input);
   void read_supports(const std::string& name);
   void complete();
-  void check_guess() const;
 
   const Context& context_;
   const SolveArguments& arguments_;
@@ -59,6 +66,7 @@ class SystemInput {
   Input matrix_;
   std::optional<std::string> rhs_;
   Vectors loads_;
+  std::optional<Input> guess_input_;  // until it is read
   Vectors guess_;
   std::vector<double> coordinates_;
   int dimensions_ = 0;

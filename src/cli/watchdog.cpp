@@ -11,6 +11,7 @@
 
 #include "cli/launcher.hpp"
 #include "cli/report.hpp"
+#include "foxgrid/job_files.hpp"
 
 namespace foxgrid::cli {
 namespace {
@@ -30,9 +31,14 @@ std::optional<double> watchdog_setting() {
 }
 
 // The launcher ends the other ranks when it sees this one fail.
+[[noreturn]] void leave_at_once() {
+  remove_unfinished_files();
+  std::_Exit(static_cast<int>(Exit::machine));
+}
+
 [[noreturn]] void end_this_rank(const std::string& message) {
   std::fprintf(stderr, "foxgrid: error: %s\n", message.c_str());
-  std::_Exit(static_cast<int>(Exit::machine));
+  leave_at_once();
 }
 
 // Sends `own` to one rank, and returns what another has sent.
@@ -69,8 +75,9 @@ void warn_of_unwatched_ranks(bool hears_previous, int previous) {
 
 void abort_job(const std::string& message) {
   std::fprintf(stderr, "foxgrid: error: %s\n", message.c_str());
+  remove_unfinished_files();
   MPI_Abort(MPI_COMM_WORLD, static_cast<int>(Exit::machine));
-  std::_Exit(static_cast<int>(Exit::machine));
+  leave_at_once();
 }
 
 Watchdog::Watchdog() : seconds_(watchdog_setting().value_or(default_silence_seconds)) {
@@ -165,7 +172,7 @@ void Watchdog::watch(bool has_heard) {
       // For a launcher that leaves the other ranks running. One that does not gets to act first.
       socket_->send(Heartbeat::job_failed);
       std::this_thread::sleep_for(std::chrono::seconds(2));
-      std::_Exit(static_cast<int>(Exit::machine));
+      leave_at_once();
     }
     if (is_watching() && silence >= seconds_) {
       socket_->send(Heartbeat::job_failed);

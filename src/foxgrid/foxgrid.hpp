@@ -8,6 +8,7 @@
 #include "foxgrid/error.hpp"
 #include "foxgrid/gemm.hpp"
 #include "foxgrid/io.hpp"
+#include "foxgrid/job_files.hpp"
 #include "foxgrid/matrix_files.hpp"
 #include "foxgrid/output.hpp"
 #include "foxgrid/primitives.hpp"

@@ -21,8 +21,11 @@ struct InputOptions {
   bool system = false;          // a table of n + 1 rows and n columns is A, and then b
   // The format to take for a plain text that could be two things, which is otherwise refused.
   std::string if_in_doubt = {};
-  // Says that the file holds vectors of this length. Each must then fit the precision by itself.
+  // Says that the file holds vectors of this length. Each must then fit the precision by itself,
+  // and a file whose vectors are far longer may be refused before its end.
   std::int64_t vector_length = 0;
+  // If it is positive, a file with far more values than this may be refused before its end.
+  std::int64_t most_values = 0;
 };
 
 // A matrix that has been opened, and can be read once. All calls that read are collective.
@@ -46,6 +49,10 @@ class Input {
   [[nodiscard]] std::string format() const;
   // What was assumed about the file, a sentence each, for the user to see.
   [[nodiscard]] std::vector<std::string> notes() const;
+
+  // Collective. For before the read of a system's matrix. Refuses a sparse file with so few entries
+  // that more than `spare_rows` of its rows must be empty, without taking memory for those rows.
+  void require_enough_entries(std::int64_t spare_rows = 0);
 
   template <class T>
   [[nodiscard]] SparseMatrix<T> read_sparse();

@@ -5,11 +5,14 @@ target_sources(foxgrid PRIVATE
   checkpoint_file.cpp
   decimal.cpp
   entry_source.cpp
+  file_conflicts.cpp
+  file_lock.cpp
   formats.cpp
   generators.cpp
   hdf5.cpp
   hdf5_array.cpp
   hdf5_dataset.cpp
+  hdf5_objects.cpp
   hdf5_writer.cpp
   input_file.cpp
   item_types.cpp
@@ -17,6 +20,7 @@ target_sources(foxgrid PRIVATE
   mesh_matrices.cpp
   npy.cpp
   number_lines.cpp
+  process_tag.cpp
   row_collector.cpp
   spool.cpp
   staged_file.cpp
@@ -25,7 +29,8 @@ target_sources(foxgrid PRIVATE
   text_rounds.cpp
   text_sink.cpp
   text_stream.cpp
-  tokens.cpp)
+  tokens.cpp
+  unfinished_file.cpp)
 
 add_subdirectory(binary)
 add_subdirectory(text)

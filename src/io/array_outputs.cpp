@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "io/decimal.hpp"
+#include "io/file_conflicts.hpp"
 #include "io/item_types.hpp"
 #include "io/write/headers.hpp"
 
@@ -16,14 +17,6 @@ std::string resolved(const std::string& path) {
   std::error_code error;
   const fs::path whole = fs::weakly_canonical(fs::absolute(follow_links(path), error), error);
   return error || path == "-" ? path : whole.string();
-}
-
-bool collide(const Hdf5Target& a, const Hdf5Target& b) {
-  if (resolved(a.path) != resolved(b.path)) return false;
-  const auto dataset = [](const Hdf5Target& t) {
-    return (fs::path("/") / t.dataset).lexically_normal();
-  };
-  return !a.keeps_other_objects || !b.keeps_other_objects || dataset(a) == dataset(b);
 }
 
 // PETSc has only doubles. `first` is the items' position in the file.
@@ -56,20 +49,22 @@ ArrayOutputs::ArrayOutputs(const Communicator& comm, const std::vector<std::stri
   }
   agree(comm, [&] {
     if (comm.rank() != 0) return;
-    for (int i = 0; i < size(); ++i) {
-      for (int j = 0; j < i; ++j) {
-        if (!collide(outputs_[j].target.file, outputs_[i].target.file)) continue;
-        throw bad_input("the outputs {} and {} would overwrite each other", names[j], names[i]);
-      }
-      check_writable(outputs_[i].target);
-    }
+    std::vector<FileUse> uses;
+    uses.reserve(names.size());
+    for (const std::string& name : names)
+      uses.push_back({FileUse::Kind::result, "the output", name});
+    refuse_conflicts(uses);
+    for (const Output& output : outputs_) check_writable(output.target);
   });
 }
 
+// A .npy file has its count in a header of fixed length, so one rank can let it grow. Several need
+// its final size before they open it.
 bool ArrayOutputs::needs_counts() const {
-  return std::any_of(outputs_.begin(), outputs_.end(), [](const Output& output) {
+  return std::any_of(outputs_.begin(), outputs_.end(), [&](const Output& output) {
     using enum OutputFormat;
-    return output.target.is(hdf5) || output.target.is(market) || output.target.is(petsc);
+    return output.target.is(hdf5) || output.target.is(market) || output.target.is(petsc) ||
+           (output.target.is(npy) && comm_.size() > 1);
   });
 }
 
@@ -77,23 +72,20 @@ void ArrayOutputs::start(ItemType type, const std::vector<std::int64_t>& counts,
                          const Attributes& attributes) {
   type_ = type;
   const auto count_of = [&](int i) { return counts.empty() ? 0 : counts[i]; };
-  agree(comm_, [&] {
-    for (int i = 0; i < size() && comm_.rank() == 0; ++i) {
-      if (!is_sequential(i)) lay_out(outputs_[i], count_of(i), attributes);
-    }
-  });
   for (int i = 0; i < size(); ++i) {
     Output& output = outputs_[i];
-    const std::string& name = output.target.file.path;
     if (is_sequential(i)) {
-      output.text.emplace(comm_, name, header_of(output.target, count_of(i)));
-      continue;
+      output.text.emplace(comm_, output.target.file.path, header_of(output.target, count_of(i)));
+    } else {
+      lay_out(output, count_of(i), attributes);
     }
-    std::string path = output.staged != nullptr ? fs::absolute(output.staged->path()) : "";
-    comm_.broadcast(path, 0);
-    comm_.broadcast(output.offset, 0);
-    agree(comm_, [&] { output.file.emplace(RangeFile::Writable{path, name}); });
   }
+  // Datasets may share a file, which no rank may open before all of them are laid out.
+  agree(comm_, [&] {
+    for (Output& output : outputs_) {
+      if (output.staging != nullptr) output.file.emplace(output.staging->writable());
+    }
+  });
 }
 
 std::string ArrayOutputs::header_of(const Target& target, std::int64_t count) const {
@@ -105,13 +97,20 @@ std::string ArrayOutputs::header_of(const Target& target, std::int64_t count) co
 
 void ArrayOutputs::lay_out(Output& output, std::int64_t count, const Attributes& attributes) {
   const Target& target = output.target;
-  output.staged = &staged_.try_emplace(resolved(target.file.path), target.file.path).first->second;
-  if (target.is(OutputFormat::hdf5)) {
-    output.offset = lay_out_hdf5(*output.staged, target.file, type_, count, 1, attributes);
-  } else {
+  std::string key = comm_.rank() == 0 ? resolved(target.file.path) : "";
+  comm_.broadcast(key, 0);
+  output.staging = &stagings_.try_emplace(key, comm_, target.file.path).first->second;
+  output.staging->lay_out([&](StagedFile& staged) {
+    if (target.is(OutputFormat::hdf5)) {
+      output.offset = lay_out_hdf5(staged, target.file, type_, count, 1, attributes);
+      return;
+    }
+    const std::int64_t item_bytes =
+        target.is(OutputFormat::petsc) ? PetscHeader::reals.bytes() : bytes_of(type_);
     output.offset = std::ssize(header_of(target, count));
-    output.staged->reserve(output.offset + count * bytes_of(type_));
-  }
+    staged.resize(output.offset + count * item_bytes);
+  });
+  comm_.broadcast(output.offset, 0);
 }
 
 void ArrayOutputs::write(int output, std::int64_t first, std::span<const std::byte> items) {
@@ -148,9 +147,16 @@ void ArrayOutputs::commit() {
   for (Output& output : outputs_) {
     if (output.text) output.text->commit();
   }
-  agree(comm_, [&] {
-    for (auto& entry : staged_) entry.second.commit();
-  });
+  // A file that cannot be added to keeps its result elsewhere, and must not cost the others theirs.
+  std::string failures;
+  for (auto& entry : stagings_) {
+    try {
+      entry.second.commit();
+    } catch (const AgreedFailure& failure) {
+      failures.append(failures.empty() ? "" : "; ").append(failure.what());
+    }
+  }
+  if (!failures.empty()) throw AgreedFailure({Blame::machine, failures});
 }
 
 }  // namespace foxgrid::detail

@@ -38,7 +38,7 @@ class ArrayOutputs {
   struct Output {
     Target target;
     std::optional<JointText> text;
-    StagedFile* staged = nullptr;  // on rank 0
+    JointStaging* staging = nullptr;
     std::optional<RangeFile> file;
     std::int64_t offset = 0;  // of the first item in the file
     std::int64_t own_count = 0;
@@ -49,7 +49,7 @@ class ArrayOutputs {
 
   const Communicator& comm_;
   ItemType type_ = ItemType::u8;
-  std::map<std::string, StagedFile> staged_;  // the binary files, by their resolved paths
+  std::map<std::string, JointStaging> stagings_;  // the binary files, by their resolved paths
   std::deque<Output> outputs_;
 };
 

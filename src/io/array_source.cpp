@@ -54,7 +54,13 @@ std::unique_ptr<ArraySource> open_hdf5_object(Runtime& runtime, const std::strin
 
 std::unique_ptr<ArraySource> open_array_file(Runtime& runtime, const std::string& name,
                                              const std::string& format,
-                                             std::optional<ItemType> type) {
+                                             std::optional<ItemType> type, SizeLimit limit) {
+  const InputOptions options{.format = format, .most_values = limit.most_values};
+  const auto read_matrix = [&](const std::unique_ptr<Source>& source) {
+    const Shape shape = source->shape();
+    agree(runtime.comm(), [&] { limit.check_sides(display_name(name), shape.rows, shape.cols); });
+    return open_matrix_array(runtime, *source, display_name(name));
+  };
   const Communicator& comm = runtime.comm();
   if (const std::optional<Hdf5Target> object = hdf5_object_named(name)) {
     return open_hdf5_object(runtime, name, *object);
@@ -62,9 +68,9 @@ std::unique_ptr<ArraySource> open_array_file(Runtime& runtime, const std::string
   std::error_code error;
   if (comm.any(comm.rank() == 0 && name != "-" && !std::filesystem::exists(name, error))) {
     // It may name a part, as FILE.mat:x does.
-    return open_matrix_array(runtime, *open_source(runtime, name, {.format = format}), name);
+    return read_matrix(open_source(runtime, name, options));
   }
-  PeekedFile file{name, nullptr};
+  PeekedFile file{name, nullptr, limit};
   ArrayReader reader = ArrayReader::text;
   agree(comm, [&] {
     if (comm.rank() != 0) return;
@@ -81,21 +87,21 @@ std::unique_ptr<ArraySource> open_array_file(Runtime& runtime, const std::string
   if (reader != ArrayReader::matrix) {
     return open_text_array(comm, std::move(file), reader == ArrayReader::market, type);
   }
-  const std::unique_ptr<Source> source =
-      open_file(runtime, {display_name(name), "", std::move(file.stream)}, {.format = format});
-  return open_matrix_array(runtime, *source, display_name(name));
+  return read_matrix(open_file(runtime, {display_name(name), "", std::move(file.stream)}, options));
 }
 
 }  // namespace
 
 std::unique_ptr<ArraySource> open_array(Runtime& runtime, const std::string& name,
-                                        const std::string& format, const std::string& type) {
+                                        const std::string& format, const std::string& type,
+                                        SizeLimit limit) {
   const std::string known_format = format == "text" ? "table" : format;
   check_format(known_format);
   std::optional<ItemType> wanted;
   if (type != "auto") wanted = chosen_type(type);
-  auto source = name.starts_with("gen:") ? open_array_generator(runtime.comm(), name)
-                                         : open_array_file(runtime, name, known_format, wanted);
+  auto source = name.starts_with("gen:")
+                    ? open_array_generator(runtime.comm(), name)
+                    : open_array_file(runtime, name, known_format, wanted, limit);
   if (wanted && source->shape().type != wanted) {
     throw refusal("{} holds {}, not {}; only a text's type can be chosen", display_name(name),
                   name_of(source->shape().type), type);

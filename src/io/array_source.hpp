@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "io/size_limit.hpp"
 #include "io/text_stream.hpp"
 #include "kernels/builtins.hpp"
 #include "mpi/agreement.hpp"
@@ -62,12 +63,14 @@ class ArraySource {
 
 // Collective, as all that follow are. `format` and `type` are as in ArrayFileOptions.
 std::unique_ptr<ArraySource> open_array(Runtime& runtime, const std::string& name,
-                                        const std::string& format, const std::string& type);
+                                        const std::string& format, const std::string& type,
+                                        SizeLimit limit = {});
 
 // A file whose start rank 0 has looked at.
 struct PeekedFile {
   std::string path;
   std::unique_ptr<TextStream> stream;  // on rank 0
+  SizeLimit limit = {};
 };
 
 std::unique_ptr<ArraySource> open_array_generator(const Communicator& comm,

@@ -82,7 +82,8 @@ RangeFile::RangeFile(Temporary) {
 }
 
 RangeFile::RangeFile(const Writable& file)
-    : name_(file.name), descriptor_(open(file.path.c_str(), O_WRONLY | O_CLOEXEC)) {
+    : name_(file.name),
+      descriptor_(open(file.path.c_str(), O_WRONLY | O_CLOEXEC | (file.is_shared ? O_DSYNC : 0))) {
   if (descriptor_ >= 0) return;
   if (errno != ENOENT) throw write_failure(name_);
   throw machine_failure("cannot write {}: its folder is not on a file system that all ranks share",

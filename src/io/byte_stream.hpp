@@ -49,6 +49,9 @@ class RangeFile {
   struct Writable {
     std::string path;  // it must exist
     std::string name;  // for messages
+    // Whether other ranks write it too. An NFS client may otherwise send whole pages, over the
+    // bytes that another node has put into them; it sends a synchronous write as it is.
+    bool is_shared = false;
   };
 
   explicit RangeFile(const std::string& path);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "io/file_lock.hpp"
 #include "io/write/joint_files.hpp"
 
 namespace foxgrid::detail {
@@ -110,9 +111,46 @@ std::string checked_header(const CheckpointFile& expected) {
   return header;
 }
 
+std::shared_ptr<const FileLock> lock_checkpoint(const std::string& path) {
+  // Time for a job that has just been killed to disappear.
+  constexpr std::chrono::seconds patience{1};
+  try {
+    return std::make_shared<const FileLock>(path, patience);
+  } catch (const LockIsBusy& busy) {
+    throw bad_input(
+        "the checkpoint {} is in use by another job ({}); give each job a checkpoint of its own",
+        path, busy.what());
+  }
+}
+
+// Collective.
+void require_lock(const CheckpointFile& file) {
+  agree(file.comm, [&] {
+    if (!file.lock || file.lock->is_held()) return;
+    throw machine_failure(
+        "cannot write {}: another job has taken the checkpoint over, or its lock was removed",
+        file.path);
+  });
+}
+
 }  // namespace
 
+void check_checkpoint_path(const std::string& path) {
+  const std::shared_ptr<const FileLock> lock = lock_checkpoint(path);
+  const StagedFile trial(path, Staging::one_name);
+}
+
+std::shared_ptr<const FileLock> claim_checkpoint(const Communicator& comm,
+                                                 const std::string& path) {
+  std::shared_ptr<const FileLock> lock;
+  agree(comm, [&] {
+    if (comm.rank() == 0) lock = lock_checkpoint(path);
+  });
+  return lock;
+}
+
 void CheckpointFile::write(const std::vector<std::uint64_t>& scalars, const Part& fill) const {
+  require_lock(*this);
   std::string header = std::string(sizeof(CheckpointStart), '\0') + padded_settings(*this);
   CheckpointStart start{.fingerprint = fingerprint,
                         .settings_bytes = header.size() - sizeof(CheckpointStart),
@@ -122,7 +160,7 @@ void CheckpointFile::write(const std::vector<std::uint64_t>& scalars, const Part
 
   JointFile file(
       comm, path,
-      [&](StagedFile& staged) { staged.reserve(std::ssize(header) + vector_bytes(*this)); },
+      [&](StagedFile& staged) { staged.resize(std::ssize(header) + vector_bytes(*this)); },
       Staging::one_name);
   start.vectors_sum =
       move_vectors(*this, std::ssize(header), [&](std::int64_t v, std::int64_t offset, auto room) {
@@ -135,6 +173,7 @@ void CheckpointFile::write(const std::vector<std::uint64_t>& scalars, const Part
   agree(comm, [&] {
     if (comm.rank() == 0) file.write(header, 0);
   });
+  require_lock(*this);
   file.commit();
 }
 

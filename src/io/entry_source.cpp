@@ -1,5 +1,6 @@
 #include "io/entry_source.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "io/row_collector.hpp"
@@ -81,6 +82,25 @@ void EntrySource::for_each_entry(const Take& take) const {
     if (mirror == Symmetry::general || entry.row == entry.col) continue;
     take(entry.col, entry.row, mirror == Symmetry::skew ? -entry.value : entry.value);
   }
+}
+
+std::optional<std::int64_t> EntrySource::most_entries() const {
+  if (!shape().sparse) return std::nullopt;
+  return stored_entries() * (mirror_ == Symmetry::general ? 1 : 2);
+}
+
+std::optional<std::int64_t> EntrySource::find_empty_row() {
+  const std::int64_t rows = std::min(shape().rows, std::int64_t{1} << 20);
+  std::vector<int> has_entry;
+  agree(comm(), [&] { has_entry.resize(rows); });
+  while (advance()) {
+    for_each_entry([&](std::int64_t row, std::int64_t /*col*/, double /*value*/) {
+      if (row < rows) has_entry[row] = 1;
+    });
+  }
+  comm().reduce(std::span(has_entry), MPI_MAX);
+  const std::int64_t row = std::find(has_entry.begin(), has_entry.end(), 0) - has_entry.begin();
+  return row < rows ? std::optional(row) : std::nullopt;
 }
 
 Csr<double> EntrySource::read_rows(const Split& rows) {

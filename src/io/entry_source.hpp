@@ -33,6 +33,8 @@ class EntrySource : public Source {
 
   Csr<double> read_rows(const Split& rows) final;
   void read_block(const BlockCyclic& layout, const ColumnSink& sink) final;
+  [[nodiscard]] std::optional<std::int64_t> most_entries() const final;
+  std::optional<std::int64_t> find_empty_row() final;
 
  protected:
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
@@ -53,6 +55,8 @@ class EntrySource : public Source {
  private:
   static constexpr std::int64_t no_line = std::numeric_limits<std::int64_t>::max();
 
+  // How many a sparse file stores, or a bound on that.
+  [[nodiscard]] virtual std::int64_t stored_entries() const = 0;
   // Collective. This rank's entries of the next round, which come after those of the lower ranks
   // in the file. Empty on all ranks at the end.
   virtual std::optional<std::vector<Entry>> next_round() = 0;

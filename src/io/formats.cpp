@@ -1,7 +1,6 @@
 // Finds a file's format, and hands it to the reader.
 #include <algorithm>
 #include <array>
-#include <filesystem>
 
 #include "io/binary/binary.hpp"
 #include "io/tar_reader.hpp"
@@ -89,18 +88,9 @@ std::string format_of(const InputFile& file, const std::string& named) {
   return named;
 }
 
-// A name that is no file may be FILE:object.
 InputFile open_named(const std::string& name) {
-  std::error_code error;
-  if (name != "-" && !std::filesystem::exists(name, error)) {
-    for (auto colon = name.find(':'); colon != std::string::npos;
-         colon = name.find(':', colon + 1)) {
-      const std::string path = name.substr(0, colon);
-      if (!std::filesystem::is_regular_file(path, error)) continue;
-      return {path, name.substr(colon + 1), std::make_unique<TextStream>(path)};
-    }
-  }
-  return {display_name(name), "", std::make_unique<TextStream>(name)};
+  const InputName parts = split_input_name(name);
+  return {display_name(parts.path), parts.object, std::make_unique<TextStream>(parts.path)};
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include "dense/redistribute.hpp"
 #include "io/hdf5.hpp"
 #include "io/item_types.hpp"
-#include "io/staged_file.hpp"
+#include "io/write/joint_files.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -102,21 +102,15 @@ void write_hdf5(Runtime& runtime, GridView<const T> matrix, const Hdf5Target& ta
     matrix = copy.emplace(redistributed(runtime, matrix, false, blocks)).read();
   }
   const h5::Silence silence;
-  std::optional<StagedFile> staged;
-  std::string path;
   try {
-    agree(comm, [&] {
-      if (comm.rank() != 0) return;
-      path = staged.emplace(target.path).path();
-      lay_out_hdf5(*staged, target, real_type<T>, layout.rows.size, layout.cols.size, attributes);
+    JointStaging staging(comm, target.path);
+    staging.lay_out([&](StagedFile& staged) {
+      lay_out_hdf5(staged, target, real_type<T>, layout.rows.size, layout.cols.size, attributes);
     });
-    comm.broadcast(path, 0);
     if (layout.rows.size > 0 && layout.cols.size > 0) {
-      write_blocks(runtime, matrix, path, target.dataset, band);
+      write_blocks(runtime, matrix, staging.writable().path, target.dataset, band);
     }
-    agree(comm, [&] {
-      if (staged) staged->commit();
-    });
+    staging.commit();
   } catch (const AgreedFailure& failure) {
     if (std::string_view(failure.what()).find(target.path) != std::string_view::npos) throw;
     throw AgreedFailure(machine_failure("cannot write {}: {}", target.path, failure.what()));

@@ -4,11 +4,22 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "io/staged_file.hpp"
 #include "mpi/agreement.hpp"
 
 namespace foxgrid::detail {
+
+InputName split_input_name(const std::string& name) {
+  std::error_code error;
+  if (name == "-" || std::filesystem::exists(name, error)) return {name, ""};
+  for (auto colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
+    const std::string path = name.substr(0, colon);
+    if (std::filesystem::is_regular_file(path, error)) return {path, name.substr(colon + 1)};
+  }
+  return {name, ""};
+}
 
 SeekableFile::SeekableFile(const Communicator& comm, InputFile file)
     : name_(file.name), path_(file.name) {
@@ -32,6 +43,7 @@ void SeekableFile::copy(TextStream& stream) {
   path_ = folder + "/foxgrid-XXXXXX";
   const int descriptor = mkostemp(path_.data(), O_CLOEXEC);
   if (descriptor < 0) throw write_failure(name);
+  unfinished_.emplace(path_);
   close(descriptor);
   try {
     const RangeFile to(RangeFile::Writable{path_, name});

@@ -3,12 +3,22 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "io/text_stream.hpp"
+#include "io/unfinished_file.hpp"
 #include "mpi/communicator.hpp"
 
 namespace foxgrid::detail {
+
+struct InputName {
+  std::string path;
+  std::string object;  // empty for the whole file
+};
+
+// For one rank. A name that is no file may be FILE:object.
+InputName split_input_name(const std::string& name);
 
 struct InputFile {
   std::string name;    // for messages; the path too, where stream->plain_size() has a value
@@ -41,6 +51,7 @@ class SeekableFile {
   std::int64_t size_ = 0;
   bool is_shared_ = false;
   bool owns_copy_ = false;
+  std::optional<UnfinishedFile> unfinished_;
 };
 
 }  // namespace foxgrid::detail

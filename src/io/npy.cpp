@@ -63,7 +63,9 @@ class NpyArray final : public ArraySource {
   NpyArray(const Communicator& comm, PeekedFile file)
       : comm_(comm), name_(display_name(file.path)) {
     agree(comm, [&] {
-      if (file.stream) layout_ = read_layout(*file.stream, name_);
+      if (!file.stream) return;
+      layout_ = read_layout(*file.stream, name_);
+      file.limit.check_count(name_, static_cast<double>(layout_.shape.count));
     });
     comm.broadcast(layout_, 0);
     if (layout_.file_size < 0 || comm.any(file_.emplace(file.path).size() != layout_.file_size)) {
@@ -92,7 +94,8 @@ class NpyArray final : public ArraySource {
     constexpr std::int64_t round_bytes = std::int64_t{4} << 20;
     spool_.emplace(comm_, bytes_of(shape().type));
     std::int64_t total = 0;
-    for (std::int64_t got = round_bytes; got == round_bytes; total += got) {
+    const std::int64_t declared = shape().count * bytes_of(shape().type);
+    for (std::int64_t got = round_bytes; got == round_bytes && total <= declared; total += got) {
       std::string bytes;
       agree(comm_, [&] {
         if (stream != nullptr) bytes = stream->bytes(round_bytes);

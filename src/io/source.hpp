@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,7 +27,7 @@ struct Shape {
 // Takes a local column's index and its values. It may throw, and must not communicate.
 using ColumnSink = std::function<void(std::int64_t, std::span<const double>)>;
 
-// Only one read may be made. Both are collective.
+// Only one read may be made. All are collective.
 class Source {
  public:
   virtual ~Source() = default;
@@ -39,6 +40,11 @@ class Source {
   virtual Csr<double> read_rows(const Split& rows) = 0;
   // This rank's part of a dense layout.
   virtual void read_block(const BlockCyclic& layout, const ColumnSink& sink) = 0;
+  // A bound on the entries of a sparse file, mirrored ones included. The same on all ranks.
+  [[nodiscard]] virtual std::optional<std::int64_t> most_entries() const { return std::nullopt; }
+  // A read, for a source that has that bound. It keeps no entry, and returns the first row that has
+  // none, if that is among the first million.
+  virtual std::optional<std::int64_t> find_empty_row() { return std::nullopt; }
   // Collective. Null if the file has no such part. It is asked for after the read, and may outlive
   // this source.
   virtual std::unique_ptr<Source> companion(Input::Part /*part*/) { return nullptr; }

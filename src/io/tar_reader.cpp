@@ -160,6 +160,12 @@ class ArchiveSource final : public Source {
   [[nodiscard]] std::string format() const override { return "tar"; }
   [[nodiscard]] std::vector<std::string> notes() const override { return matrix_->notes(); }
 
+  [[nodiscard]] std::optional<std::int64_t> most_entries() const override {
+    return matrix_->most_entries();
+  }
+
+  std::optional<std::int64_t> find_empty_row() override { return matrix_->find_empty_row(); }
+
   Csr<double> read_rows(const Split& rows) override {
     Csr<double> csr = matrix_->read_rows(rows);
     finish();

@@ -42,6 +42,7 @@ class TextArray final : public ArraySource {
         }
       });
       spool_numbers();
+      check_count_so_far(file.limit);
     }
     check_whole(parser);
     type_ = type ? *type : needed_type(parser.seen());
@@ -91,6 +92,15 @@ class TextArray final : public ArraySource {
   void spool_numbers() {
     spool_.append(std::as_bytes(std::span(numbers_)));
     numbers_.clear();
+  }
+
+  // Collective.
+  void check_count_so_far(const SizeLimit& limit) const {
+    const std::int64_t declared = preamble_.declared_count;
+    if (declared >= 0 && spool_.count() > declared + SizeLimit::slack) {
+      throw refusal("{}: {} values are declared, but it holds far more", name_, declared);
+    }
+    agree(comm_, [&] { limit.check_count(name_, static_cast<double>(spool_.count())); });
   }
 
   // Collective.

@@ -16,6 +16,9 @@ class TextSink {
  public:
   explicit TextSink(const std::string& path);
 
+  // Empty for standard output.
+  [[nodiscard]] std::string staged_path() const { return staged_ ? staged_->path() : ""; }
+
   void write(std::string_view text);
   // Ends the text, so that a commit has only the renaming left.
   void finish();

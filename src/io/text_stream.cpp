@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/tokens.hpp"
 #include "kernels/failure.hpp"
 
 namespace foxgrid::detail {
@@ -54,7 +55,39 @@ std::string TextStream::lines(std::int64_t bytes) {
   std::string text(end == std::string_view::npos ? peek() : peek().substr(0, end + 1));
   start_ += text.size();
   offset_ += std::ssize(text);
+  count_filler(text);
   return text;
+}
+
+// Looks only at the two ends of a piece, as one is too short to hold a whole run over the limit.
+void TextStream::count_filler(std::string_view lines) {
+  const auto is_filler = [](std::string_view line) {
+    const auto* mark = std::find_if(line.begin(), line.end(),
+                                    [](char c) { return !is_blank(c) && c != ',' && c != ';'; });
+    return mark == line.end() || *mark == '%' || *mark == '#';
+  };
+  const auto add = [&](std::string_view line) {
+    filler_bytes_ += std::ssize(line);
+    if (++filler_lines_ <= most_filler_lines && filler_bytes_ <= most_filler_bytes) return;
+    throw bad_input(
+        "{} has more than {} lines or {} MiB of blank lines and comments in a row; remove them",
+        name_, most_filler_lines, most_filler_bytes >> 20);
+  };
+  while (!lines.empty()) {
+    const std::string_view line =
+        lines.substr(0, std::min(lines.find(newline_), lines.size() - 1) + 1);
+    if (!is_filler(line)) break;
+    add(line);
+    lines.remove_prefix(line.size());
+  }
+  if (lines.empty()) return;
+  filler_lines_ = filler_bytes_ = 0;
+  while (lines.size() > 1) {
+    const std::string_view line = lines.substr(lines.rfind(newline_, lines.size() - 2) + 1);
+    if (!is_filler(line)) break;
+    add(line);
+    lines.remove_suffix(line.size());
+  }
 }
 
 std::string TextStream::words(std::int64_t bytes, std::string_view separators) {

@@ -15,6 +15,10 @@ inline constexpr std::int64_t longest_line = std::int64_t{64} << 20;
 // A line that is shorter than this is never cut.
 inline constexpr std::int64_t long_line = std::int64_t{64} << 10;
 
+// The most blank lines and comments that may follow one another. A small gzip can hold billions.
+inline constexpr std::int64_t most_filler_lines = std::int64_t{1} << 23;
+inline constexpr std::int64_t most_filler_bytes = 2 * longest_line;
+
 // One rank's way through a text, in whole lines. A byte order mark is dropped, and UTF-16 becomes
 // ASCII. Lines end in LF, or in CR if the first one does; a CR before an LF stays in the line.
 class TextStream {
@@ -49,6 +53,7 @@ class TextStream {
  private:
   bool refill();
   void narrow_utf16(std::size_t from);
+  void count_filler(std::string_view lines);
 
   std::string name_;
   ByteStream bytes_;
@@ -56,6 +61,9 @@ class TextStream {
   std::size_t start_ = 0;
   std::int64_t offset_ = 0;
   char newline_ = '\n';
+  // Of the blank lines and comments since the last other line.
+  std::int64_t filler_lines_ = 0;
+  std::int64_t filler_bytes_ = 0;
   std::optional<int> utf16_low_byte_;
 };
 

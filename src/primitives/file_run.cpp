@@ -58,9 +58,9 @@ FileRun::FileRun(Runtime& runtime, const std::string& input,
 }
 
 std::unique_ptr<ArraySource> FileRun::open(const std::string& name, const std::string& format,
-                                           const std::string& type) {
+                                           const std::string& type, SizeLimit limit) {
   const CostTimer timer(comm_, result_.read);
-  std::unique_ptr<ArraySource> source = open_array(runtime_, name, format, type);
+  std::unique_ptr<ArraySource> source = open_array(runtime_, name, format, type, limit);
   if (!source->note().empty()) result_.notes.push_back(source->note());
   return source;
 }

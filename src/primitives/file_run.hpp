@@ -29,7 +29,7 @@ class FileRun {
   [[nodiscard]] const Communicator& comm() const { return comm_; }
 
   std::unique_ptr<ArraySource> open(const std::string& name, const std::string& format,
-                                    const std::string& type);
+                                    const std::string& type, SizeLimit limit = {});
   // Reads each batch into `items`, and calls `body`. This is one of `passes` over the input.
   void pass(int passes, std::byte* items, const std::function<void(const Batch&)>& body);
 

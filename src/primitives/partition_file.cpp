@@ -50,7 +50,7 @@ class Flags {
  public:
   Flags(const Runtime& runtime, FileRun& run, const std::string& name)
       : rank_(runtime.comm().rank()),
-        source_(run.open(name, "auto", "auto")),
+        source_(run.open(name, "auto", "auto", {.most_values = run.shape().count})),
         bytes_(runtime, run.per_rank()) {
     const ArrayShape shape = source_->shape();
     if (shape.count != run.shape().count) {

@@ -1,7 +1,5 @@
 #include "solvers/checkpoint.hpp"
 
-#include "io/staged_file.hpp"
-
 namespace foxgrid::detail {
 namespace {
 
@@ -71,7 +69,7 @@ void check_checkpoint_options(const Communicator& comm, const CheckpointOptions&
   if (method == Method::cholesky)
     throw refusal("cholesky does not iterate, so it has no checkpoint");
   agree(comm, [&] {
-    if (comm.rank() == 0) StagedFile{options.path, Staging::one_name};
+    if (comm.rank() == 0) check_checkpoint_path(options.path);
   });
 }
 

@@ -31,7 +31,14 @@ std::string_view binary_format_of(std::string_view start) {
 
 std::unique_ptr<Source> open_binary(Runtime& runtime, std::string_view format, InputFile file,
                                     const InputOptions& options) {
-  auto opened = std::make_shared<BinaryFile>(runtime.comm(), std::move(file));
+  const SizeLimit limit = SizeLimit::of(options);
+  // A gzipped or piped file is about to be copied whole.
+  agree(runtime.comm(), [&] {
+    if (!file.stream || file.stream->plain_size()) return;
+    if (format == "npy") check_npy_sides(file.stream->peek(), file.name, limit);
+    if (format == "petsc") check_petsc_sides(file.stream->peek(), file.name, limit);
+  });
+  auto opened = std::make_shared<BinaryFile>(runtime.comm(), std::move(file), limit);
   Contents contents = read_contents(format, *opened);
   return open_stored(runtime, std::string(format), std::move(opened), std::move(contents), options);
 }

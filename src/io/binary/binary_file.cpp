@@ -4,9 +4,10 @@
 
 namespace foxgrid::detail {
 
-BinaryFile::BinaryFile(const Communicator& comm, InputFile file)
+BinaryFile::BinaryFile(const Communicator& comm, InputFile file, SizeLimit limit)
     : comm_(comm),
       object_(file.object),
+      limit_(limit),
       file_(comm, std::move(file)),
       readers_(file_.is_shared() ? comm.size() : 1) {
   on_readers([&] { bytes_ = std::make_shared<RangeFile>(path()); });

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/input_file.hpp"
+#include "io/size_limit.hpp"
 #include "mpi/agreement.hpp"
 
 namespace foxgrid::detail {
@@ -30,12 +31,14 @@ struct Blocks {
 class BinaryFile {
  public:
   // Collective.
-  BinaryFile(const Communicator& comm, InputFile file);
+  BinaryFile(const Communicator& comm, InputFile file, SizeLimit limit);
 
   [[nodiscard]] const Communicator& comm() const { return comm_; }
   [[nodiscard]] const std::string& name() const { return file_.name(); }
   [[nodiscard]] const std::string& object() const { return object_; }
   [[nodiscard]] std::int64_t size() const { return file_.size(); }
+  // For a reader to check before it unpacks or loads an array.
+  [[nodiscard]] const SizeLimit& limit() const { return limit_; }
   [[nodiscard]] int readers() const { return readers_; }
   // All ranks must call it together.
   void leave_to_rank_0() { readers_ = 1; }
@@ -56,6 +59,7 @@ class BinaryFile {
  private:
   const Communicator& comm_;
   std::string object_;
+  SizeLimit limit_;
   SeekableFile file_;
   int readers_;
   std::shared_ptr<const RangeFile> bytes_;

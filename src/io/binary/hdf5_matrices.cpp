@@ -142,44 +142,47 @@ StoredMatrix object_matrix(hid_t file, const std::string& path, const std::strin
   return matrix;
 }
 
-Contents hdf5_contents(const BinaryFile& file) {
+}  // namespace
+
+Contents hdf5_contents(const std::string& name, const std::string& path,
+                       const std::string& object) {
   const auto root =
-      std::make_shared<Handle>(H5Fopen(file.path().c_str(), H5F_ACC_RDONLY, h5::unlocked_access()));
+      std::make_shared<Handle>(H5Fopen(path.c_str(), H5F_ACC_RDONLY, h5::unlocked_access()));
   Variables variables;
   // The root's path is empty.
-  const auto consider = [&](const std::string& path) {
-    const std::string place = path.empty() ? "/" : path;
-    const Handle object(H5Oopen(*root, place.c_str(), H5P_DEFAULT));
-    const H5I_type_t kind = H5Iget_type(object);
-    if (!(kind == H5I_GROUP ? is_sparse_group(object)
-                            : kind == H5I_DATASET && holds_numbers(object)))
+  const auto consider = [&](const std::string& inner) {
+    const std::string place = inner.empty() ? "/" : inner;
+    const Handle found(H5Oopen(*root, place.c_str(), H5P_DEFAULT));
+    const H5I_type_t kind = H5Iget_type(found);
+    if (!(kind == H5I_GROUP ? is_sparse_group(found) : kind == H5I_DATASET && holds_numbers(found)))
       return;
-    variables[path] = [root, place, name = path.empty() ? file.name() : file.name() + ":" + path] {
+    variables[inner] = [root, place, label = inner.empty() ? name : name + ":" + inner] {
       StoredMatrix matrix;
-      h5::reading(name, [&] { matrix = object_matrix(*root, place, name); });
+      h5::reading(label, [&] { matrix = object_matrix(*root, place, label); });
       return matrix;
     };
   };
   consider("");
-  for (const std::string& path : h5::object_paths(*root)) {
+  for (const std::string& inner : h5::object_paths(*root)) {
     // MATLAB keeps the contents of cells under /#refs#.
     const bool is_part =
-        variables.contains(path.substr(0, path.rfind('/'))) || path.starts_with("/#");
-    if (!is_part) consider(path);
+        variables.contains(inner.substr(0, inner.rfind('/'))) || inner.starts_with("/#");
+    if (!is_part) consider(inner);
   }
-  std::string path = path_asked_for(file);
-  if (path.empty() && text_attribute(*root, "encoding-type") == "anndata" &&
+  std::string wanted = path_asked_for(object);
+  if (wanted.empty() && text_attribute(*root, "encoding-type") == "anndata" &&
       variables.contains("/X"))
-    path = "/X";
-  if (h5::kind_of(*root, path) != H5I_BADID) consider(path);
-  return choose_variable(file.name(), variables, path);
+    wanted = "/X";
+  if (h5::kind_of(*root, wanted) != H5I_BADID) consider(wanted);
+  return choose_variable(name, variables, wanted);
 }
-
-}  // namespace
 
 Contents read_hdf5(BinaryFile& file) {
   Contents contents;
-  file.on_readers([&] { h5::reading(file.name(), [&] { contents = hdf5_contents(file); }); });
+  file.on_readers([&] {
+    h5::reading(file.name(),
+                [&] { contents = hdf5_contents(file.name(), file.path(), file.object()); });
+  });
   return contents;
 }
 

@@ -19,6 +19,7 @@ struct MatFile {
   std::unique_ptr<mat_t, int (*)(mat_t*)> mat{nullptr, Mat_Close};
   std::vector<std::unique_ptr<matvar_t, void (*)(matvar_t*)>> variables;
   std::int64_t content_bytes = 0;  // once it is unpacked
+  SizeLimit limit;
 };
 
 // Enough for a variable's flags, sides and name, and the tag of its values.
@@ -137,6 +138,7 @@ StoredMatrix load_variable(const std::shared_ptr<MatFile>& file, matvar_t& varia
     throw bad_input("{} is declared {} x {}, more than the file holds", name, matrix.rows,
                     matrix.cols);
   }
+  file->limit.check_sides(name, matrix.rows, matrix.cols);
   if (Mat_VarReadDataAll(file->mat.get(), &variable) != 0 || variable.data == nullptr) {
     throw bad_input("{} is damaged, or does not fit in the memory of one rank; save it with -v7.3",
                     name);
@@ -181,6 +183,7 @@ void collect_variables(const std::shared_ptr<MatFile>& file, const std::string& 
 
 Contents matio_contents(const BinaryFile& file) {
   const auto opened = std::make_shared<MatFile>();
+  opened->limit = file.limit();
   const bool version_5 = is_matlab_5(file.bytes_at(0, mat_header_bytes));
   if (version_5) {
     opened->content_bytes = measure_variables(file);
@@ -192,7 +195,7 @@ Contents matio_contents(const BinaryFile& file) {
     opened->variables.emplace_back(variable, Mat_VarFree);
     collect_variables(opened, file.name(), variable, "", found);
   }
-  return choose_variable(file.name(), found, path_asked_for(file));
+  return choose_variable(file.name(), found, path_asked_for(file.object()));
 }
 
 }  // namespace

@@ -54,6 +54,14 @@ StoredMatrix npz_array(const BinaryFile& file, const std::string& key) {
   return npy_matrix(member.name, key, member.header, copy, {0, size});
 }
 
+// An array that is a matrix by itself, and not a list of a sparse one.
+StoredMatrix npz_variable(const BinaryFile& file, const std::string& key) {
+  const NpzMember member(file, key);
+  const StoredMatrix sides = dense_of(member.name, member.header.dimensions, true);
+  file.limit().check_sides(member.name, sides.rows, sides.cols);
+  return npz_array(file, key);
+}
+
 StoredMatrix scipy_matrix(const BinaryFile& file) {
   std::string format = NpzMember(file, "format").zip.read(64);
   std::erase(format, '\0');  // it is bytes or UTF-32
@@ -66,6 +74,7 @@ StoredMatrix scipy_matrix(const BinaryFile& file) {
   if (shape.count != 2 || !shape.integers)
     throw bad_input("{}: the shape is not two integers", file.name());
   const std::vector<std::int64_t> sides = shape.integers({0, 2});
+  file.limit().check_sides(file.name(), sides[0], sides[1]);
   const bool coo = format == "coo";
   return {.name = file.name(),
           .kind = coo ? StoredMatrix::Kind::coordinates : StoredMatrix::Kind::pointers,
@@ -78,6 +87,16 @@ StoredMatrix scipy_matrix(const BinaryFile& file) {
 }
 
 }  // namespace
+
+void check_npy_sides(std::string_view start, const std::string& name, const SizeLimit& limit) {
+  const auto next = [&](std::int64_t count) {
+    std::string bytes(start.substr(0, count));
+    start.remove_prefix(bytes.size());
+    return bytes;
+  };
+  const StoredMatrix sides = dense_of(name, read_npy_header(next, name).dimensions, true);
+  limit.check_sides(name, sides.rows, sides.cols);
+}
 
 Contents read_npy(BinaryFile& file) {
   return {[&file] {
@@ -105,7 +124,7 @@ Contents read_npz(BinaryFile& file) {
                                    .code;
       compressed = compressed || !zip.stored_at();
       if (code.find_first_of("biufc") == 0) {
-        variables[fmt::format("/{}", key)] = [&file, key] { return npz_array(file, key); };
+        variables[fmt::format("/{}", key)] = [&file, key] { return npz_variable(file, key); };
       } else if (key == "A") {
         variables["/A"] = [&file]() -> StoredMatrix {
           throw bad_input(
@@ -116,7 +135,7 @@ Contents read_npz(BinaryFile& file) {
         has_format = true;
       }
     }
-    const std::string path = path_asked_for(file);
+    const std::string path = path_asked_for(file.object());
     if (has_format && variables.contains("/data") && path.empty()) {
       contents.matrix = [&file] { return scipy_matrix(file); };
     } else if (variables.empty()) {

@@ -176,6 +176,13 @@ StoredMatrix petsc_arrays(const BinaryFile& file, const PetscLayout& layout, std
 
 bool is_petsc(std::string_view start) { return petsc_integer_bytes(start) > 0; }
 
+void check_petsc_sides(std::string_view start, const std::string& name, const SizeLimit& limit) {
+  const std::int64_t width = petsc_integer_bytes(start);
+  if (width == 0 || std::ssize(start) < 3 * width) return;
+  const auto field = [&](int i) { return big_endian(start.substr(i * width, width)); };
+  limit.check_sides(name, field(1), field(0) == petsc_matrix ? field(2) : 1);
+}
+
 Contents read_petsc(BinaryFile& file) {
   Contents contents;
   file.on_readers([&] {

@@ -19,5 +19,10 @@ Contents read_matlab(BinaryFile& file);
 bool is_harwell_boeing(std::string_view start);
 bool is_petsc(std::string_view start);
 bool is_matlab_5(std::string_view start);
+void check_npy_sides(std::string_view start, const std::string& name, const SizeLimit& limit);
+void check_petsc_sides(std::string_view start, const std::string& name, const SizeLimit& limit);
+
+// Not collective. What read_hdf5() finds in the file at `path`, which messages call `name`.
+Contents hdf5_contents(const std::string& name, const std::string& path, const std::string& object);
 
 }  // namespace foxgrid::detail

@@ -69,6 +69,9 @@ struct Contents {
   MatrixOpener matrix = {};
   std::map<Input::Part, MatrixOpener> parts = {};
   std::string note = {};
+  // Where they are in a file that has names.
+  std::string matrix_path = {};
+  std::map<Input::Part, std::string> part_paths = {};
 };
 
 }  // namespace foxgrid::detail

@@ -78,6 +78,8 @@ class StoredSource final : public EntrySource {
     std::int64_t entries = 0;
   };
 
+  [[nodiscard]] std::int64_t stored_entries() const override { return facts_.entries; }
+
   std::optional<std::vector<Entry>> next_round() override {
     if (entries_read_ == facts_.entries) return std::nullopt;
     const std::int64_t end =

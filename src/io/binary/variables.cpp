@@ -37,9 +37,9 @@ std::string listed(const std::vector<std::string>& paths) {
 
 }  // namespace
 
-std::string path_asked_for(const BinaryFile& file) {
+std::string path_asked_for(const std::string& object) {
   std::string path;
-  for (const std::string_view part : split_at(file.object(), '/')) {
+  for (const std::string_view part : split_at(object, '/')) {
     if (!part.empty()) path.append("/").append(part);
   }
   return path;
@@ -67,7 +67,7 @@ Contents choose_variable(const std::string& file_name, const Variables& variable
     throw bad_input("{0} holds {1} matrices and vectors ({2}); name one, as in {0}:{3}", file_name,
                     found.size(), listed(found), found[0]);
   }
-  Contents contents{variables.at(chosen[0])};
+  Contents contents{.matrix = variables.at(chosen[0]), .matrix_path = chosen[0]};
   if (matrices.size() > 1)
     contents.note = fmt::format("{} holds several arrays, and {} was read", file_name, chosen[0]);
   if (path.empty() && goes_with_a_system(chosen[0])) {
@@ -77,8 +77,9 @@ Contents choose_variable(const std::string& file_name, const Variables& variable
   const std::string group = chosen[0].substr(0, chosen[0].rfind('/') + 1);
   for (const auto& [name, part] : companion_names) {
     const auto companion = variables.find(group + std::string(name));
-    if (companion != variables.end() && companion->first != chosen[0])
-      contents.parts.emplace(part, companion->second);
+    if (companion == variables.end() || companion->first == chosen[0]) continue;
+    contents.parts.emplace(part, companion->second);
+    contents.part_paths.emplace(part, companion->first);
   }
   return contents;
 }

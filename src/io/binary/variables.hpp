@@ -13,7 +13,7 @@ namespace foxgrid::detail {
 using Variables = std::map<std::string, MatrixOpener>;
 
 // The path that the user gave, in that form. Empty if none was given.
-std::string path_asked_for(const BinaryFile& file);
+std::string path_asked_for(const std::string& object);
 
 // The variable at `path`. If that is a group or empty: the one in it that is called A, or the only
 // one that is not a part of a system. Its companions are those beside it, by their usual names.

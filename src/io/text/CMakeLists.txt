@@ -1,6 +1,7 @@
 target_sources(foxgrid PRIVATE
   cells.cpp
   dialect.cpp
+  length_guard.cpp
   market_header.cpp
   market_lines.cpp
   market_reader.cpp

@@ -31,6 +31,8 @@ class MarketReader final : public EntrySource {
   [[nodiscard]] std::string format() const override { return "mtx"; }
 
  private:
+  [[nodiscard]] std::int64_t stored_entries() const override { return header_.entries; }
+
   // An array's values need the count of those before them.
   bool accept_order_by_rank() override {
     by_rank_ = header_.shape.sparse && rounds_->order_by_rank();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "io/text/length_guard.hpp"
 #include "io/tokens.hpp"
 #include "mpi/delivery.hpp"
 
@@ -52,6 +53,7 @@ NumberText::NumberText(const Communicator& comm, InputFile file, const InputOpti
   TextRounds rounds(comm, name_, std::move(file.stream), dialect_.lines, piece_bytes,
                     dialect_.may_cut_lines ? separators : "");
   NumberParser parser(name_, dialect_, options.finite);
+  LengthGuard guard(comm, SizeLimit::of(options));
   std::vector<double> numbers;
   while (const std::optional<TextPiece> text = rounds.next()) {
     agree(comm, [&] {
@@ -61,6 +63,7 @@ NumberText::NumberText(const Communicator& comm, InputFile file, const InputOpti
     pieces_.back().first = count_ + comm.sum_before(std::ssize(numbers));
     count_ += comm.reduced(std::ssize(numbers), MPI_SUM);
     extend_outline(pieces_.back().runs);
+    guard.check(*this, outline_.empty() ? open_ : outline_[0]);
   }
   close_run();
   if (count_ == 0) throw refusal("{}: the file has no numbers", name_);

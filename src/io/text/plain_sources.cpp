@@ -43,6 +43,10 @@ class PieceSource final : public PlainSource {
   using PlainSource::PlainSource;
 
  private:
+  [[nodiscard]] std::int64_t stored_entries() const override {
+    return (text().count() - layout().matrix.first) / 3;
+  }
+
   std::optional<std::vector<Entry>> next_round() override {
     if (round_ == text().pieces().size()) return std::nullopt;
     NumberText::Piece& piece = text().pieces()[round_++];
@@ -91,6 +95,9 @@ class CsrTextSource final : public PlainSource {
   using PlainSource::PlainSource;
 
  private:
+  // Each has an index and a value.
+  [[nodiscard]] std::int64_t stored_entries() const override { return text().count() / 2; }
+
   std::optional<std::vector<Entry>> next_round() override {
     if (!std::exchange(is_gathered_, true)) gather();
     if (!comm().any(done_ < std::ssize(values_))) {

@@ -29,7 +29,7 @@ bool has_result(hid_t file, const Hdf5Target& target) {
   std::string path;
   Handle object(H5Oopen(file, "/", H5P_DEFAULT));
   for (const std::string_view part : split_at(target.dataset, '/')) {
-    if (part.empty()) continue;
+    if (part.empty() || part == ".") continue;
     if (H5Iget_type(object) != H5I_GROUP) {
       throw bad_input("{}:{} is not a group", target.path, path);
     }
@@ -76,12 +76,31 @@ Handle links_with_parents() {
   return link;
 }
 
+// Only this rank has written it so far, so the size is not a stale one from a cache.
+std::int64_t size_of(const StagedFile& staged) {
+  return static_cast<std::int64_t>(std::filesystem::file_size(staged.path()));
+}
+
+// Returns whether the staged file now has the target's content. Another job may have put something
+// in the result's way since the first check, or on NFS have replaced the file in mid-copy. The
+// result is then written by itself, so that the commit can try again, and keep it if that fails.
+bool start_from_target(StagedFile& staged, const Hdf5Target& target) {
+  try {
+    if (!staged.copy_target()) return false;
+    check_hdf5_target({staged.path(), target.dataset, true});
+    return true;
+  } catch (const Failure&) {
+    staged.discard_copy();
+    return false;
+  }
+}
+
 // With room for so many bytes of values, and with the target's name free.
 Handle open_staged(StagedFile& staged, const Hdf5Target& target, std::int64_t bytes) {
   constexpr std::int64_t metadata_bytes = std::int64_t{16} << 10;
-  const bool adds = target.keeps_other_objects &&
-                    (std::filesystem::file_size(staged.path()) > 0 || staged.copy_target());
-  staged.reserve(bytes + metadata_bytes);
+  const bool adds =
+      target.keeps_other_objects && (size_of(staged) > 0 || start_from_target(staged, target));
+  staged.reserve(size_of(staged) + bytes + metadata_bytes);
   const std::string path = staged.path();
   Handle file(adds ? H5Fopen(path.c_str(), H5F_ACC_RDWR, unlocked_access())
                    : H5Fcreate(path.c_str(), H5F_ACC_TRUNC, creation_list(H5P_FILE_CREATE),
@@ -92,7 +111,21 @@ Handle open_staged(StagedFile& staged, const Hdf5Target& target, std::int64_t by
 
 void close_staged(StagedFile& staged, Handle& file) {
   file.close();
-  staged.reserve(0);  // H5Fcreate gave up the first reservation
+  staged.resize(size_of(staged));  // H5Fcreate gave up the first reservation
+}
+
+// Tells the staged file how to carry a result of so many bytes over into a newer target.
+void note_result(StagedFile& staged, const Hdf5Target& target, std::int64_t bytes) {
+  if (!target.keeps_other_objects) return;
+  staged.note_addition([target, bytes](const std::string& from, StagedFile& to) {
+    const h5::Silence silence;
+    const Handle source(H5Fopen(from.c_str(), H5F_ACC_RDONLY, unlocked_access()));
+    Handle file = open_staged(to, target, bytes);
+    const char* name = target.dataset.c_str();
+    check(H5Ocopy(source, name, file, name, H5P_DEFAULT, links_with_parents()));
+    set_attribute(file, "foxgrid_format_version", format_version);
+    close_staged(to, file);
+  });
 }
 
 // Returns the offset in the file at which the values belong.
@@ -158,12 +191,14 @@ std::optional<Hdf5Target> hdf5_object_named(const std::string& name) {
 std::int64_t lay_out_hdf5(StagedFile& staged, const Hdf5Target& target, ItemType type,
                           std::int64_t rows, std::int64_t cols, const Attributes& attributes) {
   const h5::Silence silence;
-  Handle file = open_staged(staged, target, rows * cols * bytes_of(type));
+  const std::int64_t bytes = rows * cols * bytes_of(type);
+  Handle file = open_staged(staged, target, bytes);
   std::vector<hsize_t> sizes{static_cast<hsize_t>(rows)};
   if (!target.flattens_column || cols != 1) sizes.push_back(cols);
   const std::int64_t offset = add_dataset(file, target.dataset, type, sizes);
   describe_result(file, target, attributes);
   close_staged(staged, file);
+  note_result(staged, target, bytes);
   return offset;
 }
 
@@ -182,6 +217,7 @@ std::array<std::int64_t, 3> lay_out_hdf5(StagedFile& staged, const Hdf5Target& t
   group.close();
   describe_result(file, target, attributes);
   close_staged(staged, file);
+  note_result(staged, target, bytes);
   return offsets;
 }
 

@@ -19,13 +19,54 @@ std::string encoded_as(std::span<const Number> numbers, std::endian order) {
   return bytes;
 }
 
+std::string absolute_on_all_ranks(const Communicator& comm, const std::string& path) {
+  std::string whole;
+  agree(comm, [&] {
+    if (!path.empty()) whole = std::filesystem::absolute(path);
+  });
+  comm.broadcast(whole, 0);
+  return whole;
+}
+
 }  // namespace
+
+StagedPath::StagedPath(const Communicator& comm, const std::string& path)
+    : path_(absolute_on_all_ranks(comm, path)), unfinished_(path_) {}
+
+JointStaging::JointStaging(const Communicator& comm, const std::string& target, Staging staging)
+    : comm_(comm), target_(target), path_(comm, create(staging)) {}
+
+std::string JointStaging::create(Staging staging) {
+  agree(comm_, [&] {
+    if (comm_.rank() == 0) staged_.emplace(target_, staging);
+  });
+  return staged_ ? staged_->path() : "";
+}
+
+void JointStaging::lay_out(const std::function<void(StagedFile&)>& work) {
+  agree(comm_, [&] {
+    if (!staged_) return;
+    work(*staged_);
+    if (comm_.size() > 1) staged_->hand_over();
+  });
+}
+
+RangeFile::Writable JointStaging::writable() const {
+  return {.path = path_.get(), .name = target_, .is_shared = comm_.size() > 1};
+}
+
+void JointStaging::commit() {
+  agree(comm_, [&] {
+    if (staged_) staged_->commit();
+  });
+}
 
 JointText::JointText(const Communicator& comm, const std::string& path, std::string_view header)
     : comm_(comm) {
   agree(comm, [&] {
     if (comm.rank() == 0) sink_.emplace(path).write(header);
   });
+  path_.emplace(comm, sink_ ? sink_->staged_path() : "");
 }
 
 // Rank 0 takes the texts in turn, so that it holds one at a time.
@@ -68,7 +109,7 @@ void JointText::commit() {
 
 JointFile::JointFile(const Communicator& comm, const std::string& path, std::string_view header,
                      std::int64_t bytes)
-    : JointFile(comm, path, [&](StagedFile& staged) { staged.reserve(bytes); }) {
+    : JointFile(comm, path, [&](StagedFile& staged) { staged.resize(bytes); }) {
   agree(comm, [&] {
     if (comm.rank() == 0) write(header, 0);
   });
@@ -76,15 +117,9 @@ JointFile::JointFile(const Communicator& comm, const std::string& path, std::str
 
 JointFile::JointFile(const Communicator& comm, const std::string& path,
                      const std::function<void(StagedFile&)>& prepare, Staging staging)
-    : comm_(comm) {
-  std::string staged_path;
-  agree(comm, [&] {
-    if (comm.rank() != 0) return;
-    prepare(staged_.emplace(path, staging));
-    staged_path = std::filesystem::absolute(staged_->path());
-  });
-  comm.broadcast(staged_path, 0);
-  agree(comm, [&] { file_.emplace(RangeFile::Writable{staged_path, path}); });
+    : comm_(comm), staging_(comm, path, staging) {
+  staging_.lay_out(prepare);
+  agree(comm, [&] { file_.emplace(staging_.writable()); });
 }
 
 void JointFile::write(std::string_view bytes, std::int64_t offset) const {
@@ -96,9 +131,7 @@ void JointFile::commit() {
     file_->flush();
     file_.reset();
   });
-  agree(comm_, [&] {
-    if (staged_) staged_->commit();
-  });
+  staging_.commit();
 }
 
 std::string Encoding::operator()(std::span<const std::int64_t> numbers) const {

@@ -16,6 +16,46 @@
 
 namespace foxgrid::detail {
 
+// Rank 0's staged file, as all ranks know it. Whichever of them a signal reaches first removes the
+// file, since a launcher may then kill the others without warning.
+class StagedPath {
+ public:
+  // Collective. `path` is rank 0's, and may be empty.
+  StagedPath(const Communicator& comm, const std::string& path);
+
+  // Absolute, since the ranks may run in different folders.
+  [[nodiscard]] const std::string& get() const { return path_; }
+
+ private:
+  std::string path_;
+  UnfinishedFile unfinished_;
+};
+
+// A staged file that all ranks will write into. All is collective.
+//
+// An NFS client knows a file's size and content only from its cache. So the file gets its final
+// size and reaches the server before another rank opens it, and is never resized afterwards.
+class JointStaging {
+ public:
+  JointStaging(const Communicator& comm, const std::string& target,
+               Staging staging = Staging::unique_name);
+
+  // Runs `work` on rank 0. It must leave the file at its final size, unless there is one rank.
+  void lay_out(const std::function<void(StagedFile&)>& work);
+  // Not collective. For after the layout.
+  [[nodiscard]] RangeFile::Writable writable() const;
+  // For when all ranks have closed the file.
+  void commit();
+
+ private:
+  std::string create(Staging staging);
+
+  const Communicator& comm_;
+  std::string target_;
+  std::optional<StagedFile> staged_;  // on rank 0
+  StagedPath path_;
+};
+
 // Every rank makes text, and rank 0 alone writes it. All is collective.
 class JointText {
  public:
@@ -31,15 +71,16 @@ class JointText {
  private:
   const Communicator& comm_;
   std::optional<TextSink> sink_;  // on rank 0
+  std::optional<StagedPath> path_;
 };
 
 // Every rank writes its own bytes, at offsets.
 class JointFile {
  public:
-  // Collective. Rank 0 reserves the whole file's bytes, and writes its header.
+  // Collective. `bytes` is the size of the whole file. Rank 0 writes its header.
   JointFile(const Communicator& comm, const std::string& path, std::string_view header,
             std::int64_t bytes);
-  // Collective. Rank 0 lays the file out first.
+  // Collective. Rank 0 lays the file out first, at its final size.
   JointFile(const Communicator& comm, const std::string& path,
             const std::function<void(StagedFile&)>& prepare,
             Staging staging = Staging::unique_name);
@@ -50,7 +91,7 @@ class JointFile {
 
  private:
   const Communicator& comm_;
-  std::optional<StagedFile> staged_;  // on rank 0
+  JointStaging staging_;
   std::optional<RangeFile> file_;
 };
 

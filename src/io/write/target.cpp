@@ -29,6 +29,7 @@ Target target_named(const std::string& name, OutputFormat standard_output) {
 
 void check_writable(const Target& target) {
   if (target.file.path == "-") return;
+  remove_abandoned_files_beside(target.file.path);
   const StagedFile trial(target.file.path);
   if (target.is(OutputFormat::hdf5)) check_hdf5_target(target.file);
 }
