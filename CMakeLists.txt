@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 # FindHDF5 needs C.
-project(foxgrid VERSION 0.1.0 LANGUAGES C CXX
+project(foxgrid VERSION 0.2.0 LANGUAGES C CXX
   DESCRIPTION "Matrix products and linear solvers over MPI ranks, on CPUs and GPUs")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

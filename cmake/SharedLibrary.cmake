@@ -20,6 +20,8 @@ while(pending)
   file(CONFIGURE OUTPUT ${FOXGRID_STAGED_HEADERS}/foxgrid/${name} CONTENT "@text@" @ONLY)
 endwhile()
 
+foxgrid_hide_symbols(foxgrid foxgrid_io foxgrid_core foxgrid_multiply foxgrid_mpi foxgrid_kernels
+  foxgrid_cuda foxgrid_shared_library)
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 file(CONFIGURE OUTPUT shared_library.c CONTENT "typedef int a_library_needs_a_source;\n")
 foxgrid_add_library(foxgrid_shared SHARED ${PROJECT_BINARY_DIR}/shared_library.c)
@@ -39,5 +41,5 @@ set_target_properties(foxgrid_shared PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${exports})
 
-set(FOXGRID_FORTRAN_SOURCE ${PROJECT_SOURCE_DIR}/src/bindings/foxgrid.f90)
+set(FOXGRID_FORTRAN_SOURCE ${PROJECT_SOURCE_DIR}/src/bindings/fortran/foxgrid.f90)
 include(${CMAKE_CURRENT_LIST_DIR}/FoxgridFortran.cmake)

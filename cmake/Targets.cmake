@@ -23,6 +23,12 @@ function(foxgrid_configure target)
     "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 endfunction()
 
+# For the libraries that libfoxgrid.so is made of. It exports what FOXGRID_EXPORT marks.
+function(foxgrid_hide_symbols)
+  set_target_properties(${ARGN} PROPERTIES
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
 function(foxgrid_add_library target)
   add_library(${target} ${ARGN})
   foxgrid_configure(${target})
@@ -43,10 +49,15 @@ function(foxgrid_group_sources)
     list(FILTER sources INCLUDE REGEX "\\.cpp$")
     # Highway includes the first again for each instruction set, and the second has its own options.
     list(FILTER sources EXCLUDE REGEX "leaf_kernels|solver/dense")
+    # These take longer than all their neighbours together.
+    list(FILTER sources EXCLUDE REGEX "cpu/builtin_")
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base} NORMALIZE)
       cmake_path(GET source PARENT_PATH folder)
       cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+      string(REGEX REPLACE "^(src/io/formats)/.*" "\\1" folder ${folder})
+      # A test program is one unit, whichever folders its files are in.
+      string(REGEX REPLACE "^tests/(api|bindings|krylov|precond|setup|sparse)$" tests folder ${folder})
       string(MAKE_C_IDENTIFIER ${folder} group)
       set_source_files_properties(${source} TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})
     endforeach()

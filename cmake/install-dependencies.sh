@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Installs the missing packages of some groups (build, tests, bench, scaling, simulate, slurm, lint,
-# portability) on Debian or Ubuntu.
+# Installs the missing packages of some groups (build, tests, bench, meshes, scaling, simulate,
+# slurm, lint, portability) on Debian or Ubuntu.
 # Elsewhere it names what is missing. With --python it prints the interpreter for the tests, or for
 # the modules that follow.
 set -euo pipefail
@@ -66,6 +66,8 @@ needs=(
   "bench libpetsc-real-dev library PETSc"
   "bench libscalapack-openmpi-dev library scalapack-openmpi"
   "bench libtbb-dev library tbb"
+  "meshes python3-gmsh python_with gmsh"
+  "meshes python3-numpy python_with numpy"
   "portability clang program clang++"
   "portability libomp-dev header omp.h"
   "portability gfortran program gfortran"

@@ -10,14 +10,15 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/host.cpp
   cpu/leaf_kernels.cpp
   cpu/library.cpp
+  cpu/methods.cpp
   cpu/mirroring.cpp
   cpu/sliced_layout.cpp
   cpu/sliced_values.cpp
   cpu/sparse.cpp
   cpu/vector.cpp
   cpu/workers.cpp
-  host_lists.cpp
-  pinned_staging.cpp)
+  dense/pinned_staging.cpp
+  primitives/host_lists.cpp)
 target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(foxgrid_kernels
   PUBLIC fmt::fmt

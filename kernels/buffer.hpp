@@ -8,9 +8,9 @@
 #include <type_traits>
 #include <vector>
 
+#include "kernels/base/failure.hpp"
+#include "kernels/base/views.hpp"
 #include "kernels/device.hpp"
-#include "kernels/failure.hpp"
-#include "kernels/views.hpp"
 
 namespace foxgrid::detail {
 

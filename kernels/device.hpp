@@ -9,12 +9,14 @@
 #include <type_traits>
 #include <utility>
 
-#include "kernels/builtins.hpp"
+#include "kernels/primitives/builtins.hpp"
 
 namespace foxgrid::detail {
 
 template <class T>
 class VectorKernels;
+template <class T>
+class MethodKernels;
 template <class T>
 class SparseKernels;
 template <class T>
@@ -73,6 +75,7 @@ class DeviceMatrix {
 template <class T>
 struct Kernels {
   std::unique_ptr<VectorKernels<T>> vector;
+  std::unique_ptr<MethodKernels<T>> method;
   std::unique_ptr<SparseKernels<T>> sparse;
   std::unique_ptr<DenseKernels<T>> dense;
   std::unique_ptr<LibraryKernels<T>> library;

@@ -9,9 +9,10 @@ foxgrid_add_library(foxgrid_mpi STATIC
   process_grid.cpp
   ranking.cpp
   ring_bench.cpp
+  row_partition.cpp
   runtime.cpp
   runtime_choices.cpp
-  split.cpp
+  scatter.cpp
   staged_network.cpp
   transport.cpp)
 target_link_libraries(foxgrid_mpi

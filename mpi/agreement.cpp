@@ -4,7 +4,7 @@
 #include <new>
 #include <stdexcept>
 
-#include "kernels/fatal_failure.hpp"
+#include "kernels/base/fatal_failure.hpp"
 
 namespace foxgrid::detail {
 

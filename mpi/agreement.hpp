@@ -4,7 +4,7 @@
 #include <exception>
 #include <string_view>
 
-#include "kernels/failure.hpp"
+#include "kernels/base/failure.hpp"
 #include "mpi/communicator.hpp"
 
 namespace foxgrid::detail {

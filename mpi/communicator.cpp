@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "kernels/failure.hpp"
+#include "kernels/base/failure.hpp"
 
 namespace foxgrid::detail {
 namespace {

@@ -10,7 +10,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "kernels/integers.hpp"
+#include "kernels/base/integers.hpp"
 #include "mpi/meter.hpp"
 
 namespace foxgrid::detail {

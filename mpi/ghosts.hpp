@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernels/large_lists.hpp"
+#include "kernels/base/large_lists.hpp"
 #include "mpi/halo.hpp"
 
 namespace foxgrid::detail {

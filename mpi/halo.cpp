@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "kernels/dense_kernels.hpp"
-#include "kernels/host_lists.hpp"
-#include "kernels/sparse_kernels.hpp"
+#include "kernels/dense/dense_kernels.hpp"
+#include "kernels/primitives/host_lists.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
 
 namespace foxgrid::detail {
 
@@ -34,7 +34,8 @@ Margins LocalNumbering::margins() const {
   return {margin(lower_), margin(std::ssize(ghosts_) - lower_)};
 }
 
-HaloPlan::HaloPlan(const Runtime& runtime, const Split& rows, const LocalNumbering& numbering) {
+HaloPlan::HaloPlan(const Runtime& runtime, const RowPartition& rows,
+                   const LocalNumbering& numbering) {
   const std::vector<std::int64_t>& ghosts = numbering.ghosts();
   const Mail<std::int64_t> wanted =
       deliver(runtime.comm(), ghosts, [&](std::int64_t row) { return rows.owner(row); });
@@ -55,7 +56,7 @@ HaloPlan::HaloPlan(const Runtime& runtime, const Split& rows, const LocalNumberi
 }
 
 template <class T>
-Halo<T>::Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numbering)
+Halo<T>::Halo(Runtime& runtime, const RowPartition& rows, const LocalNumbering& numbering)
     : runtime_(runtime), plan_(runtime, rows, numbering) {
   agree(runtime.comm(), [&] {
     send_rows_ = uploaded(runtime.device(), plan_.send_rows, runtime.compute());

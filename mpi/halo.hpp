@@ -12,8 +12,8 @@
 
 #include "kernels/buffer.hpp"
 #include "mpi/delivery.hpp"
+#include "mpi/row_partition.hpp"
 #include "mpi/runtime.hpp"
-#include "mpi/split.hpp"
 
 namespace foxgrid::detail {
 
@@ -65,7 +65,7 @@ class LocalNumbering {
 // Who needs which of a rank's rows, and where its own ghosts come from.
 struct HaloPlan {
   // Collective.
-  HaloPlan(const Runtime& runtime, const Split& rows, const LocalNumbering& numbering);
+  HaloPlan(const Runtime& runtime, const RowPartition& rows, const LocalNumbering& numbering);
 
   std::vector<std::int32_t> send_rows;
   std::vector<Parcel> to_send;     // ranges of send_rows
@@ -77,7 +77,7 @@ template <class T>
 class Halo {
  public:
   // Collective.
-  Halo(Runtime& runtime, const Split& rows, const LocalNumbering& numbering);
+  Halo(Runtime& runtime, const RowPartition& rows, const LocalNumbering& numbering);
 
   [[nodiscard]] std::span<const std::int32_t> sent_rows() const { return plan_.send_rows; }
   // Makes room for vectors with this many columns.

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "kernels/failure.hpp"
+#include "kernels/base/failure.hpp"
 #include "mpi/sum_window.hpp"
 #include "mpi/transport.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <nccl.h>
 
+#include "kernels/base/failure.hpp"
 #include "kernels/cuda/shared_library.hpp"
-#include "kernels/failure.hpp"
 
 namespace foxgrid::detail {
 

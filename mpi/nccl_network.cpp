@@ -5,9 +5,9 @@
 #include <array>
 #include <thread>
 
+#include "kernels/base/fatal_failure.hpp"
 #include "kernels/buffer.hpp"
 #include "kernels/cpu/host.hpp"
-#include "kernels/fatal_failure.hpp"
 #include "mpi/agreement.hpp"
 #include "mpi/gpu_network.hpp"
 #include "mpi/nccl_library.hpp"

@@ -1,5 +1,5 @@
 // What a build without NCCL's header has in place of its transport.
-#include "kernels/failure.hpp"
+#include "kernels/base/failure.hpp"
 #include "mpi/gpu_network.hpp"
 
 namespace foxgrid::detail {

@@ -8,7 +8,7 @@
 #include "kernels/cpu/cpu_device.hpp"
 #include "kernels/cpu/host.hpp"
 #include "kernels/cuda/cuda_device.hpp"
-#include "kernels/host_lists.hpp"
+#include "kernels/primitives/host_lists.hpp"
 
 namespace foxgrid::detail {
 namespace {

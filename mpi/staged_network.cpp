@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "kernels/fatal_failure.hpp"
+#include "kernels/base/fatal_failure.hpp"
 #include "mpi/gpu_network.hpp"
 
 namespace foxgrid::detail {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/exact_sum.hpp"
-#include "kernels/integers.hpp"
+#include "kernels/base/exact_sum.hpp"
+#include "kernels/base/integers.hpp"
 
 namespace foxgrid::detail {
 

@@ -10,9 +10,9 @@
 #include <span>
 #include <string>
 
+#include "kernels/base/exact_sum.hpp"
+#include "kernels/base/views.hpp"
 #include "kernels/device.hpp"
-#include "kernels/exact_sum.hpp"
-#include "kernels/views.hpp"
 #include "mpi/communicator.hpp"
 
 namespace foxgrid::detail {

@@ -52,21 +52,26 @@ foxgrid_add_suite(dense_test RANKS 1 2 3 4 5 6 7 9 SOURCES
   dense/plans_test.cpp
   dense/redistribute_test.cpp)
 foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
-  solvers/cholesky_test.cpp
-  solvers/outcomes_test.cpp
-  solvers/same_bits_test.cpp)
+  precond/cholesky_test.cpp
+  krylov/outcomes_test.cpp
+  krylov/same_bits_test.cpp)
 foxgrid_add_suite(methods_test RANKS 1 2 3 4 5 6 7 SOURCES
-  solvers/checkpoint_test.cpp
-  solvers/preconditioners_test.cpp
-  solvers/structure_test.cpp
-  solvers/sweeps_test.cpp)
+  setup/checkpoint_test.cpp
+  precond/preconditioners_test.cpp
+  setup/structure_test.cpp
+  precond/sweeps_test.cpp)
 foxgrid_add_suite(api_test RANKS 1 2 4 6 SOURCES
   api/assembly_test.cpp
-  api/c_api_test.cpp)
-add_subdirectory(binary)
+  bindings/c_api_test.cpp
+  bindings/c_reuse_test.cpp
+  api/listed_rows_test.cpp
+  api/preconditioning_test.cpp
+  api/reuse_test.cpp)
+foxgrid_add_test(sparse_test RANKS 1 2 3 4 6 9 SOURCES
+  precond/aggregation_test.cpp
+  sparse/block_product_test.cpp)
 add_subdirectory(io)
-add_subdirectory(scalapack)
-add_subdirectory(tools)
+add_subdirectory(bindings/scalapack)
 
 # test_install.py builds the examples. This tells clang-tidy how.
 file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)

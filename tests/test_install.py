@@ -53,6 +53,12 @@ def test_the_beam_bends_as_theory_says_on_any_ranks(examples):
     assert on_ranks(3, examples / "beam") == text
 
 
+def test_the_rod_warms_alike_on_any_ranks(examples):
+    text = on_ranks(1, examples / "heat")
+    assert 0.5 < float(text.split()[2]) < 2  # it lags behind the heated end
+    assert on_ranks(3, examples / "heat") == text
+
+
 def test_the_product_is_right(examples):
     assert on_ranks(6, examples / "multiply") == "multiplied on a 2x3 grid\n"
 
@@ -77,11 +83,23 @@ def test_pkg_config_is_enough(prefix, libraries, tmp_path, compiler):
         pytest.skip("there is no gfortran")
     sources = {
         "mpicc": ["-std=c99", "-pedantic-errors", ROOT / "docs/examples/solve.c"],
-        "mpifort": [prefix / "include/foxgrid/foxgrid.f90", ROOT / "tests/api/module_test.f90"],
+        "mpifort": [
+            prefix / "include/foxgrid/foxgrid.f90",
+            ROOT / "tests/bindings/module_test.f90",
+        ],
     }[compiler]
     flags = output_of("pkg-config", "--cflags", "--libs", libraries / "pkgconfig/foxgrid.pc")
     output_of(compiler, *sources, *flags.split(), cwd=tmp_path)
     assert on_ranks(1, tmp_path / "a.out") == {"mpicc": "sag 1.000000\n", "mpifort": ""}[compiler]
+
+
+def test_fortran_keeps_a_solver(prefix, libraries, tmp_path):
+    if not shutil.which("gfortran"):
+        pytest.skip("there is no gfortran")
+    sources = prefix / "include/foxgrid/foxgrid.f90", ROOT / "tests/bindings/reuse_test.f90"
+    flags = output_of("pkg-config", "--libs", libraries / "pkgconfig/foxgrid.pc")
+    output_of("mpifort", *sources, *flags.split(), cwd=tmp_path)
+    assert on_ranks(1, tmp_path / "a.out") == ""
 
 
 def test_only_the_api_is_exported(prefix, libraries):
@@ -92,7 +110,7 @@ def test_only_the_api_is_exported(prefix, libraries):
     assert [name for name in inner if f"{name}(" not in headers] == []
     declared = set(re.findall(r"(foxgrid_\w+)\(", (ROOT / "src/foxgrid/foxgrid.h").read_text()))
     assert {line for line in lines if line.startswith("foxgrid_")} == declared
-    assert "libfoxgrid.so.0.1" in output_of("objdump", "-p", libraries / "libfoxgrid.so")
+    assert "libfoxgrid.so.0.2" in output_of("objdump", "-p", libraries / "libfoxgrid.so")
 
 
 @pytest.mark.parametrize(

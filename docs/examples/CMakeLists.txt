@@ -22,7 +22,7 @@ else()
   find_package(foxgrid REQUIRED)
 endif()
 
-foreach(name beam multiply scan)
+foreach(name beam heat multiply scan)
   add_executable(${name} ${name}.cpp)
   target_link_libraries(${name} PRIVATE foxgrid::foxgrid)
 endforeach()

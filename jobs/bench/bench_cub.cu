@@ -79,7 +79,7 @@ class Bench {
 
   // Select keeps one group, and partition two.
   template <int Kept>
-  void split() {
+  void partition() {
     gpu::Partition<T, detail::IfRule<Kept, IsOdd>> kernel(device_, {});
     Buffer<detail::PartitionCarry> carry(device_, 1);
     Buffer<std::byte> scratch(device_, kernel.scratch_bytes(count_));
@@ -184,8 +184,8 @@ template <class T>
 void run_type(detail::Device& device, detail::Stream& on, int count) {
   Bench<T> bench(device, on, count);
   bench.scan();
-  bench.template split<1>();
-  bench.template split<2>();
+  bench.template partition<1>();
+  bench.template partition<2>();
 }
 
 void run(std::int64_t log_count) {

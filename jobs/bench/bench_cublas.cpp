@@ -3,7 +3,7 @@
 //   bench_cublas [n = 8192]
 #include "api/session.hpp"
 #include "foxgrid/foxgrid.hpp"
-#include "kernels/library_kernels.hpp"
+#include "kernels/dense/library_kernels.hpp"
 #include "timing.hpp"
 
 namespace foxgrid::bench {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <filesystem>
 
-#include "io/mesh_matrices.hpp"
+#include "io/generators/mesh_matrices.hpp"
 #include "petsc.hpp"
 
 namespace foxgrid::bench {

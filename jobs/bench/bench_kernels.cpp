@@ -7,9 +7,9 @@
 #include "api/session.hpp"
 #include "foxgrid/foxgrid.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
+#include "krylov/cg.hpp"
 #include "results.hpp"
-#include "solvers/cg.hpp"
-#include "sparse/sparse_system.hpp"
+#include "setup/system.hpp"
 
 namespace foxgrid::bench {
 namespace {
@@ -23,28 +23,29 @@ class PlainSums {
   explicit PlainSums(Device& device) {
     table_ = usual = cpu::simd_kernels(device.simd()).f64;
     auto& kernels = const_cast<Kernels<double>&>(device.kernels<double>());
-    kernels.vector = cpu::make_vector_kernels(team_, table_);
+    kernels.method = cpu::make_method_kernels(team_, table_);
     kernels.sparse = cpu::make_sparse_kernels(device, team_, table_);
   }
 
-  // iterate_cg, but no kernel gets an ExactSum to add to, and MPI adds doubles.
+  // Cg::advance, but no kernel gets an ExactSum to add to, and MPI adds doubles.
   void iterate(Runtime& runtime, Operator<double>& a, const CgView<double>& cg) {
     table_.dot = [](auto... arguments) { return count(usual.dot(arguments...)); };
     table_.update_residual = [](auto... arguments) {
       return count(usual.update_residual(arguments...));
     };
-    VectorKernels<double>& k = *runtime.device().kernels<double>().vector;
+    MethodKernels<double>& fused = method_kernels<double>(runtime);
+    const std::unique_ptr<DeferredStep> update_x_and_p = fused.cg_update_direction(cg);
     Stream& on = runtime.compute();
     const SystemView<double>& s = cg.system;
     CgView<double> without_norms = cg;
     without_norms.system.norms = {};
-    const Product<double> ap{.leaves = s.leaves, .y = s.q, .other = cg.p, .gate = s.iterations};
+    const Product<double> ap{.leaves = s.leaves, .y = s.q, .other = cg.p, .active = s.iterations};
     a.apply(cg.p, ap, on);
     for (int i = 1; i <= batch_length; ++i) {
       reduce_into(cg.pq);
-      k.cg_advance(without_norms, on);
+      fused.cg_update_residual(without_norms, on);
       reduce_into(s.norms);
-      i < batch_length ? a.turn_and_apply(k, cg, ap, on) : k.cg_direction(cg, on);
+      i < batch_length ? a.apply_after(*update_x_and_p, cg.p, ap, on) : update_x_and_p->run(on);
     }
     table_ = usual;
   }
@@ -112,12 +113,13 @@ class TimedCg {
         system_(runtime_,
                 SparseSystem<double>(
                     runtime_, Access::state(Input(context, path).read_sparse<double>()).matrix),
-                {.preconditioner = Preconditioner::jacobi}, {}),
-        state_(system_, 1),
-        p_(runtime_, system_.leaves, 1, system_.a->margins()),
+                {.preconditioner = PreconditionerKind::jacobi}, {}),
+        a_(system_.equations().a),
+        state_(system_.equations(), 1),
+        method_(state_),
         pq_(zeroed<ExactSum>(runtime_.device(), 1, runtime_.compute())),
-        cg_{state_.view(), p_.view(), pq_.span()} {
-    std::vector<double> b(system_.rows.of(context.rank()).size());
+        cg_{state_.view(), method_.saved_vectors()[0]->view(), state_.q.view(), pq_.span()} {
+    std::vector<double> b(a_.own_rows().size());
     for (std::int64_t row = 0; row < std::ssize(b); ++row) b[row] = random_at(row, context.rank());
     state_.b.set(0, b);
   }
@@ -126,9 +128,8 @@ class TimedCg {
     constexpr int products = 8;
     const auto multiply = [&] {
       for (int i = 0; i < products; ++i) {
-        system_.a->apply(
-            cg_.p, {.leaves = system_.leaves, .y = cg_.system.q, .other = cg_.p, .sums = cg_.pq},
-            runtime_.compute());
+        a_.apply(cg_.p, {.leaves = a_.leaves(), .y = cg_.system.q, .other = cg_.p, .sums = cg_.pq},
+                 runtime_.compute());
       }
       cg_.pq.data()->clear();
     };
@@ -143,9 +144,9 @@ class TimedCg {
     const Contender& updating = fastest(std::span(all).subspan(4));
     // Each row's values are counted once, however often the cache supplies them.
     const auto share = [&](const Contender& ours, int repeats, int reads, int writes) {
-      const double vector = 8.0 * repeats * static_cast<double>(system_.setup.rows);
+      const double vector = 8.0 * repeats * static_cast<double>(system_.setup().rows);
       const double read =
-          static_cast<double>(repeats * system_.setup.matrix_bytes) + reads * vector;
+          static_cast<double>(repeats * system_.setup().matrix_bytes) + reads * vector;
       Contender limit;
       for (std::size_t round = 0; round < ours.seconds.size(); ++round) {
         const double writing = 2 * std::max(0.0, updating.seconds[round] - reading.seconds[round]);
@@ -167,8 +168,7 @@ class TimedCg {
     const Iteration& it = *cg_.system.iterations.data();
     std::vector<Contender> all{
         {"exact", [&] { iterate(), rz[0] = it.rz; }, [&] { restart(); }},
-        {"plain", [&] { plain.iterate(runtime_, *system_.a, cg_), rz[1] = it.rz; },
-         [&] { restart(); }}};
+        {"plain", [&] { plain.iterate(runtime_, a_, cg_), rz[1] = it.rz; }, [&] { restart(); }}};
     race(all, rounds);
     require(it.count == batch_length && std::abs(rz[0] - rz[1]) < 1e-6 * rz[0],
             "agreement of the two kinds of sum");
@@ -189,17 +189,16 @@ class TimedCg {
                                               .rz = state_.residual_of_zero()[0].rz,
                                               .count_limit = INT64_MAX,
                                               .rz_ceiling = 1e300};
-    runtime_.device().kernels<double>().vector->cg_restart(cg_, runtime_.compute());
+    method_.start(runtime_.compute());
   }
 
-  void iterate() {
-    iterate_cg<double>(runtime_, *system_.a, nullptr, cg_, batch_length, runtime_.compute());
-  }
+  void iterate() { method_.advance(batch_length, runtime_.compute()); }
 
   Runtime& runtime_;
   System<double> system_;
+  Operator<double>& a_;
   State<double> state_;
-  Vectors<double> p_;
+  Cg<double> method_;
   Buffer<ExactSum> pq_;
   CgView<double> cg_;
 };

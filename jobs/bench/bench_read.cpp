@@ -76,7 +76,7 @@ double check_read(const Context& context, MPI_Comm comm, const std::string& path
                   const Contents& expected) {
   take_peak_bytes();
   const auto a = Input(context, path, {.finite = true}).read_sparse<double>();
-  const std::vector<double>& values = detail::Access::state(a).matrix.values;
+  const std::vector<double>& values = detail::Access::state(a).matrix.rows().values;
   std::array<double, 2> found{static_cast<double>(values.size()),
                               std::accumulate(values.begin(), values.end(), 0.0)};
   double peak = take_peak_bytes();

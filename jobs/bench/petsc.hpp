@@ -8,7 +8,7 @@
 
 #include "api/session.hpp"
 #include "foxgrid/foxgrid.hpp"
-#include "io/source.hpp"
+#include "io/matrices/source.hpp"
 #include "results.hpp"
 
 namespace foxgrid::bench {
@@ -69,7 +69,7 @@ inline LocalSystem read_system(const Context& context, MPI_Comm comm, const std:
   const Range nodes =
       detail::even_share(source->shape().rows / block, context.rank(), context.ranks());
   LocalSystem system{comm, {nodes.first * block, nodes.last * block}, block};
-  system.rows = source->read_rows(detail::Split::gather(session.comm(), system.own.size()));
+  system.rows = source->read_rows(detail::RowPartition::gather(session.comm(), system.own.size()));
   for (std::int64_t row = system.own.first; row < system.own.last; ++row)
     system.b.push_back(random_at(row, -1));
   return system;

@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Builds and runs the benchmarks beside the peers. It prints the table of docs/performance.md, and
 # draws build/performance.png. Name some parts to run only those:
-#   cg small amg file kernels gemm primitives   the table
-#   read pgemm                                  tables of their own, run only if named
+#   cg small amg steps file kernels gemm primitives   the table
+#   read pgemm                                        tables of their own, run only if named
 # RANKS is the number of ranks, one to a core. MATRICES is a folder of small systems in Matrix
 # Market files. INPUTS is where the large ones are written and kept, 2 GB in all.
 set -euo pipefail
@@ -29,6 +29,12 @@ run_part() {
   case $1 in cg | amg | file | kernels) mkdir -p "$inputs" && on_ranks inputs "$inputs" ;; esac
   case $1 in
   cg | amg) on_ranks "$1" "$inputs" ;;
+  steps)
+    cmake/install-dependencies.sh meshes >&2
+    mkdir -p "$inputs"
+    "$(cmake/install-dependencies.sh --python gmsh)" jobs/bench/heat_mesh.py "$inputs"
+    on_ranks steps "$inputs"
+    ;;
   kernels) on_ranks kernels "$inputs" "${small[@]:0:1}" ;;
   file) tests/one-host.sh "$python" jobs/bench/file_to_solution.py build/bin "$inputs" "$ranks" ;;
   small) if ((${#small[@]})); then on_ranks small "${small[@]}"; else echo "No MATRICES, so no small systems."; fi ;;
@@ -38,7 +44,7 @@ run_part() {
   esac
 }
 
-(($# > 0)) || set -- cg small amg file kernels gemm primitives
+(($# > 0)) || set -- cg small amg steps file kernels gemm primitives
 {
   grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2- | cut -c 2- || true
   for part in "$@"; do run_part "$part"; done

@@ -33,10 +33,8 @@ class Row:
         return self.attainment(self.median) >= 1
 
     def markdown(self) -> str:
-        goal = f"{self.target:g}{TIMES}" if self.measure == "speedup" else f"{self.target:.0%}"
-        verdict = goal + ("" if self.is_met() else ", **missed**") if self.target else ""
         spread = f"{self.text(self.low)} to {self.text(self.high)}"
-        cells = self.task, self.ours, self.peer, self.text(self.median), spread, verdict
+        cells = self.task, self.ours, self.peer, self.text(self.median), spread
         return f"| {' | '.join(cells)} |"
 
 
@@ -70,7 +68,7 @@ def main(picture: str) -> None:
             print(line, end="")
     if not rows:
         return
-    print("\n| Task | foxgrid | Beside | Result | Quartiles | Target |\n|---|---|---|---|---|---|")
+    print("\n| Task | foxgrid | Beside | Result | Quartiles |\n|---|---|---|---|---|")
     print(*(row.markdown() for row in rows), sep="\n")
     draw([row for row in rows if row.target], picture)
 

@@ -12,7 +12,7 @@
 #include <thread>
 #include <vector>
 
-#include "kernels/integers.hpp"
+#include "kernels/base/integers.hpp"
 
 namespace foxgrid::bench {
 

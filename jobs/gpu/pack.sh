@@ -32,4 +32,7 @@ find "$bundle/bin" "$bundle/mpi" -type f \( -path '*/bin/*' -o -name '*.so' \) -
 XZ_OPT=-T0 tar -C "$work" -cJf "$archive" foxgrid-gpu-check
 mebibytes=$(($(stat -c %s "$archive") >> 20))
 echo "$archive has $mebibytes MiB. Unpack it, and run foxgrid-gpu-check/gpu-check.sh."
-((mebibytes < 60))
+if ((mebibytes >= 60)); then
+  echo "That is over the limit of 60 MiB. Name fewer GPUs, as in -DCMAKE_CUDA_ARCHITECTURES=90." >&2
+  exit 1
+fi

@@ -11,9 +11,10 @@ file(STRINGS ${root}/CMakeLists.txt project_line REGEX "^project")
 string(REGEX MATCH "[0-9.]+" version "${project_line}")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/src/*.cpp ${root}/mpi/*.cpp)
-file(GLOB kernels CONFIGURE_DEPENDS ${root}/kernels/*.cpp ${root}/kernels/cpu/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS ${root}/kernels/*/*.cpp)
+list(FILTER kernels EXCLUDE REGEX "/kernels/cuda/[^/]*$")
 list(APPEND sources ${kernels} ${root}/kernels/cuda/no_cuda.cpp)
-list(FILTER sources EXCLUDE REGEX "/src/(bindings|scalapack)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/src/bindings/(c|scalapack)/[^/]*$")
 list(FILTER sources EXCLUDE REGEX "/(hdf5[^/]*|matlab|nccl_network|cpu/host|cpu/cgroup)\\.cpp$")
 # Only a program, not a library, can run code before its libraries start.
 list(FILTER sources EXCLUDE REGEX "/blas_start\\.cpp$")

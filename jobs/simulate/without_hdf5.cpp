@@ -1,9 +1,9 @@
 // HDF5 is linked with the real MPI, so the simulated build refuses its files, and MATLAB's.
-#include "io/array_source.hpp"
-#include "io/binary/readers.hpp"
-#include "io/hdf5_dataset.hpp"
-#include "io/hdf5_objects.hpp"
-#include "io/hdf5_writer.hpp"
+#include "io/arrays/array_source.hpp"
+#include "io/formats/hdf5/hdf5_dataset.hpp"
+#include "io/formats/hdf5/hdf5_objects.hpp"
+#include "io/formats/hdf5/hdf5_writer.hpp"
+#include "io/formats/stored_readers.hpp"
 
 namespace foxgrid::detail {
 namespace {

@@ -9,9 +9,9 @@
 #include <mutex>
 #include <vector>
 
-#include "kernels/blas_threads.hpp"
-#include "kernels/by_precision.hpp"
-#include "kernels/failure.hpp"
+#include "kernels/base/by_precision.hpp"
+#include "kernels/base/failure.hpp"
+#include "kernels/dense/blas_threads.hpp"
 
 // Not every LAPACK has a C header. Fortran passes the length of `uplo` last.
 // NOLINTBEGIN(readability-identifier-naming)

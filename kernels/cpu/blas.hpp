@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "kernels/gemm_call.hpp"
-#include "kernels/views.hpp"
+#include "kernels/base/views.hpp"
+#include "kernels/dense/gemm_call.hpp"
 
 namespace foxgrid::detail::cpu {
 

@@ -1,6 +1,6 @@
-#include "kernels/builtin_kernels.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
 #include "kernels/cpu/scan.hpp"
+#include "kernels/primitives/builtin_kernels.hpp"
 
 namespace foxgrid::detail::cpu {
 

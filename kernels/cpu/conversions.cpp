@@ -1,4 +1,4 @@
-#include "kernels/conversions.hpp"
+#include "kernels/sparse/conversions.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -51,14 +51,6 @@ class CpuConversions final : public Conversions<T> {
       std::fill(row_indices.data() + starts.data()[i], row_indices.data() + starts.data()[i + 1],
                 i);
     }
-  }
-
-  void find_starts(DeviceSpan<const std::int32_t> row_indices, DeviceSpan<std::int32_t> starts,
-                   Stream& on) override {
-    on.synchronize();
-    for (std::int64_t e = 0; e < row_indices.size(); ++e)
-      ++starts.data()[row_indices.data()[e] + 1];
-    std::partial_sum(starts.data(), starts.data() + starts.size(), starts.data());
   }
 
   template <class Body>

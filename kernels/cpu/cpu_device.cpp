@@ -8,11 +8,11 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/base/failure.hpp"
 #include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
-#include "kernels/failure.hpp"
-#include "kernels/partition_kernel.hpp"
-#include "kernels/scan_kernel.hpp"
+#include "kernels/primitives/partition_kernel.hpp"
+#include "kernels/primitives/scan_kernel.hpp"
 
 namespace foxgrid::detail {
 namespace cpu {
@@ -130,8 +130,9 @@ class CpuDevice final : public Device {
 
   template <class T>
   Kernels<T> make_kernels(const LeafKernels<T>& leaf) {
-    return {make_vector_kernels(team_, leaf), make_sparse_kernels(*this, team_, leaf),
-            make_dense_kernels(*this, team_, leaf), make_library_kernels<T>(*this, team_)};
+    return {make_vector_kernels(team_, leaf), make_method_kernels(team_, leaf),
+            make_sparse_kernels(*this, team_, leaf), make_dense_kernels(*this, team_, leaf),
+            make_library_kernels<T>(*this, team_)};
   }
 
   template <class Body>

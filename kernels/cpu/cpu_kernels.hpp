@@ -6,16 +6,19 @@
 
 #include "kernels/cpu/leaf_kernels.hpp"
 #include "kernels/cpu/team.hpp"
-#include "kernels/dense_kernels.hpp"
-#include "kernels/library_kernels.hpp"
-#include "kernels/sparse_kernels.hpp"
-#include "kernels/vector_kernels.hpp"
+#include "kernels/dense/dense_kernels.hpp"
+#include "kernels/dense/library_kernels.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
+#include "kernels/vector/method_kernels.hpp"
+#include "kernels/vector/vector_kernels.hpp"
 
 namespace foxgrid::detail::cpu {
 
 // Each borrows its arguments. A kernel synchronizes its stream, then runs inline.
 template <class T>
 std::unique_ptr<VectorKernels<T>> make_vector_kernels(const Team& team, const LeafKernels<T>& leaf);
+template <class T>
+std::unique_ptr<MethodKernels<T>> make_method_kernels(const Team& team, const LeafKernels<T>& leaf);
 template <class T>
 std::unique_ptr<SparseKernels<T>> make_sparse_kernels(Device& device, const Team& team,
                                                       const LeafKernels<T>& leaf);

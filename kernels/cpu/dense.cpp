@@ -89,7 +89,7 @@ class CpuDenseKernels final : public DenseKernels<T> {
                         Stream& on) override {
     on.synchronize();
     const auto& a = static_cast<const PanelMatrix<T>&>(matrix);
-    const ColumnSet vectors{x.cols(), product.gate};
+    const ColumnSet vectors{x.cols(), product.active};
     const std::int64_t planes = partial_planes(product);
     const auto multiply_panel = [&](std::int64_t top) {
       const T* panel = a.values.span().data() + (rows.first + top) * a.cols;
@@ -123,7 +123,7 @@ class CpuDenseKernels final : public DenseKernels<T> {
           compensated ? at(product.error, rows, c) : nullptr);
       return fuse(leaf_, product, rows, c);
     };
-    for_each_leaf<T>(team_, product.leaves, {vectors, product.gate}, product.sums, add_leaf);
+    for_each_leaf<T>(team_, product.leaves, {vectors, product.active}, product.sums, add_leaf);
   }
 
  private:

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <vector>
 
+#include "kernels/base/failure.hpp"
+#include "kernels/base/leaves.hpp"
 #include "kernels/cpu/cpu_device.hpp"
-#include "kernels/failure.hpp"
-#include "kernels/leaves.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/leaf_kernels.cpp"
@@ -30,9 +30,9 @@ namespace foxgrid::detail::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/simd_vector.inc"
 
 template <class T>
-constexpr LeafKernels<T> leaf_kernels{dot<T>,           update_residual<T>, update_direction<T>,
-                                      correct<T>,       update<T>,          sliced_product<T>,
-                                      panel_product<T>, add_partials<T>,    HWY_TARGET == HWY_AVX3};
+constexpr LeafKernels<T> leaf_kernels{
+    dot<T>,    update_residual<T>, update_direction<T>, correct<T>,      axpy<T>,
+    update<T>, sliced_product<T>,  panel_product<T>,    add_partials<T>, HWY_TARGET == HWY_AVX3};
 
 extern const SimdKernels kernels;
 constexpr SimdKernels kernels{leaf_kernels<float>, leaf_kernels<double>, moves};

@@ -22,7 +22,7 @@ struct LeafDiagonals {
 // Vectors that a product prefetches a leaf of, for the step after it. They are all null if
 // everything is in cache anyway, and a plain product then prefetches nothing at all.
 template <class T>
-using Upcoming = std::array<const T*, 3>;
+using PrefetchTargets = std::array<const T*, 3>;
 
 // Rows of a dense block that are stored together, column after column.
 inline constexpr int panel_height = 32;
@@ -47,12 +47,14 @@ struct LeafKernels {
   void (*update_direction)(std::int64_t n, T alpha, T beta, const T* z, T* p, T* x);
   // x += preconditioner r
   void (*correct)(std::int64_t n, const T* preconditioner, const T* r, T* x);
+  // y = base + a x, or a x if `base` is null. y may be either.
+  void (*axpy)(std::int64_t n, const T* base, T a, const T* x, T* y);
   // y = base + omega diagonal (other - ax). Null is zero, or the identity. y may be any of them.
   void (*update)(std::int64_t n, const T* base, T omega, const T* diagonal, const T* other,
                  const T* ax, T* y);
   // x, y and error point at the leaf's first row.
   void (*sliced_product)(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
-                         const Upcoming<T>& upcoming);
+                         const PrefetchTargets<T>& prefetched);
   // One panel times x.
   void (*panel_product)(std::int64_t cols, const T* panel, const T* x, T* y, T* error);
   // y = the sum of `count` vectors that lie `stride` apart; `errors` lie the same way.

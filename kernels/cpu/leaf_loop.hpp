@@ -7,16 +7,16 @@
 
 #include "kernels/cpu/leaf_kernels.hpp"
 #include "kernels/cpu/team.hpp"
-#include "kernels/product.hpp"
+#include "kernels/vector/product.hpp"
 
 namespace foxgrid::detail::cpu {
 
 struct ColumnSet {
   std::int64_t count = 0;
-  Gate gate = {};
+  ActiveColumns active = {};
 
   [[nodiscard]] bool runs(std::int64_t column) const {
-    return gate.empty() || gate.data()[column].running();
+    return active.empty() || active.data()[column].running();
   }
 };
 
@@ -89,9 +89,9 @@ LeafDiagonals<T> at(const Diagonals<T>& diagonals, Range rows) {
 
 // What fuse() will read.
 template <class T>
-Upcoming<T> operands_of(const Product<T>& product, Range rows, std::int64_t column) {
-  Upcoming<T> operands{at(product.other, rows, column), at(product.base, rows, column),
-                       at(product.diagonals.preconditioner, rows)};
+PrefetchTargets<T> operands_of(const Product<T>& product, Range rows, std::int64_t column) {
+  PrefetchTargets<T> operands{at(product.other, rows, column), at(product.base, rows, column),
+                              at(product.diagonals.preconditioner, rows)};
   std::replace(operands.begin(), operands.end(), static_cast<const T*>(nullptr),
                static_cast<const T*>(at(product.y, rows, column)));
   return operands;

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "kernels/conversions.hpp"
 #include "kernels/cpu/blas.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
+#include "kernels/sparse/conversions.hpp"
 
 namespace foxgrid::detail::cpu {
 namespace {

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <type_traits>
 
+#include "kernels/base/integers.hpp"
 #include "kernels/cpu/workers.hpp"
-#include "kernels/integers.hpp"
-#include "kernels/partition_kernel.hpp"
+#include "kernels/primitives/partition_kernel.hpp"
 
 namespace foxgrid::detail::cpu {
 

@@ -7,10 +7,10 @@
 #include <atomic>
 #include <bit>
 
+#include "kernels/base/integers.hpp"
 #include "kernels/cpu/sweeps.hpp"
 #include "kernels/cpu/workers.hpp"
-#include "kernels/integers.hpp"
-#include "kernels/scan_kernel.hpp"
+#include "kernels/primitives/scan_kernel.hpp"
 
 namespace foxgrid::detail::cpu {
 

@@ -59,7 +59,7 @@ struct RowSums {
   [[nodiscard]] HWY_INLINE Vec<T> result() const { return hn::Add(sum, hn::Zero(Tag<T>())); }
 };
 
-// A leaf's dot product, in the order that kernels/leaves.hpp lays down.
+// A leaf's dot product, in the order that kernels/base/leaves.hpp lays down.
 template <class T>
 struct LaneSums {
   static constexpr int parts = sum_lanes / lanes<T>;

@@ -188,8 +188,9 @@ class SliceSums {
 template <class T, int Block, bool Compensated, bool Prefetches>
 class LeafProduct {
  public:
-  HWY_INLINE LeafProduct(const T* values, const T* x, T* y, T* error, const Upcoming<T>& upcoming)
-      : values_(values), x_(x), y_(y), error_(error), upcoming_(upcoming) {}
+  HWY_INLINE LeafProduct(const T* values, const T* x, T* y, T* error,
+                         const PrefetchTargets<T>& prefetched)
+      : values_(values), x_(x), y_(y), error_(error), upcoming_(prefetched) {}
 
   HWY_INLINE void windowed(SliceRun run, const std::int32_t*& windows,
                            const std::uint8_t*& places) {
@@ -293,14 +294,15 @@ class LeafProduct {
   const T* x_;
   T* y_;
   T* error_;
-  const Upcoming<T>& upcoming_;
+  const PrefetchTargets<T>& upcoming_;
   std::int64_t row_ = 0;
 };
 
 template <class T, int Block, bool Compensated, bool Prefetches>
 HWY_NOINLINE HWY_FLATTEN void multiply_slices(const SlicedLeaf& leaf, const T* values, const T* x,
-                                              T* y, T* error, const Upcoming<T>& upcoming) {
-  LeafProduct<T, Block, Compensated, Prefetches> product(values, x, y, error, upcoming);
+                                              T* y, T* error,
+                                              const PrefetchTargets<T>& prefetched) {
+  LeafProduct<T, Block, Compensated, Prefetches> product(values, x, y, error, prefetched);
   const std::uint8_t* in_window = leaf.in_window.data();
   const std::uint16_t* narrow = leaf.narrow.data();
   const std::int32_t* wide = leaf.wide.data();
@@ -327,23 +329,24 @@ void unsort(const SlicedLeaf& leaf, const T* sorted, T* to) {
 
 template <class T, bool Compensated, bool Prefetches>
 void multiply_leaf(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
-                   const Upcoming<T>& upcoming) {
+                   const PrefetchTargets<T>& prefetched) {
   if (leaf.block == 3)
-    return multiply_slices<T, 3, Compensated, Prefetches>(leaf, values, x, y, error, upcoming);
+    return multiply_slices<T, 3, Compensated, Prefetches>(leaf, values, x, y, error, prefetched);
   if (leaf.sorted_place.empty())
-    return multiply_slices<T, 1, Compensated, Prefetches>(leaf, values, x, y, error, upcoming);
+    return multiply_slices<T, 1, Compensated, Prefetches>(leaf, values, x, y, error, prefetched);
   alignas(64) std::array<T, longest_leaf> sorted;
   alignas(64) std::array<T, longest_leaf> sorted_error;
   multiply_slices<T, 1, Compensated, Prefetches>(leaf, values, x, sorted.data(),
-                                                 sorted_error.data(), upcoming);
+                                                 sorted_error.data(), prefetched);
   unsort(leaf, sorted.data(), y);
   if constexpr (Compensated) unsort(leaf, sorted_error.data(), error);
 }
 
 template <class T>
 void sliced_product(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
-                    const Upcoming<T>& upcoming) {
-  if (error != nullptr) return multiply_leaf<T, true, true>(leaf, values, x, y, error, upcoming);
-  if (upcoming[0] == nullptr) return multiply_leaf<T, false, false>(leaf, values, x, y, error, {});
-  multiply_leaf<T, false, true>(leaf, values, x, y, error, upcoming);
+                    const PrefetchTargets<T>& prefetched) {
+  if (error != nullptr) return multiply_leaf<T, true, true>(leaf, values, x, y, error, prefetched);
+  if (prefetched[0] == nullptr)
+    return multiply_leaf<T, false, false>(leaf, values, x, y, error, {});
+  multiply_leaf<T, false, true>(leaf, values, x, y, error, prefetched);
 }

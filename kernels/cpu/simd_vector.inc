@@ -80,6 +80,17 @@ void correct(std::int64_t n, const T* preconditioner, const T* r, T* x) {
 }
 
 template <class T>
+void axpy(std::int64_t n, const T* base, T a, const T* x, T* y) {
+  const Tag<T> d;
+  const Vec<T> as = hn::Set(d, a);
+  for (std::int64_t i = 0; i < n; i += lanes<T>) {
+    const Vec<T> xs = hn::Load(d, x + i);
+    hn::Store(base != nullptr ? fused<T>(as, xs, hn::Load(d, base + i)) : hn::Mul(as, xs), d,
+              y + i);
+  }
+}
+
+template <class T>
 void update(std::int64_t n, const T* base, T omega, const T* diagonal, const T* other, const T* ax,
             T* y) {
   const Tag<T> d;

@@ -236,8 +236,7 @@ SlicedLeaf plan_leaf(const LocalRows<T>& matrix, Range rows, bool with_windows) 
   };
   if (!seems_blocked(matrix, rows)) return plan(1);
   SlicedLeaf blocked = plan(3);
-  const std::int64_t last_row = std::min(rows.last, std::ssize(matrix.starts) - 1);
-  const std::int64_t entries = matrix.starts[last_row] - matrix.starts[rows.first];
+  const std::int64_t entries = entries_of(matrix, rows).size();
   if (blocked.bytes(sizeof(T)) <= entries * std::int64_t{sizeof(T) + 1}) return blocked;
   SlicedLeaf plain = plan(1);
   // Blocks need a third of the gathers, which is worth an eighth more bytes. Windows need none.

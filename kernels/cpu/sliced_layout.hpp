@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/sparse_kernels.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
 
 namespace foxgrid::detail::cpu {
 
@@ -80,6 +80,13 @@ Range entries_of(const LocalRows<T>& matrix, std::int64_t row) {
   return {matrix.starts[row], matrix.starts[row + 1]};
 }
 
+// Those of some padded rows.
+template <class T>
+Range entries_of(const LocalRows<T>& matrix, Range rows) {
+  return {matrix.starts[rows.first],
+          matrix.starts[std::min(rows.last, std::ssize(matrix.starts) - 1)]};
+}
+
 // The cheapest layout for some padded rows. Windows pay only where one instruction picks from them.
 template <class T>
 SlicedLeaf plan_leaf(const LocalRows<T>& matrix, Range rows, bool with_windows);
@@ -91,5 +98,11 @@ void mirror_leaves(std::vector<SlicedLeaf>& leaves, std::int64_t leaf_length, in
 // Writes the leaf's value_count values, times `factor`.
 template <class T>
 void fill_leaf(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf, T factor, T* values);
+
+// For each entry of the leaf's rows, writes its place among the leaf's values, or `mirrored_place`.
+inline constexpr std::uint32_t mirrored_place = UINT32_MAX;
+template <class T>
+void locate_entries(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf,
+                    std::uint32_t* places);
 
 }  // namespace foxgrid::detail::cpu

@@ -18,6 +18,9 @@ struct SlicedMatrix final : DeviceMatrix {
   std::vector<std::int64_t> reach_before{0};  // in leaves: how far the products up to it read x
   std::int64_t matrix_bytes = 0;
   Buffer<T> values;
+  // Only if it is updatable: each leaf's entries, and each entry's place among its leaf's values.
+  std::vector<Range> entries;
+  Buffer<std::uint32_t> places;
 
   [[nodiscard]] std::int64_t bytes() const override { return matrix_bytes; }
 

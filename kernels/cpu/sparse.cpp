@@ -2,8 +2,8 @@
 #include <vector>
 
 #include "kernels/cpu/cpu_kernels.hpp"
+#include "kernels/cpu/leafwise_step.hpp"
 #include "kernels/cpu/sliced_matrix.hpp"
-#include "kernels/cpu/turn.hpp"
 
 namespace foxgrid::detail::cpu {
 namespace {
@@ -38,14 +38,28 @@ class CpuSparseKernels final : public SparseKernels<T> {
           a->reach_before.back(), ceil_div(a->leaves[leaf].reach + sparse_reach, leaves.length)));
     }
     a->values = Buffer<T>(device_, a->value_starts.back() + prefetch_distance / sizeof(T));
-    team_.run(a->cost(all), [&](int thread, int threads) {
-      const Range own = a->share(all, thread, threads);
-      for (const std::int32_t leaf : order.subspan(own.first, own.size())) {
-        fill_leaf(rows, leaves.rows(leaf), a->leaves[leaf], factor,
-                  a->values.span().data() + a->value_starts[leaf]);
-      }
+    if (rows.updatable) {
+      a->entries.resize(order.size());
+      a->places = Buffer<std::uint32_t>(device_, std::ssize(rows.values));
+    }
+    each_leaf(*a, [&](std::int32_t leaf, T* values) {
+      fill_leaf(rows, leaves.rows(leaf), a->leaves[leaf], factor, values);
+      if (!rows.updatable) return;
+      a->entries[leaf] = entries_of(rows, leaves.rows(leaf));
+      locate_entries(rows, leaves.rows(leaf), a->leaves[leaf], a->places.span().data());
     });
     return a;
+  }
+
+  void set_values(DeviceMatrix& matrix, std::span<const T> given, T factor, Stream& on) override {
+    on.synchronize();
+    auto& a = static_cast<SlicedMatrix<T>&>(matrix);
+    const std::uint32_t* const places = a.places.span().data();
+    each_leaf(a, [&a, places, given, factor](std::int32_t leaf, T* values) {
+      for (auto e = a.entries[leaf].first, last = a.entries[leaf].last; e < last; ++e) {
+        if (places[e] != mirrored_place) values[places[e]] = factor * given[e];
+      }
+    });
   }
 
   void multiply(const DeviceMatrix& matrix, Range positions, MatrixView<const T> x,
@@ -54,34 +68,35 @@ class CpuSparseKernels final : public SparseKernels<T> {
     if (positions.empty()) return;
     const auto& a = static_cast<const SlicedMatrix<T>&>(matrix);
     team_.run(a.cost(positions) * x.cols(), [&](int thread, int threads) {
-      sum_over_leaves(a.share(positions, thread, threads), {x.cols(), product.gate}, product.sums,
+      sum_over_leaves(a.share(positions, thread, threads), {x.cols(), product.active}, product.sums,
                       threads, [&](std::int64_t position, std::int64_t column) {
                         return multiply_leaf(a, position, x, column, product, {}, thread);
                       });
     });
   }
 
-  void turn_and_multiply(VectorKernels<T>& vectors, const CgView<T>& cg, const DeviceMatrix& matrix,
-                         Range positions, const Product<T>& product,
-                         const std::function<void()>& when_others_turned, Stream& on) override {
+  void multiply_after(DeferredStep& deferred, const DeviceMatrix& matrix, Range positions,
+                      MatrixView<const T> x, const Product<T>& product,
+                      const std::function<void()>& when_others_are_ready, Stream& on) override {
     // Shorter vectors stay in cache anyway, and several would not.
     constexpr std::int64_t least_rows = 8192;
     const Leaves leaves = product.leaves;
     on.synchronize();
-    if (cg.p.cols() > 1 || leaves.padded_rows < least_rows || vectors.has_stopped(product.gate)) {
-      return SparseKernels<T>::turn_and_multiply(vectors, cg, matrix, positions, product,
-                                                 when_others_turned, on);
+    if (x.cols() > 1 || leaves.padded_rows < least_rows || !ColumnSet{1, product.active}.runs(0)) {
+      return SparseKernels<T>::multiply_after(deferred, matrix, positions, x, product,
+                                              when_others_are_ready, on);
     }
     const auto& a = static_cast<const SlicedMatrix<T>&>(matrix);
-    const Turn<T> turn = Turn<T>::ending(cg, 0);
-    const auto turn_now = [&](Range some) {
-      TurnAhead<T>(leaf_, turn, leaves, a.order, some).up_to(some.last);
+    auto& step = static_cast<LeafwiseStep<T>&>(deferred);
+    step.begin(0);
+    const auto step_now = [&](Range some) {
+      StepAhead<T>(step, leaves, a.order, some).up_to(some.last);
     };
     const std::int64_t others = leaves.count() - positions.last;
     team_.share(others, vector_pass_bytes<T>({others * leaves.length}), [&](Range own) {
-      turn_now({positions.last + own.first, positions.last + own.last});
+      step_now({positions.last + own.first, positions.last + own.last});
     });
-    when_others_turned();
+    when_others_are_ready();
 
     const std::int64_t reach = a.reach_before[positions.last];
     team_.run(a.cost(positions), [&](int thread, int threads) {
@@ -90,14 +105,14 @@ class CpuSparseKernels final : public SparseKernels<T> {
       if (threads > 1) {
         inner.first = std::min(own.first + reach, own.last);
         inner.last = std::max(own.last - reach, inner.first);
-        turn_now({own.first, inner.first});
-        turn_now({inner.last, own.last});
+        step_now({own.first, inner.first});
+        step_now({inner.last, own.last});
 #pragma omp barrier
       }
-      TurnAhead<T> ahead(leaf_, turn, leaves, a.order, inner);
-      sum_over_leaves(own, {1, product.gate}, product.sums, threads,
+      StepAhead<T> ahead(step, leaves, a.order, inner);
+      sum_over_leaves(own, {1, product.active}, product.sums, threads,
                       [&](std::int64_t position, std::int64_t column) {
-                        return multiply_leaf(a, position, cg.p, column, product,
+                        return multiply_leaf(a, position, x, column, product,
                                              ahead.up_to(position + reach + 1), thread);
                       });
       ahead.up_to(inner.last);  // if the column has just stopped
@@ -105,9 +120,20 @@ class CpuSparseKernels final : public SparseKernels<T> {
   }
 
  private:
+  // Calls body(leaf, its values) on the thread that will multiply the leaf.
+  template <class Body>
+  void each_leaf(SlicedMatrix<T>& a, const Body& body) const {
+    const Range all{0, std::ssize(a.order)};
+    team_.run(a.cost(all), [&](int thread, int threads) {
+      const Range own = a.share(all, thread, threads);
+      for (const std::int32_t leaf : std::span(a.order).subspan(own.first, own.size()))
+        body(leaf, a.values.span().data() + a.value_starts[leaf]);
+    });
+  }
+
   LeafSums multiply_leaf(const SlicedMatrix<T>& a, std::int64_t position, MatrixView<const T> x,
-                         std::int64_t column, const Product<T>& product, Upcoming<T> upcoming,
-                         int thread) const {
+                         std::int64_t column, const Product<T>& product,
+                         PrefetchTargets<T> prefetched, int thread) const {
     constexpr std::int64_t leaves_between_polls = 16;
     // This much stays in the shared cache, from which the processor prefetches well by itself.
     constexpr std::int64_t most_bytes_without_prefetching = 8 * core_cache_bytes;
@@ -116,13 +142,13 @@ class CpuSparseKernels final : public SparseKernels<T> {
     const Range rows = product.leaves.rows(leaf);
     if (a.cost_before.back() > most_bytes_without_prefetching) {
       a.prefetch_lists(position);
-      if (upcoming[0] == nullptr) upcoming = operands_of(product, rows, column);
+      if (prefetched[0] == nullptr) prefetched = operands_of(product, rows, column);
     } else {
-      upcoming = {};
+      prefetched = {};
     }
     T* error = product.fusion == Fusion::compensated ? at(product.error, rows, column) : nullptr;
     leaf_.sliced_product(a.leaves[leaf], a.values_of(leaf), at(x, rows, column),
-                         at(product.y, rows, column), error, upcoming);
+                         at(product.y, rows, column), error, prefetched);
     return fuse(leaf_, product, rows, column);
   }
 

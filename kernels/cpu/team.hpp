@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <exception>
 
+#include "kernels/base/integers.hpp"
 #include "kernels/device.hpp"
-#include "kernels/integers.hpp"
 
 namespace foxgrid::detail::cpu {
 

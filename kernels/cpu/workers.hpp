@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "kernels/base/portable.hpp"
 #include "kernels/device.hpp"
 
 namespace foxgrid::detail::cpu {
@@ -67,7 +68,7 @@ inline std::int64_t past_line(const void* place) {
 
 class Team;
 
-class Workers {
+class FOXGRID_EXPORT Workers {
  public:
   Workers(const Team& team, const MoveKernels& moves, bool has_avx2)
       : team_(team), moves_(moves), has_avx2_(has_avx2) {}
@@ -105,6 +106,6 @@ class Workers {
 };
 
 // Of a device that make_cpu_device() made.
-const Workers& workers_of(Device& device);
+FOXGRID_EXPORT const Workers& workers_of(Device& device);
 
 }  // namespace foxgrid::detail::cpu

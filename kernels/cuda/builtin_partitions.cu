@@ -1,6 +1,6 @@
-#include "kernels/builtin_kernels.hpp"
 #include "kernels/cuda/builtins.hpp"
 #include "kernels/cuda/partition.cuh"
+#include "kernels/primitives/builtin_kernels.hpp"
 
 namespace foxgrid::detail::cuda {
 

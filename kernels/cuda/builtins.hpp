@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "kernels/builtins.hpp"
 #include "kernels/device.hpp"
+#include "kernels/primitives/builtins.hpp"
 
 namespace foxgrid::detail::cuda {
 

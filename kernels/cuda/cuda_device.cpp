@@ -6,16 +6,16 @@
 #include <array>
 #include <optional>
 
+#include "kernels/base/failure.hpp"
 #include "kernels/cuda/builtins.hpp"
 #include "kernels/cuda/cuda_stream.hpp"
 #include "kernels/cuda/solver/solver_kernels.hpp"
-#include "kernels/dense_kernels.hpp"
-#include "kernels/failure.hpp"
-#include "kernels/library_kernels.hpp"
-#include "kernels/partition_kernel.hpp"
-#include "kernels/scan_kernel.hpp"
-#include "kernels/sparse_kernels.hpp"
-#include "kernels/vector_kernels.hpp"
+#include "kernels/dense/dense_kernels.hpp"
+#include "kernels/dense/library_kernels.hpp"
+#include "kernels/primitives/partition_kernel.hpp"
+#include "kernels/primitives/scan_kernel.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
+#include "kernels/vector/method_kernels.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {

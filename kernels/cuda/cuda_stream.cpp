@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/fatal_failure.hpp"
+#include "kernels/base/fatal_failure.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {

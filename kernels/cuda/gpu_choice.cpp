@@ -7,10 +7,10 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/base/fatal_failure.hpp"
 #include "kernels/buffer.hpp"
 #include "kernels/cuda/cuda_stream.hpp"
 #include "kernels/cuda/shared_library.hpp"
-#include "kernels/fatal_failure.hpp"
 
 namespace foxgrid::detail {
 namespace {

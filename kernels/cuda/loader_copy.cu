@@ -1,6 +1,6 @@
+#include "kernels/base/integers.hpp"
 #include "kernels/cuda/builtins.hpp"
 #include "kernels/cuda/loader.cuh"
-#include "kernels/integers.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {

@@ -1,6 +1,6 @@
 // What a build without the CUDA Toolkit has in place of the CUDA back end.
+#include "kernels/base/failure.hpp"
 #include "kernels/cuda/cuda_device.hpp"
-#include "kernels/failure.hpp"
 
 namespace foxgrid::detail {
 

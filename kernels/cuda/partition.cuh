@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/partition_tile.cuh"
-#include "kernels/partition_kernel.hpp"
+#include "kernels/primitives/partition_kernel.hpp"
 
 namespace foxgrid::detail::cuda {
 

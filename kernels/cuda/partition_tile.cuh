@@ -7,7 +7,7 @@
 
 #include "kernels/cuda/block_scan.cuh"
 #include "kernels/cuda/tiles.cuh"
-#include "kernels/partition_kernel.hpp"
+#include "kernels/primitives/partition_kernel.hpp"
 
 namespace foxgrid::detail::cuda {
 

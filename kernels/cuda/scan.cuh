@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/scan_tile.cuh"
-#include "kernels/scan_kernel.hpp"
+#include "kernels/primitives/scan_kernel.hpp"
 
 namespace foxgrid::detail::cuda {
 

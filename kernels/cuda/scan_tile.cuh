@@ -6,7 +6,7 @@
 
 #include "kernels/cuda/block_scan.cuh"
 #include "kernels/cuda/tiles.cuh"
-#include "kernels/scan_carry.hpp"
+#include "kernels/primitives/scan_carry.hpp"
 
 namespace foxgrid::detail::cuda {
 

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "kernels/failure.hpp"
+#include "kernels/base/failure.hpp"
 
 namespace foxgrid::detail {
 

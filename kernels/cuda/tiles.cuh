@@ -5,9 +5,9 @@
 #include <bit>
 #include <cstdint>
 
+#include "kernels/base/integers.hpp"
 #include "kernels/cuda/loader.cuh"
 #include "kernels/cuda/look_back.cuh"
-#include "kernels/integers.hpp"
 
 namespace foxgrid::detail::cuda {
 

@@ -1,8 +1,8 @@
 #include "foxgrid/array_files.hpp"
 
 #include "api/session.hpp"
-#include "primitives/benchmark.hpp"
-#include "primitives/file_run.hpp"
+#include "io/arrays/benchmark.hpp"
+#include "io/arrays/file_run.hpp"
 
 namespace foxgrid {
 

@@ -32,7 +32,18 @@ Assembler<T>::Assembler(const Context& context, std::int64_t rows) {
   session->guard([&] {
     require_same(session->comm(), "the number of rows", std::to_string(rows));
     if (rows < 0) throw refusal("a matrix cannot have {} rows", rows);
-    state_ = std::make_unique<AssemblerState<T>>(AssemblerState<T>{session, Elements<T>(rows)});
+    state_ = std::make_unique<AssemblerState<T>>(AssemblerState<T>{session, {rows, nullptr}});
+  });
+}
+
+template <class T>
+Assembler<T>::Assembler(const Context& context, IndexSpan own_rows) {
+  using namespace detail;
+  const SessionPointer& session = Access::session(context);
+  session->guard([&] {
+    const auto owned = std::make_shared<const OwnedRows>(session->comm(), own_rows);
+    state_ = std::make_unique<AssemblerState<T>>(
+        AssemblerState<T>{session, {owned->positions().total(), owned}});
   });
 }
 
@@ -55,24 +66,26 @@ void Assembler<T>::add(IndexSpan unknowns, std::span<const T> matrix, std::span<
 }
 
 template <class T>
+void Assembler<T>::clear() {
+  state_->elements.clear();
+  state_->added = 0;
+  state_->error = nullptr;
+}
+
+template <class T>
 SparseMatrix<T> Assembler<T>::matrix() const {
-  using namespace detail;
   return state_->session->guard([&] {
-    const Communicator& comm = state_->session->comm();
     state_->refuse_bad_element();
-    const Split split = even_leaves(state_->elements.rows(), comm.size());
-    return Access::sparse_matrix(state_->session, state_->elements.sum_rows(comm, split));
+    return detail::Access::sparse_matrix(state_->session,
+                                         state_->elements.sum_matrix(*state_->session));
   });
 }
 
 template <class T>
 std::vector<T> Assembler<T>::load(std::int64_t local_rows) const {
-  using namespace detail;
   return state_->session->guard([&] {
-    const Communicator& comm = state_->session->comm();
     state_->refuse_bad_element();
-    return state_->elements.sum_load(
-        comm, given_split(comm, local_rows, "the load", state_->elements.rows()));
+    return state_->elements.sum_load(*state_->session, local_rows);
   });
 }
 

@@ -6,8 +6,8 @@
 #include "api/session.hpp"
 #include "dense/multiply.hpp"
 #include "dense/product_check.hpp"
-#include "io/cost_timer.hpp"
-#include "kernels/library_kernels.hpp"
+#include "io/stream/cost_timer.hpp"
+#include "kernels/dense/library_kernels.hpp"
 
 namespace foxgrid {
 

@@ -4,8 +4,8 @@
 
 #include "api/input_state.hpp"
 #include "foxgrid/io.hpp"
-#include "io/byte_stream.hpp"
-#include "io/source.hpp"
+#include "io/matrices/source.hpp"
+#include "io/stream/byte_stream.hpp"
 
 namespace foxgrid {
 
@@ -75,7 +75,7 @@ class ColumnBatch {
   std::int64_t count_ = 0;
 };
 
-void require_memory_for_rows(const Session& session, const Split& rows) {
+void require_memory_for_rows(const Session& session, const RowPartition& rows) {
   const auto own = static_cast<double>(rows.of(session.comm().rank()).size());
   session.require_memory(own * 4 * sizeof(double),
                          fmt::format("a sparse matrix with {} rows", rows.total()));
@@ -126,7 +126,9 @@ void Input::require_enough_entries(std::int64_t spare_rows) {
     require_same(session.comm(), "the number of spare rows", std::to_string(spare_rows));
     const std::optional<std::int64_t> entries = state_->source->most_entries();
     if (!entries || rows() != cols() || *entries >= rows() - spare_rows) return;
-    require_memory_for_rows(session, even_leaves(rows(), session.comm().size()));
+    // A size that no rank could index is the more basic fault.
+    if (rows() / session.comm().size() > std::numeric_limits<std::int32_t>::max())
+      require_memory_for_rows(session, even_leaves(rows(), session.comm().size()));
     // This reads the entries, so a fault among them is reported first.
     const std::optional<std::int64_t> row = state_->take_source().find_empty_row();
     const std::string cause = fmt::format("{} has {} rows, but its entries fill at most {} of them",
@@ -146,9 +148,9 @@ SparseMatrix<T> Input::read_sparse() {
       throw refusal("the matrix of a system must be square, but {} is {} x {}", state_->name,
                     rows(), cols());
     }
-    const Split split = even_leaves(rows(), comm.size());
-    require_memory_for_rows(*session, split);
-    Csr<double> read = state_->take_source().read_rows(split);
+    const RowPartition partition = even_leaves(rows(), comm.size());
+    require_memory_for_rows(*session, partition);
+    Csr<double> read = state_->take_source().read_rows(partition);
     Csr<T> csr{std::move(read.starts), std::move(read.columns), {}};
     if constexpr (std::is_same_v<T, double>) {
       csr.values = std::move(read.values);
@@ -157,7 +159,7 @@ SparseMatrix<T> Input::read_sparse() {
       agree(comm, [&] { narrowing.append(std::exchange(read.values, {}), 0, csr.values); });
       narrowing.check(comm, state_->name);
     }
-    return Access::sparse_matrix(session, std::move(csr));
+    return Access::sparse_matrix(session, GivenMatrix<T>(*session, std::move(csr)));
   });
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "api/session.hpp"
-#include "io/source.hpp"
+#include "io/matrices/source.hpp"
 
 namespace foxgrid::detail {
 

@@ -2,8 +2,8 @@
 
 #include "api/input_state.hpp"
 #include "api/output_state.hpp"
-#include "inspect/inspect.hpp"
-#include "io/write/convert.hpp"
+#include "io/matrices/convert.hpp"
+#include "io/matrices/inspect.hpp"
 
 namespace foxgrid {
 

@@ -31,6 +31,10 @@ std::string to_string(Reordering reordering) {
   return pick_name(reordering, "auto", "none", "graph");
 }
 
+std::string to_string(Reuse reuse) {
+  return pick_name(reuse, "auto", "keep", "refresh", "rebuild");
+}
+
 std::string to_string(Status status) {
   return pick_name(status, "converged", "ok", "max_iterations", "stagnated", "interrupted",
                    "diverged", "not_positive_definite");

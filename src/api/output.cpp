@@ -1,8 +1,8 @@
 #include "foxgrid/output.hpp"
 
 #include "api/output_state.hpp"
-#include "io/write/joint_files.hpp"
-#include "io/write/writers.hpp"
+#include "io/matrices/writers.hpp"
+#include "io/stream/joint_files.hpp"
 
 namespace foxgrid {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "api/session.hpp"
-#include "io/write/target.hpp"
+#include "io/stream/target.hpp"
 
 namespace foxgrid::detail {
 

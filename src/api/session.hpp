@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 
@@ -11,9 +12,11 @@
 #include "foxgrid/error.hpp"
 #include "foxgrid/sparse_matrix.hpp"
 #include "mpi/runtime.hpp"
-#include "sparse/row_matrix.hpp"
+#include "sparse/given_matrix.hpp"
 
 namespace foxgrid::detail {
+
+class FileLock;
 
 using FatalHandler = std::function<void(const std::string&)>;
 
@@ -38,8 +41,14 @@ class Session : public Runtime {
     }
   }
 
+  // Null unless check_files() has locked that checkpoint, on rank 0.
+  std::shared_ptr<const FileLock>& checkpoint_lock(const std::string& path) {
+    return checkpoint_locks_[path];
+  }
+
  private:
   FatalHandler handler_;
+  std::map<std::string, std::shared_ptr<const FileLock>> checkpoint_locks_;
 };
 
 using SessionPointer = std::shared_ptr<Session>;
@@ -53,7 +62,8 @@ struct DenseState {
 template <class T>
 struct SparseState {
   SessionPointer session;
-  RowMatrix<T> matrix;
+  GivenMatrix<T> matrix;
+  bool is_callers_csr = false;  // so that the caller knows the order of its values
 };
 
 struct Access {
@@ -64,13 +74,10 @@ struct Access {
     return *object.state_;
   }
 
-  // Collective. From sorted rows with no repeats.
   template <class T>
-  static SparseMatrix<T> sparse_matrix(const SessionPointer& session, Csr<T> rows) {
-    // A device without solver kernels says so here, on all ranks.
-    agree(session->comm(), [&] { session->device().kernels<T>(); });
-    return SparseMatrix<T>(std::make_unique<SparseState<T>>(
-        SparseState<T>{session, distribute_rows(*session, std::move(rows))}));
+  static SparseMatrix<T> sparse_matrix(const SessionPointer& session, GivenMatrix<T> matrix) {
+    return SparseMatrix<T>(
+        std::make_unique<SparseState<T>>(SparseState<T>{session, std::move(matrix)}));
   }
 };
 

@@ -1,5 +1,8 @@
 target_sources(foxgrid PRIVATE
-  c_context.cpp
-  c_matrix.cpp
-  c_solver.cpp
-  option_text.cpp)
+  c/c_assembler.cpp
+  c/c_context.cpp
+  c/c_matrix.cpp
+  c/c_solver.cpp
+  c/option_text.cpp)
+
+add_subdirectory(scalapack)

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <vector>
 
+#include "api/option_table.hpp"
 #include "cli/options.hpp"
 
 namespace foxgrid::cli {
@@ -27,45 +28,22 @@ void add_matrix_files(Options& options, CommonArguments& common) {
 void add_common(Options& options, CommonArguments& common) {
   options.flag("--json", common.json, "Print one JSON object instead of the summary");
   options.flag("--quiet", common.quiet, "Print no summary and no progress");
-  ContextOptions& context = common.context;
-  options.number<int>("--threads", context.threads, "In each rank (its share of the cores)", 1);
-  options.choice("--device", context.device, {"auto", "cpu", "cuda"}, "What computes (auto)");
-  options.choice("--transport", context.transport, {"auto", "mpi", "nccl"},
-                 "What moves the data (auto)");
-  options.choice("--simd", context.simd, {"auto", "avx512", "avx2", "neon", "portable"},
-                 "The CPU's instruction set (its best)");
+  NamedOptions named{options};
+  detail::declare_options(named, common.context);
 }
 
 void add_solve(Options& options, SolveArguments& solve) {
-  SolverOptions& solver = solve.solver;
   options.text("MATRIX", "FILE", solve.matrix, "The matrix A")->required();
   options.text("--rhs", "FILE", solve.rhs, "b; each column is a load case (A times ones)");
   options.text("--guess", "FILE", solve.guess, "Where x starts (zero)");
-  options.choice("--method", solver.method, all_names<Method>(),
-                 "CG and Cholesky need a symmetric positive definite matrix (cg)");
-  options.choice("--kernel", solver.kernel, all_names<Kernel>(),
-                 "A GPU's kernel for the product (auto)");
-  options.choice("--precond", solver.preconditioner, all_names<Preconditioner>(),
-                 "CG's preconditioner (auto)");
-  options.text("--omega", "W|auto", solve.omega,
-               "The factor of sor (auto), jacobi (1) or ssor (1)");
+  NamedOptions named{options};
+  detail::declare_options(named, solve.solver);
   options.text("--coords", "FILE", solve.coords,
                "A row for each node, for amg (those in A's file)");
-  options.number<int>("--block-size", solver.block_size, "The unknowns of a node (found from A)",
-                      1);
   options.text("--fixed", "FILE", solve.fixed,
                "Supports, a line each: the unknown (from 1) and its value");
   options.text("--reactions", "FILE", solve.reactions,
                "Write each support's unknown and its force");
-  options.choice("--reorder", solver.reordering, all_names<Reordering>(),
-                 "Renumber the nodes inside, so that neighbours are close (auto)");
-  options.number<double>("--rtol", solver.rtol, "Stop at |b - Ax| <= rtol |b| (1e-8; 1e-5 in f32)",
-                         0);
-  options.number<double>("--atol", solver.atol, "Or at |b - Ax| <= atol (0)", 0);
-  options.number<std::int64_t>("--max-iterations", solver.max_iterations,
-                               "Give up after so many (10 a row, and at least 10,000)", 0);
-  options.number<std::int64_t>("--iterations", solver.iterations, "Run exactly so many, for timing",
-                               0);
   options.text("--history", "FILE", solve.history, "Write each iteration's residual, as CSV");
   options
       .text("--checkpoint", "FILE", solve.checkpoints.path,
@@ -78,14 +56,6 @@ void add_solve(Options& options, SolveArguments& solve) {
   options.flag("--symmetric", solve.symmetric, "Mirror a matrix file that holds one triangle");
   options.choice("--layout", solve.layout, {"auto", "sparse", "dense"},
                  "How to hold A (as its file does)");
-}
-
-void take_omega(SolveArguments& solve) {
-  solve.solver.estimate_omega = solve.omega == "auto";
-  if (!solve.omega || solve.solver.estimate_omega) return;
-  solve.solver.omega = to_number<double>(*solve.omega);
-  if (!solve.solver.omega)
-    refuse(fmt::format("--omega needs a number or auto, not '{}'", *solve.omega));
 }
 
 void add_gemm(Options& options, GemmArguments& gemm) {
@@ -244,7 +214,6 @@ Arguments parse_arguments(int argc, const char* const* argv) {
     refuse(fmt::format("{}; see foxgrid --help", error.what()));
   }
   common.output_is_taken = common.output == "-" || solve.history == "-" || solve.reactions == "-";
-  take_omega(solve);
   if (info.plot) check_plot_name(*info.plot);
   for (const ArrayFiles* files : {&scan.files, &select.files, &partition.files}) {
     common.output_is_taken |= std::count(files->outputs.begin(), files->outputs.end(), "-") > 0;

@@ -15,7 +15,6 @@ struct SolveArguments {
   std::optional<std::string> rhs;
   std::optional<std::string> guess;
   std::optional<std::string> history;
-  std::optional<std::string> omega;
   std::optional<std::string> coords;
   std::optional<std::string> fixed;
   std::optional<std::string> reactions;

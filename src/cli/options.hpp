@@ -71,6 +71,16 @@ class Options {
     });
   }
 
+  void number_or_auto(const std::string& name, std::optional<double>& target, bool& is_auto,
+                      const std::string& help) {
+    add(name, "W|auto", help, [&target, &is_auto, name](const std::string& value) {
+      is_auto = value == "auto";
+      target = to_number<double>(value);
+      if (!target && !is_auto)
+        refuse(fmt::format("{} needs a number or auto, not '{}'", name, value));
+    });
+  }
+
   // The target is a string, or an enum that has these names in this order.
   template <class Value>
   CLI::Option* choice(const std::string& name, Value& target, const std::vector<std::string>& names,
@@ -98,6 +108,25 @@ class Options {
   }
 
   CLI::App& app_;
+};
+
+// A reader for declare_options(), whose names have no dashes.
+struct NamedOptions {
+  template <class Value>
+  void choice(const std::string& name, Value& target, const std::vector<std::string>& names,
+              const char* help) {
+    options.choice("--" + name, target, names, help);
+  }
+  template <class Number, class Target>
+  void number(const std::string& name, Target& target, const char* help, Number least) {
+    options.number<Number>("--" + name, target, help, least);
+  }
+  void number_or_auto(const std::string& name, std::optional<double>& target, bool& is_auto,
+                      const char* help) {
+    options.number_or_auto("--" + name, target, is_auto, help);
+  }
+
+  Options& options;
 };
 
 }  // namespace foxgrid::cli

@@ -74,6 +74,12 @@ void describe_result(const SolveResult& result, std::uint64_t checksum,
     report.line("resumed", fmt::format("from {}, after {}", arguments.checkpoints.path,
                                        counted(*result.resumed_from, "iteration")));
   }
+  if (result.resumed_as_guess) {
+    report.set("resumed_as_guess", true);
+    report.note("resumed",
+                "the preconditioner or the order of rows has changed, so the solve went on from "
+                "the checkpoint's x alone");
+  }
   if (result.condition == 0) return;
   report.set("condition", result.condition);
   report.line("condition",

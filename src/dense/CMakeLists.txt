@@ -9,9 +9,8 @@ foxgrid_add_library(foxgrid_multiply OBJECT
 target_include_directories(foxgrid_multiply PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(foxgrid_multiply PUBLIC foxgrid_mpi)
 
-target_sources(foxgrid PRIVATE
+target_sources(foxgrid_core PRIVATE
   $<TARGET_OBJECTS:foxgrid_multiply>
   dense_operator.cpp
-  dense_system.cpp
   product_check.cpp
   redistribute.cpp)

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "kernels/integers.hpp"
+#include "kernels/base/integers.hpp"
 
 namespace foxgrid::detail {
 

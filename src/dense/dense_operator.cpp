@@ -1,6 +1,6 @@
 #include "dense/dense_operator.hpp"
 
-#include "kernels/dense_kernels.hpp"
+#include "kernels/dense/dense_kernels.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -15,11 +15,11 @@ template <class T>
 class DenseOperator final : public Operator<T> {
  public:
   DenseOperator(Runtime& runtime, GridView<const T> a, T factor, DenseKernel kernel)
-      : runtime_(runtime),
+      : Operator<T>(runtime, vector_partition(a.layout)),
+        runtime_(runtime),
         grid_(runtime.grid(a.layout.rows.parts)),
         kernels_(*runtime.device().kernels<T>().dense),
         layout_(a.layout),
-        split_(vector_split(a.layout)),
         leaf_columns_(leaf_columns_for(a.layout.cols.size)) {
     agree(runtime.comm(), [&] {
       matrix_ = kernels_.build(a.local, factor, kernel, runtime.compute());
@@ -27,7 +27,6 @@ class DenseOperator final : public Operator<T> {
     });
   }
 
-  [[nodiscard]] Margins margins() const override { return {}; }
   [[nodiscard]] std::int64_t bytes() const override { return matrix_->bytes(); }
 
   void reserve(std::int64_t columns) override {
@@ -114,7 +113,9 @@ class DenseOperator final : public Operator<T> {
 
   static std::int64_t padded(Range rows) { return round_up(rows.size(), leaf_unit); }
   // The vectors' rows on rank q of this process row.
-  [[nodiscard]] Range rows_of(int q) const { return split_.of(grid_.row() * grid_.cols() + q); }
+  [[nodiscard]] Range rows_of(int q) const {
+    return this->rows().of(grid_.row() * grid_.cols() + q);
+  }
   [[nodiscard]] Range leaves_of(int q) const {
     const Range columns = layout_.cols.at(q).range();
     return {ceil_div(columns.first, leaf_columns_), ceil_div(columns.last, leaf_columns_)};
@@ -127,7 +128,6 @@ class DenseOperator final : public Operator<T> {
   const ProcessGrid& grid_;
   DenseKernels<T>& kernels_;
   BlockCyclic layout_;
-  Split split_;
   std::int64_t leaf_columns_;
   std::unique_ptr<DeviceMatrix> matrix_;
   std::int64_t columns_ = 0;
@@ -146,7 +146,7 @@ BlockCyclic operator_layout(const BlockCyclic& given) {
           Axis::checkerboard(n, given.cols.parts, given.cols.own, leaf_columns_for(n))};
 }
 
-Split vector_split(const BlockCyclic& layout) {
+RowPartition vector_partition(const BlockCyclic& layout) {
   const std::int64_t length = leaf_length_for(layout.rows.size);
   std::vector<std::int64_t> starts;
   for (int p = 0; p < layout.rows.parts; ++p) {
@@ -157,7 +157,7 @@ Split vector_split(const BlockCyclic& layout) {
     }
   }
   starts.push_back(layout.rows.size);
-  return Split(std::move(starts));
+  return RowPartition(std::move(starts));
 }
 
 template <class T>

@@ -8,8 +8,8 @@
 #include <memory>
 
 #include "dense/grid_matrix.hpp"
-#include "kernels/dense_kernels.hpp"
-#include "solvers/operator.hpp"
+#include "kernels/dense/dense_kernels.hpp"
+#include "linalg/operator.hpp"
 
 namespace foxgrid::detail {
 
@@ -17,7 +17,7 @@ namespace foxgrid::detail {
 BlockCyclic operator_layout(const BlockCyclic& given);
 
 // How vectors are split for a matrix in that layout.
-Split vector_split(const BlockCyclic& layout);
+RowPartition vector_partition(const BlockCyclic& layout);
 
 // Collective. `factor` times a matrix in that layout.
 template <class T>

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "kernels/base/integers.hpp"
 #include "kernels/buffer.hpp"
-#include "kernels/integers.hpp"
 
 namespace foxgrid::detail {
 

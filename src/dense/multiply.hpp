@@ -7,7 +7,7 @@
 #include "dense/grid_matrix.hpp"
 #include "dense/product_plan.hpp"
 #include "kernels/buffer.hpp"
-#include "kernels/gemm_call.hpp"
+#include "kernels/dense/gemm_call.hpp"
 #include "mpi/runtime.hpp"
 
 namespace foxgrid::detail::fox {

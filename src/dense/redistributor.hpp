@@ -10,8 +10,8 @@
 
 #include "dense/grid_matrix.hpp"
 #include "dense/tiles.hpp"
-#include "kernels/dense_kernels.hpp"
-#include "kernels/library_kernels.hpp"
+#include "kernels/dense/dense_kernels.hpp"
+#include "kernels/dense/library_kernels.hpp"
 
 namespace foxgrid::detail {
 

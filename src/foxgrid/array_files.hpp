@@ -63,18 +63,18 @@ struct ArrayFileResult {
 // be the input, and is replaced only when all the work is done.
 
 // Sums and products of integers widen to 64 bits, and their overflow is an Error.
-ArrayFileResult scan_file(const Context& context, const std::string& input,
-                          const std::optional<std::string>& output,
-                          const ScanFileOptions& options = {});
+FOXGRID_EXPORT ArrayFileResult scan_file(const Context& context, const std::string& input,
+                                         const std::optional<std::string>& output,
+                                         const ScanFileOptions& options = {});
 
-ArrayFileResult select_file(const Context& context, const std::string& input,
-                            const std::optional<std::string>& output,
-                            const SelectFileOptions& options);
+FOXGRID_EXPORT ArrayFileResult select_file(const Context& context, const std::string& input,
+                                           const std::optional<std::string>& output,
+                                           const SelectFileOptions& options);
 
 // Takes no output, one for each group, or one that gets the groups one after another.
-ArrayFileResult partition_file(const Context& context, const std::string& input,
-                               const std::vector<std::string>& outputs,
-                               const SelectFileOptions& options);
+FOXGRID_EXPORT ArrayFileResult partition_file(const Context& context, const std::string& input,
+                                              const std::vector<std::string>& outputs,
+                                              const SelectFileOptions& options);
 
 struct ArrayBenchOptions {
   std::string kernel = "scan";                 // or "select", "partition" or "load"
@@ -94,6 +94,7 @@ struct ArrayBenchResult {
 };
 
 // Collective. Times a built-in kernel on random items in the device's memory.
-ArrayBenchResult bench_array(const Context& context, const ArrayBenchOptions& options = {});
+FOXGRID_EXPORT ArrayBenchResult bench_array(const Context& context,
+                                            const ArrayBenchOptions& options = {});
 
 }  // namespace foxgrid

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "kernels/base/portable.hpp"
+
 namespace foxgrid {
 namespace detail {
 struct Access;
@@ -15,7 +17,7 @@ class Session;
 }  // namespace detail
 
 // Such as "0.1.0".
-std::string version();
+FOXGRID_EXPORT std::string version();
 
 struct ContextOptions {
   std::string device = "auto";     // or "cpu" or "cuda"
@@ -68,7 +70,7 @@ struct Resources {
 // The ranks and devices that matrices and solvers live on. Copies share one context, and what is
 // made from it keeps it alive. Use it from the thread that started MPI. Calls leave that
 // thread's current GPU as it was; one that had none gets the context's.
-class Context {
+class FOXGRID_EXPORT Context {
  public:
   // Collective. Works on a duplicate of `comm`. MPI must be running.
   explicit Context(MPI_Comm comm, const ContextOptions& options = {});
@@ -92,6 +94,7 @@ struct NetworkBenchResult {
 };
 
 // Collective. Times and checks the transport, with a message of `bytes` in the device's memory.
-NetworkBenchResult bench_network(const Context& context, std::int64_t bytes, int repeats = 7);
+FOXGRID_EXPORT NetworkBenchResult bench_network(const Context& context, std::int64_t bytes,
+                                                int repeats = 7);
 
 }  // namespace foxgrid

@@ -29,7 +29,7 @@ struct Layout {
 
 // A block-cyclic matrix of float or double, in the memory of the context's device.
 template <class T>
-class DenseMatrix {
+class FOXGRID_EXPORT DenseMatrix {
  public:
   // Collective. All zeros.
   DenseMatrix(const Context& context, std::int64_t rows, std::int64_t cols,

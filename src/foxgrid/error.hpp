@@ -3,11 +3,13 @@
 #include <stdexcept>
 #include <string>
 
+#include "kernels/base/portable.hpp"
+
 namespace foxgrid {
 
 // Bad input or a lack of resources. A collective call throws the same Error on all its ranks,
 // whichever of them found the cause. Rows, columns and lines in the message count from 1.
-class Error : public std::runtime_error {
+class FOXGRID_EXPORT Error : public std::runtime_error {
  public:
   enum class Kind {
     input,    // an argument or a file is wrong

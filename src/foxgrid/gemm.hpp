@@ -33,7 +33,7 @@ struct GemmResult {
 };
 
 // The grid on which a product with m rows and n columns moves the least data.
-Grid choose_grid(int ranks, std::int64_t m, std::int64_t n);
+FOXGRID_EXPORT Grid choose_grid(int ranks, std::int64_t m, std::int64_t n);
 
 // Collective. C = alpha op(A) op(B) + beta C, by Fox's algorithm on C's grid, or by splitting k and
 // adding up C where that moves less. With beta = 0, what C held is ignored. A and B may be one
@@ -41,7 +41,8 @@ Grid choose_grid(int ranks, std::int64_t m, std::int64_t n);
 // grid, with C's block rows (A) or block columns (B); others are redistributed a panel at a time. C
 // is complete on return.
 template <class T>
-GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a, const DenseMatrix<T>& b,
-                std::type_identity_t<T> beta, DenseMatrix<T>& c, const GemmOptions& options = {});
+FOXGRID_EXPORT GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a,
+                               const DenseMatrix<T>& b, std::type_identity_t<T> beta,
+                               DenseMatrix<T>& c, const GemmOptions& options = {});
 
 }  // namespace foxgrid

@@ -29,7 +29,7 @@ struct InputOptions {
 };
 
 // A matrix that has been opened, and can be read once. All calls that read are collective.
-class Input {
+class FOXGRID_EXPORT Input {
  public:
   // What a file may hold besides its first matrix. `second` is the B that follows A.
   enum class Part { rhs, guess, coordinates, second };

@@ -28,13 +28,13 @@ struct FileUse {
 };
 
 // Collective. Throws an Error if an output would destroy an input or another output, by whatever
-// names and links they are reached, or if another job is using the checkpoint. List the outputs in
-// the order in which they are written.
-void check_files(const Context& context, const std::vector<FileUse>& files);
+// names and links they are reached, or if another job is using the checkpoint, which then stays
+// locked for the life of the context. List the outputs in the order in which they are written.
+FOXGRID_EXPORT void check_files(const Context& context, const std::vector<FileUse>& files);
 
 // Removes the temporary files and locks of the outputs that are being written, in a process that
 // is about to end. Any rank may call it, from any thread and from a signal handler. The library
 // installs no handler of its own.
-void remove_unfinished_files() noexcept;
+FOXGRID_EXPORT void remove_unfinished_files() noexcept;
 
 }  // namespace foxgrid

@@ -21,8 +21,9 @@ struct ConvertResult {
 
 // Collective. Reads the input, and writes it in double precision. HDF5 calls it "A", unless the
 // output's name had a path, and stores rank 0's attributes.
-ConvertResult convert(Input& input, Output& output, Storage storage = Storage::automatic,
-                      const Attributes& attributes = {});
+FOXGRID_EXPORT ConvertResult convert(Input& input, Output& output,
+                                     Storage storage = Storage::automatic,
+                                     const Attributes& attributes = {});
 
 // But for the cost, it is the same on all ranks and on any number of them. Stored zeros count only
 // towards blocks and memory.
@@ -55,6 +56,6 @@ struct MatrixInfo {
 
 // Collective. Reads the input, which must be finite. `picture` must be for Output::Content::text,
 // and gets the pattern as a PNG.
-MatrixInfo inspect(Input& input, Output* picture = nullptr);
+FOXGRID_EXPORT MatrixInfo inspect(Input& input, Output* picture = nullptr);
 
 }  // namespace foxgrid

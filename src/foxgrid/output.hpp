@@ -18,7 +18,7 @@ struct OutputState;
 using Attributes = std::map<std::string, std::variant<std::int64_t, double, std::string>>;
 
 // A file that is written under a temporary name, and takes its own only when it is whole.
-class Output {
+class FOXGRID_EXPORT Output {
  public:
   enum class Content {
     matrix,

@@ -10,10 +10,10 @@
 
 #include "foxgrid/context.hpp"
 #include "foxgrid/spans.hpp"
-#include "kernels/builtin_kernels.hpp"
+#include "kernels/base/views.hpp"
 #include "kernels/cpu/partition.hpp"
 #include "kernels/cpu/scan.hpp"
-#include "kernels/views.hpp"
+#include "kernels/primitives/builtin_kernels.hpp"
 
 namespace foxgrid::detail {
 
@@ -75,10 +75,10 @@ struct ScanRequest {
   bool two_sweeps = false;
 };
 
-void run_scan(const Context& context,
-              const std::function<std::unique_ptr<ScanKernel>(Device&)>& make,
-              Bytes<const std::byte> input, Bytes<std::byte> output, ScanRequest request,
-              void* total);
+FOXGRID_EXPORT void run_scan(const Context& context,
+                             const std::function<std::unique_ptr<ScanKernel>(Device&)>& make,
+                             Bytes<const std::byte> input, Bytes<std::byte> output,
+                             ScanRequest request, void* total);
 
 template <class Input, class Value, class Op>
 Value scan_with(const Context& context, const Input& input, Bytes<std::byte> output,
@@ -104,9 +104,9 @@ struct GroupResult {
   std::array<std::int64_t, most_groups> total = {};
 };
 
-GroupResult run_partition(const Context& context,
-                          const std::function<std::unique_ptr<PartitionKernel>(Device&)>& make,
-                          const GroupRequest& request);
+FOXGRID_EXPORT GroupResult run_partition(
+    const Context& context, const std::function<std::unique_ptr<PartitionKernel>(Device&)>& make,
+    const GroupRequest& request);
 
 template <class Count, class Input, class Outputs, class Rule>
 std::array<Count, Rule::kept> group_with(const Context& context, const Input& input,

@@ -31,6 +31,14 @@ enum class Preconditioner { automatic, none, jacobi, block_jacobi, ssor, amg };
 // Whether a sparse matrix's nodes are renumbered inside, so that neighbours are close.
 enum class Reordering { automatic, none, graph };
 
+// What becomes of the preconditioner when the matrix gets new values.
+enum class Reuse {
+  automatic,  // one of the others, decided from the iterations that the solves have taken
+  keep,       // it stays as it is, which costs least; a diagonal one still follows the values
+  refresh,    // it takes the new values, but keeps the choices and multigrid's transfers
+  rebuild,    // it is chosen and made anew
+};
+
 // A solve has converged when the true residual has |b - Ax| <= max(rtol |b|, atol).
 struct SolverOptions {
   Method method = Method::cg;
@@ -79,6 +87,19 @@ struct MatrixFree {
   std::span<const T> diagonal = {};
 };
 
+// A preconditioner that is not made from A. Give a matrix or a function, for `cg` or
+// `pipelined_cg`.
+template <class T>
+struct Preconditioning {
+  // It is made from this one, which is near A, as the options and the structure say. The solver
+  // keeps no reference to it.
+  const SparseMatrix<T>* matrix = nullptr;
+  // Sets this rank's rows of z = M^-1 r, for a symmetric positive definite M that stays the same
+  // during a solve. The rows are those of b. It is called as a matrix-free product is.
+  std::function<void(std::span<const T> r, std::span<T> z)> apply = {};
+  std::function<void(GpuSpan<const T> r, GpuSpan<T> z)> apply_on_gpu = {};
+};
+
 enum class Status {
   converged,
   ok,  // ran the fixed number of iterations
@@ -90,11 +111,12 @@ enum class Status {
 };
 
 // The names that the command uses. Enumerators count from 0, and past the last the name is empty.
-std::string to_string(Method method);
-std::string to_string(Preconditioner preconditioner);
-std::string to_string(Kernel kernel);
-std::string to_string(Reordering reordering);
-std::string to_string(Status status);
+FOXGRID_EXPORT std::string to_string(Method method);
+FOXGRID_EXPORT std::string to_string(Preconditioner preconditioner);
+FOXGRID_EXPORT std::string to_string(Kernel kernel);
+FOXGRID_EXPORT std::string to_string(Reordering reordering);
+FOXGRID_EXPORT std::string to_string(Reuse reuse);
+FOXGRID_EXPORT std::string to_string(Status status);
 
 // All the names of one of these types, in the order of its enumerators.
 template <class Choice>
@@ -117,10 +139,13 @@ struct SolveResult {
   // CG failed as it does when A is singular and the load is not in balance.
   bool unconstrained = false;
   std::optional<std::int64_t> resumed_from = {};  // the iteration of the checkpoint
+  // The checkpoint had another preconditioner or order of rows, so only its x was of use.
+  bool resumed_as_guess = false;
 };
 
 // A checkpoint is also written when the monitor or the limit on iterations stops a solve. Going on
-// from one gives the bits of a solve that never stopped, on any ranks and either device.
+// from one with the same options gives the bits of a solve that never stopped, on any ranks and
+// either device.
 struct CheckpointOptions {
   std::string path = {};   // all ranks must see it; empty for none
   std::int64_t every = 0;  // iterations; 0 is never
@@ -151,33 +176,49 @@ struct SolverSetup {
   int modes = 0;                  // of the near-null space, from coordinates or given
   int levels = 0;                 // of `amg`
   double complexity = 0;          // the entries of all its levels, over those of the first
+  Reuse reuse = Reuse::rebuild;   // what last became of the preconditioner
 };
 
 // Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set,
-// except with `cholesky` and `vendor`.
+// except with `cholesky`, `vendor` and the caller's functions.
 //
-// Rank 0 has the first rows of a vector, rank 1 the next, and any may have none. Several columns,
-// each a load case, lie one after another. Up to five work vectors for each are kept from one solve
-// to the next.
+// Rank 0 has the first rows of a vector, rank 1 the next, and any may have none. If the matrix was
+// given with a list of rows, vectors have those rows in that order. Several columns, each a load
+// case, lie one after another. The work vectors, and a GPU's graph of the iterations, are kept from
+// one solve to the next.
 template <class T>
-class Solver {
+class FOXGRID_EXPORT Solver {
  public:
   // Collective. Checks the matrix and keeps a copy of it, and for `cholesky` its factor.
   explicit Solver(const SparseMatrix<T>& a, const SolverOptions& options = {},
-                  const Structure& structure = {});
+                  const Structure& structure = {}, const Preconditioning<T>& preconditioning = {});
   explicit Solver(const DenseMatrix<T>& a, const SolverOptions& options = {},
-                  const Structure& structure = {});
-  // Collective. Keeps a copy of the functions. CG takes the operator's symmetry on trust.
-  Solver(const Context& context, const MatrixFree<T>& a, const SolverOptions& options = {});
+                  const Structure& structure = {}, const Preconditioning<T>& preconditioning = {});
+  // Collective. Keeps a copy of the functions. CG takes the operator's symmetry on trust. It can
+  // have no supports. If the preconditioner's matrix has a list of rows, the operator has those.
+  Solver(const Context& context, const MatrixFree<T>& a, const SolverOptions& options = {},
+         const Structure& structure = {}, const Preconditioning<T>& preconditioning = {});
   Solver(Solver&& other) noexcept;
   Solver& operator=(Solver&& other) noexcept;
   ~Solver();
 
   [[nodiscard]] const SolverSetup& setup() const;
 
-  // Collective. Takes new values on the same pattern. It keeps the choices, the order, the supports
-  // and multigrid's transfers between levels. If an Error is thrown, the old values stay.
-  void update(const SparseMatrix<T>& a);
+  // Collective. Takes new values on the same pattern and list of rows, and keeps the supports. If
+  // an Error is thrown, the old values stay. The first call plans the later ones.
+  //
+  // After Reuse::automatic, a solve that fails or is far slower than the earlier ones rebuilds the
+  // preconditioner on its way. One that has checkpoints or a tight limit on iterations refreshes it
+  // first, and so does precondition().
+  void update(const SparseMatrix<T>& a, Reuse reuse = Reuse::automatic);
+  // Collective. The same for the preconditioner's own matrix, which update() leaves alone.
+  void update_preconditioner(const SparseMatrix<T>& p, Reuse reuse = Reuse::automatic);
+
+  // Collective. For the later solves. What is not given stays as it is.
+  void set_tolerances(double rtol, std::optional<double> atol = {},
+                      std::optional<std::int64_t> max_iterations = {});
+  // Collective. A new value for each support that this rank gave, in that order.
+  void set_support_values(std::span<const double> values);
 
   // Collective. x holds the guess, and gets the last iterate whatever the status. It is unchanged
   // if an Error is thrown. b and x may be the same memory.
@@ -185,10 +226,16 @@ class Solver {
                                   const Monitor& monitor = {},
                                   const CheckpointOptions& checkpoints = {});
 
-  // The same in a GPU's memory. b and x pass through the host once, to be checked and dealt out.
+  // The same in a GPU's memory. b and x stay there, unless the ranks' transport is MPI without
+  // CUDA support, or there are checkpoints.
   [[nodiscard]] SolveResult solve(GpuSpan<const T> b, GpuSpan<T> x, std::int64_t columns = 1,
                                   const Monitor& monitor = {},
                                   const CheckpointOptions& checkpoints = {});
+
+  // Collective. z = M^-1 r, the preconditioner alone, for a method of the caller's. It is zero at
+  // the supports. r and z may be the same memory.
+  void precondition(std::span<const T> r, std::span<T> z, std::int64_t columns = 1);
+  void precondition(GpuSpan<const T> r, GpuSpan<T> z, std::int64_t columns = 1);
 
   // Collective. The force A x - b at each support that this rank gave, for each column in turn.
   [[nodiscard]] std::vector<double> reactions(std::span<const T> b, std::span<const T> x,

@@ -1,37 +1,10 @@
-target_sources(foxgrid PRIVATE
-  array_outputs.cpp
-  array_source.cpp
-  byte_stream.cpp
-  checkpoint_file.cpp
-  decimal.cpp
-  entry_source.cpp
-  file_conflicts.cpp
-  file_lock.cpp
-  formats.cpp
-  generators.cpp
-  hdf5.cpp
-  hdf5_array.cpp
-  hdf5_dataset.cpp
-  hdf5_objects.cpp
-  hdf5_writer.cpp
-  input_file.cpp
-  item_types.cpp
-  matrix_array.cpp
-  mesh_matrices.cpp
-  npy.cpp
-  number_lines.cpp
-  process_tag.cpp
-  row_collector.cpp
-  spool.cpp
-  staged_file.cpp
-  tar_reader.cpp
-  text_array.cpp
-  text_rounds.cpp
-  text_sink.cpp
-  text_stream.cpp
-  tokens.cpp
-  unfinished_file.cpp)
+foxgrid_add_library(foxgrid_io STATIC)
+target_link_libraries(foxgrid_io
+  PUBLIC foxgrid_core
+  PRIVATE HDF5::HDF5 ZLIB::ZLIB LibArchive::LibArchive FastFloat::fast_float foxgrid_matio)
 
-add_subdirectory(binary)
-add_subdirectory(text)
-add_subdirectory(write)
+add_subdirectory(arrays)
+add_subdirectory(formats)
+add_subdirectory(generators)
+add_subdirectory(matrices)
+add_subdirectory(stream)

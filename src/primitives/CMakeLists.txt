@@ -1,9 +1,4 @@
-target_sources(foxgrid PRIVATE
-  benchmark.cpp
-  comparison.cpp
-  file_run.cpp
+target_sources(foxgrid_core PRIVATE
   groups.cpp
-  partition_file.cpp
   partition_stream.cpp
-  scan_file.cpp
   scan_stream.cpp)

@@ -3,25 +3,25 @@
 #include <algorithm>
 #include <numeric>
 
-#include "mpi/split.hpp"
+#include "mpi/row_partition.hpp"
 #include "primitives/partition_stream.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
-Split even_split(std::int64_t count, int ranks) {
+RowPartition even_partition(std::int64_t count, int ranks) {
   std::vector<std::int64_t> starts(ranks + 1, count);
   for (int rank = 0; rank < ranks; ++rank) starts[rank] = even_share(count, rank, ranks).first;
-  return Split(std::move(starts));
+  return RowPartition(std::move(starts));
 }
 
 // How `whole` splits the items in `window`.
-Split part_of(const Split& whole, Range window, int ranks) {
+RowPartition part_of(const RowPartition& whole, Range window, int ranks) {
   std::vector<std::int64_t> starts(ranks + 1, window.size());
   for (int rank = 0; rank < ranks; ++rank) {
     starts[rank] = std::clamp(whole.of(rank).first, window.first, window.last) - window.first;
   }
-  return Split(std::move(starts));
+  return RowPartition(std::move(starts));
 }
 
 class Grouping {
@@ -69,16 +69,16 @@ class Grouping {
 
   // Settles who has each group, who gets it, and where in the outputs.
   void plan(const GroupCounts& counts) {
-    Split whole = Split::gather(comm_, request_.input.span.size() / item_bytes_);
-    if (request_.rebalance) whole = even_split(whole.total(), comm_.size());
+    RowPartition whole = RowPartition::gather(comm_, request_.input.span.size() / item_bytes_);
+    if (request_.rebalance) whole = even_partition(whole.total(), comm_.size());
     std::int64_t first = 0;
     for (int g = 0; g < kept_; ++g) {
-      from_[g] = Split::gather(comm_, counts[g]);
+      from_[g] = RowPartition::gather(comm_, counts[g]);
       const std::int64_t total = result_.total[g] = from_[g].total();
       if (joined_) {
         to_[g] = part_of(whole, {first, first + total}, comm_.size());
       } else {
-        to_[g] = request_.rebalance ? even_split(total, comm_.size()) : from_[g];
+        to_[g] = request_.rebalance ? even_partition(total, comm_.size()) : from_[g];
       }
       result_.local[g] = to_[g].of(comm_.rank()).size();
       first += total;
@@ -124,7 +124,7 @@ class Grouping {
         target = incoming;
       });
     }
-    resplit_bytes(comm_, from_[g], source, to_[g], target, item_bytes_);
+    repartition_bytes(comm_, from_[g], source, to_[g], target, item_bytes_);
     if (request_.input.on_gpu) upload(site_.device, incoming, targets_[g], site_.on);
   }
 
@@ -135,8 +135,8 @@ class Grouping {
   int kept_;
   std::int64_t item_bytes_;
   bool joined_;  // the groups share one output
-  std::array<Split, most_groups> from_;
-  std::array<Split, most_groups> to_;
+  std::array<RowPartition, most_groups> from_;
+  std::array<RowPartition, most_groups> to_;
   std::array<DeviceSpan<std::byte>, most_groups> targets_;
   GroupResult result_;
 };

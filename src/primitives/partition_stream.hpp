@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/buffer.hpp"
-#include "kernels/partition_kernel.hpp"
+#include "kernels/primitives/partition_kernel.hpp"
 #include "mpi/site.hpp"
 
 namespace foxgrid::detail {

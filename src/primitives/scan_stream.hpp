@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/buffer.hpp"
-#include "kernels/scan_kernel.hpp"
+#include "kernels/primitives/scan_kernel.hpp"
 #include "mpi/site.hpp"
 
 namespace foxgrid::detail {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <optional>
 
-#include "kernels/host_lists.hpp"
+#include "kernels/primitives/host_lists.hpp"
 #include "mpi/ghosts.hpp"
 
 namespace foxgrid::detail {
@@ -59,10 +59,10 @@ template <class T>
 BlockMatrix gather_blocks(const Runtime& runtime, const RowMatrix<T>& given, int block,
                           double factor) {
   const Communicator& comm = runtime.comm();
-  const Split nodes = nodes_of(given.split, block, comm.size());
-  const Split whole_nodes = rows_of(nodes, block, comm.size());
+  const RowPartition nodes = nodes_of(given.partition, block, comm.size());
+  const RowPartition whole_nodes = rows_of(nodes, block, comm.size());
   std::optional<RowMatrix<T>> moved;
-  if (whole_nodes != given.split) moved = with_splits(runtime, given, whole_nodes, whole_nodes);
+  if (whole_nodes != given.partition) moved = with_splits(runtime, given, whole_nodes, whole_nodes);
   const RowMatrix<T>& a = moved ? *moved : given;
   const int size = factor == 0 ? 0 : block;
   BlockMatrix b{nodes, nodes, size, size};
@@ -107,16 +107,16 @@ const double* BlockMatrix::diagonal_block(std::int32_t row) const {
   return found == last ? nullptr : block(found - columns.begin());
 }
 
-Split nodes_of(const Split& rows, int block, int ranks) {
+RowPartition nodes_of(const RowPartition& rows, int block, int ranks) {
   std::vector<std::int64_t> starts{0};
   for (int rank = 0; rank < ranks; ++rank) starts.push_back(ceil_div(rows.of(rank).last, block));
-  return Split(std::move(starts));
+  return RowPartition(std::move(starts));
 }
 
-Split rows_of(const Split& nodes, int block, int ranks) {
+RowPartition rows_of(const RowPartition& nodes, int block, int ranks) {
   std::vector<std::int64_t> starts{0};
   for (int rank = 0; rank < ranks; ++rank) starts.push_back(nodes.of(rank).last * block);
-  return Split(std::move(starts));
+  return RowPartition(std::move(starts));
 }
 
 template <class T>
@@ -152,12 +152,12 @@ BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
 }
 
 template <class T>
-RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const Split& rows,
-                     const Split& cols) {
+RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const RowPartition& rows,
+                     const RowPartition& cols) {
   const Communicator& comm = runtime.comm();
   RowMatrix<T> single;
-  single.split = rows_of(a.rows, a.height, comm.size());
-  single.column_split = rows_of(a.cols, a.width, comm.size());
+  single.partition = rows_of(a.rows, a.height, comm.size());
+  single.column_partition = rows_of(a.cols, a.width, comm.size());
   agree(comm, [&] {
     std::vector<std::int64_t> ghosts;
     // A product leaves its factor's ghosts on a rank without rows, which must not ask for them.
@@ -166,7 +166,7 @@ RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const Split& 
       for (int j = 0; j < width; ++j) ghosts.push_back(node * width + j);
     }
     single.numbering =
-        LocalNumbering(runtime.host_lists(), single.column_split.of(comm.rank()), ghosts);
+        LocalNumbering(runtime.host_lists(), single.column_partition.of(comm.rank()), ghosts);
     if (a.block_values() == 1) {
       single.starts = a.starts;
       reserve_large(single.columns, a.columns.size());
@@ -196,7 +196,7 @@ RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const Split& 
       }
     }
   });
-  if (single.split == rows && single.column_split == cols) return single;
+  if (single.partition == rows && single.column_partition == cols) return single;
   return with_splits(runtime, single, rows, cols);
 }
 
@@ -204,7 +204,9 @@ template BlockMatrix to_blocks(const Runtime&, const RowMatrix<float>&, int, dou
 template BlockMatrix to_blocks(const Runtime&, const RowMatrix<double>&, int, double);
 template BlockMatrix node_graph(const Runtime&, const RowMatrix<float>&, int, bool);
 template BlockMatrix node_graph(const Runtime&, const RowMatrix<double>&, int, bool);
-template RowMatrix<float> to_rows(const Runtime&, const BlockMatrix&, const Split&, const Split&);
-template RowMatrix<double> to_rows(const Runtime&, const BlockMatrix&, const Split&, const Split&);
+template RowMatrix<float> to_rows(const Runtime&, const BlockMatrix&, const RowPartition&,
+                                  const RowPartition&);
+template RowMatrix<double> to_rows(const Runtime&, const BlockMatrix&, const RowPartition&,
+                                   const RowPartition&);
 
 }  // namespace foxgrid::detail

@@ -1,5 +1,5 @@
 // A distributed sparse matrix of small dense blocks, on the host, for set-up code. Its rows and
-// columns are nodes. No result here depends on the splits.
+// columns are nodes. No result here depends on the partitions.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,8 @@
 namespace foxgrid::detail {
 
 struct BlockMatrix {
-  Split rows;
-  Split cols;
+  RowPartition rows;
+  RowPartition cols;
   int height = 1;  // of a block; a graph's have no size
   int width = 1;
   LocalNumbering numbering = {};
@@ -42,10 +42,10 @@ template <class T>
 BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
                        bool exactly_symmetric);
 
-// In single rows and columns, with these splits. The rows of `a` must be sorted.
+// In single rows and columns, with these partitions. The rows of `a` must be sorted.
 template <class T>
-RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const Split& rows,
-                     const Split& cols);
+RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const RowPartition& rows,
+                     const RowPartition& cols);
 
 // Its rows are sorted.
 BlockMatrix transposed(const Runtime& runtime, const BlockMatrix& a);
@@ -57,7 +57,7 @@ BlockMatrix galerkin_product(const Runtime& runtime, const BlockMatrix& r, const
                              const BlockMatrix& p);
 
 // Not collective. The nodes whose first rows each rank has, and those nodes' rows.
-Split nodes_of(const Split& rows, int block, int ranks);
-Split rows_of(const Split& nodes, int block, int ranks);
+RowPartition nodes_of(const RowPartition& rows, int block, int ranks);
+RowPartition rows_of(const RowPartition& nodes, int block, int ranks);
 
 }  // namespace foxgrid::detail

@@ -1,8 +1,8 @@
 // Products of matrices of blocks, row by row, by Gustavson's algorithm.
 #include <algorithm>
 
-#include "kernels/host_lists.hpp"
-#include "kernels/large_lists.hpp"
+#include "kernels/base/large_lists.hpp"
+#include "kernels/primitives/host_lists.hpp"
 #include "sparse/block_matrix.hpp"
 #include "sparse/row_sum.hpp"
 

@@ -1,5 +1,5 @@
-#include "kernels/host_lists.hpp"
-#include "kernels/large_lists.hpp"
+#include "kernels/base/large_lists.hpp"
+#include "kernels/primitives/host_lists.hpp"
 #include "sparse/block_matrix.hpp"
 
 namespace foxgrid::detail {

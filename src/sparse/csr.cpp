@@ -6,14 +6,14 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/failure.hpp"
-#include "kernels/host_lists.hpp"
+#include "kernels/base/failure.hpp"
+#include "kernels/primitives/host_lists.hpp"
 
 namespace foxgrid::detail {
 
 template <class T>
 Csr<T> checked_csr(IndexSpan starts, IndexSpan columns, std::span<const T> values,
-                   std::int64_t first_row, std::int64_t n) {
+                   const std::function<std::int64_t(std::int64_t)>& row_number, std::int64_t n) {
   if (columns.size() != std::ssize(values)) {
     throw bad_input("size mismatch: {} columns, {} values", columns.size(), values.size());
   }
@@ -28,7 +28,7 @@ Csr<T> checked_csr(IndexSpan starts, IndexSpan columns, std::span<const T> value
              {values.begin(), values.end()}};
   for (std::int64_t row = 1; row <= rows; ++row) {
     if (starts[row] < starts[row - 1])
-      throw bad_input("row_starts decreases at row {}", first_row + row);
+      throw bad_input("row_starts decreases at row {}", row_number(row - 1) + 1);
     csr.starts[row] = starts[row] - starts.base();
   }
   for (std::int64_t e = 0; e < columns.size(); ++e) {
@@ -38,7 +38,7 @@ Csr<T> checked_csr(IndexSpan starts, IndexSpan columns, std::span<const T> value
       throw bad_input(
           "row {} has the column index {}, but the ranks gave {} rows, so it must lie from {} to "
           "{}",
-          first_row + row, columns[e], n, columns.base(), n - 1 + columns.base());
+          row_number(row - 1) + 1, columns[e], n, columns.base(), n - 1 + columns.base());
     }
     csr.columns[e] = columns[e] - columns.base();
   }
@@ -109,10 +109,10 @@ void sort_and_merge(const HostLists& lists, Csr<T>& csr) {
   csr.starts = std::move(lengths);
 }
 
-template Csr<float> checked_csr(IndexSpan, IndexSpan, std::span<const float>, std::int64_t,
-                                std::int64_t);
-template Csr<double> checked_csr(IndexSpan, IndexSpan, std::span<const double>, std::int64_t,
-                                 std::int64_t);
+template Csr<float> checked_csr(IndexSpan, IndexSpan, std::span<const float>,
+                                const std::function<std::int64_t(std::int64_t)>&, std::int64_t);
+template Csr<double> checked_csr(IndexSpan, IndexSpan, std::span<const double>,
+                                 const std::function<std::int64_t(std::int64_t)>&, std::int64_t);
 template void sort_and_merge(const HostLists&, Csr<float>&);
 template void sort_and_merge(const HostLists&, Csr<double>&);
 

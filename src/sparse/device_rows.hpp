@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "kernels/conversions.hpp"
-#include "kernels/sparse_kernels.hpp"
+#include "kernels/sparse/conversions.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
 #include "mpi/runtime.hpp"
 
 namespace foxgrid::detail {

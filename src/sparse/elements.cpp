@@ -1,104 +1,47 @@
 #include "sparse/elements.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <map>
-#include <numeric>
-
-#include "mpi/delivery.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
-template <class T>
-struct Element {
-  std::span<const std::int64_t> unknowns;
-  const T* values;
-};
-
-template <class T>
-void list_elements(std::span<const std::int64_t> unknowns, const T* values,
-                   std::vector<Element<T>>& to) {
-  for (std::size_t at = 0; at < unknowns.size(); at += 1 + unknowns[at]) {
-    to.push_back({unknowns.subspan(at + 1, unknowns[at]), values});
-    values += unknowns[at] * unknowns[at];
-  }
+// From 0, or -1 for one that is left out.
+std::int64_t unknown_at(IndexSpan unknowns, std::int64_t i) {
+  return unknowns[i] < unknowns.base() ? -1 : unknowns[i] - unknowns.base();
 }
 
-// An element goes whole to each other rank that has one of its rows.
+// It has no branch on each value: only NaN and Inf give other than zero here.
 template <class T>
-void address_elements(const std::vector<Element<T>>& elements, const Split& split, int own_rank,
-                      Mail<std::int64_t>& unknowns, Mail<T>& values) {
-  std::map<int, std::vector<const Element<T>*>> wanted;
-  const Range own = split.of(own_rank);
-  for (const Element<T>& element : elements) {
-    for (const std::int64_t row : element.unknowns) {
-      if (row < 0 || own.contains(row)) continue;
-      auto& list = wanted[split.owner(row)];
-      if (list.empty() || list.back() != &element) list.push_back(&element);
-    }
-  }
-  for (const auto& [rank, list] : wanted) {
-    for (const Element<T>* element : list) {
-      const std::int64_t count = std::ssize(element->unknowns);
-      unknowns.items.push_back(count);
-      unknowns.items.insert(unknowns.items.end(), element->unknowns.begin(),
-                            element->unknowns.end());
-      values.items.insert(values.items.end(), element->values, element->values + count * count);
-    }
-    unknowns.close_parcel(rank);
-    values.close_parcel(rank);
-  }
-}
-
-// Calls take(index, sum) for each index, in rising order.
-template <class T, class Take>
-void sum_terms(std::vector<Term<T>>& terms, const Take& take) {
-  std::sort(terms.begin(), terms.end(), [](const Term<T>& a, const Term<T>& b) {
-    return a.index != b.index ? a.index < b.index : a.value < b.value;
-  });
-  for (auto term = terms.begin(); term != terms.end();) {
-    const std::int64_t index = term->index;
-    double sum = 0;
-    for (; term != terms.end() && term->index == index; ++term) sum += term->value;
-    take(index, static_cast<T>(sum));
-  }
-}
-
-template <class T>
-Csr<T> rows_from(const std::vector<Element<T>>& elements, Range own) {
-  const auto each_own_row = [&](const auto& visit) {
-    for (const Element<T>& element : elements) {
-      for (std::size_t i = 0; i < element.unknowns.size(); ++i) {
-        if (!own.contains(element.unknowns[i])) continue;
-        visit(element.unknowns[i] - own.first,
-              Element<T>{element.unknowns, element.values + i * element.unknowns.size()});
-      }
-    }
-  };
-  std::vector<std::int64_t> ends(own.size() + 1);
-  each_own_row([&](std::int64_t row, const Element<T>& /*part*/) { ++ends[row + 1]; });
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  std::vector<Element<T>> parts(ends.back());
-  each_own_row([&](std::int64_t row, const Element<T>& part) { parts[ends[row]++] = part; });
-
-  Csr<T> csr;
-  std::vector<Term<T>> terms;
-  for (std::int64_t row = 0, next = 0; row < own.size(); ++row) {
-    terms.clear();
-    for (; next < ends[row]; ++next) {
-      const Element<T>& part = parts[next];
-      for (std::size_t j = 0; j < part.unknowns.size(); ++j) {
-        if (part.unknowns[j] >= 0) terms.push_back({part.unknowns[j], part.values[j]});
-      }
-    }
-    sum_terms(terms, [&](std::int64_t col, T sum) { csr.add(col, sum); });
-    csr.end_row();
-  }
-  return csr;
+bool are_finite(std::span<const T> values) {
+  int others = 0;
+  for (const T value : values) others |= value * 0 != 0 ? 1 : 0;
+  return others == 0;
 }
 
 }  // namespace
+
+template <class T>
+void Elements<T>::List::add(IndexSpan unknowns, std::span<const T> more) {
+  const auto count = narrow<std::int32_t>(unknowns.size(), "unknowns of an element");
+  bool came_before = added < elements.counts.size() && elements.counts[added] == count;
+  for (std::int32_t i = 0; came_before && i < count; ++i)
+    came_before = elements.unknowns[added_unknowns + i] == unknown_at(unknowns, i);
+  if (!came_before) {
+    depart_from_plan();
+    elements.counts.push_back(count);
+    for (std::int32_t i = 0; i < count; ++i) elements.unknowns.push_back(unknown_at(unknowns, i));
+  }
+  ++added;
+  added_unknowns += count;
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+template <class T>
+void Elements<T>::List::depart_from_plan() {
+  plan.reset();
+  elements.counts.resize(added);
+  elements.unknowns.resize(added_unknowns);
+}
 
 template <class T>
 void Elements<T>::add(IndexSpan unknowns, std::span<const T> matrix, std::span<const T> load) {
@@ -108,51 +51,73 @@ void Elements<T>::add(IndexSpan unknowns, std::span<const T> matrix, std::span<c
     throw bad_input("size mismatch: {} unknowns, {} values in the matrix, and {} in the load",
                     count, matrix.size(), load.size());
   }
-  const auto is_finite = [](T value) { return std::isfinite(value); };
-  if (!std::all_of(matrix.begin(), matrix.end(), is_finite) ||
-      !std::all_of(load.begin(), load.end(), is_finite)) {
-    throw bad_input("NaN or Inf among its values");
-  }
-  if (!matrix.empty()) unknowns_.push_back(count);
+  if (!are_finite(matrix) || !are_finite(load)) throw bad_input("NaN or Inf among its values");
   for (std::int64_t i = 0; i < count; ++i) {
-    const std::int64_t row = unknowns[i] < unknowns.base() ? -1 : unknowns[i] - unknowns.base();
-    if (row >= rows_) {
+    if (unknown_at(unknowns, i) >= rows_) {
       throw bad_input("it has the unknown {}, but the last is {}", unknowns[i],
                       rows_ - 1 + unknowns.base());
     }
-    if (!matrix.empty()) unknowns_.push_back(row);
-    if (!load.empty() && row >= 0) loads_.push_back({row, load[i]});
   }
-  values_.insert(values_.end(), matrix.begin(), matrix.end());
+  if (!matrix.empty()) matrices_.add(unknowns, matrix);
+  if (!load.empty()) loads_.add(unknowns, load);
 }
 
 template <class T>
-Csr<T> Elements<T>::sum_rows(const Communicator& comm, const Split& split) const {
-  std::vector<Element<T>> elements;
-  Mail<std::int64_t> unknowns;
-  Mail<T> values;
-  agree(comm, [&] {
-    list_elements(unknowns_, values_.data(), elements);
-    address_elements(elements, split, comm.rank(), unknowns, values);
-  });
-  unknowns = deliver(comm, std::move(unknowns));
-  values = deliver(comm, std::move(values));
-  Csr<T> csr;
-  agree(comm, [&] {
-    list_elements<T>(unknowns.items, values.items.data(), elements);
-    csr = rows_from(elements, split.of(comm.rank()));
-  });
-  return csr;
+void Elements<T>::clear() {
+  for (List* list : {&matrices_, &loads_}) {
+    // An add() that ran out of memory may have left part of an element.
+    if (!list->plan) list->elements = {};
+    list->added = list->added_unknowns = 0;
+    list->values.clear();
+  }
 }
 
 template <class T>
-std::vector<T> Elements<T>::sum_load(const Communicator& comm, const Split& split) const {
-  std::vector<Term<T>> terms =
-      deliver(comm, loads_, [&](const Term<T>& term) { return split.owner(term.index); }).items;
-  const Range own = split.of(comm.rank());
+bool Elements<T>::plan(const Runtime& runtime, List& list, Assembled kind,
+                       const RowPartition& rows) const {
+  const Communicator& comm = runtime.comm();
+  const bool fits =
+      list.plan && list.plan->rows() == rows && list.added == list.elements.counts.size();
+  if (!comm.any(!fits)) return false;
+  list.depart_from_plan();
+  ElementUnknowns renamed;
+  if (owned_) {
+    agree(comm, [&] { renamed = list.elements; });
+    owned_->numbers_to_positions(comm, renamed.unknowns);
+  }
+  list.plan.emplace(runtime, kind, owned_ ? renamed : list.elements, rows);
+  return true;
+}
+
+template <class T>
+GivenMatrix<T> Elements<T>::sum_matrix(const Runtime& runtime) {
+  const Communicator& comm = runtime.comm();
+  if (!matrix_) matrices_.plan.reset();  // after a failure, its pattern may be gone
+  std::optional<GivenMatrix<T>> matrix = std::exchange(matrix_, {});
+  const bool is_new = plan(runtime, matrices_, Assembled::matrix,
+                           owned_ ? owned_->positions() : even_leaves(rows_, comm.size()));
+  AssemblyPlan& assembly = *matrices_.plan;
+  assembly.sum(comm, matrices_.values, sums_);
+  if (is_new) {
+    Csr<T> csr{assembly.take_starts(), assembly.take_columns(), std::exchange(sums_, {})};
+    if (owned_) owned_->positions_to_numbers(comm, csr.columns);
+    matrix.emplace(runtime, std::move(csr), owned_);
+  } else {
+    matrix->set_values(comm, sums_);
+  }
+  matrix_ = std::move(matrix);
+  agree(comm, [&] { matrix = matrix_; });
+  return std::move(*matrix);
+}
+
+template <class T>
+std::vector<T> Elements<T>::sum_load(const Runtime& runtime, std::int64_t local_rows) {
+  const RowPartition rows = given_partition(runtime.comm(), local_rows, "the load", rows_);
+  if (owned_ && rows != owned_->positions())
+    throw refusal("size mismatch: each rank's load must have as many rows as it listed");
+  plan(runtime, loads_, Assembled::load, rows);
   std::vector<T> load;
-  agree(comm, [&] { load.resize(own.size()); });
-  sum_terms(terms, [&](std::int64_t row, T sum) { load[row - own.first] = sum; });
+  loads_.plan->sum(runtime.comm(), loads_.values, load);
   return load;
 }
 

@@ -4,29 +4,22 @@
 #include <cstdint>
 #include <vector>
 
-#include "kernels/sparse_kernels.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
 #include "mpi/halo.hpp"
 #include "sparse/csr.hpp"
 
 namespace foxgrid::detail {
 
-// A sparse matrix on the host. A system's is square, in whole leaves that are balanced by entries.
-template <class T>
-struct RowMatrix {
-  Split split;
-  Split column_split;
+// Where a distributed sparse matrix has entries, on the host.
+struct RowPattern {
+  RowPartition partition;
+  RowPartition column_partition;
   LocalNumbering numbering;
   std::vector<std::int64_t> starts;
   std::vector<std::int32_t> columns;  // local, and rising along each row
-  std::vector<T> values;
 
   [[nodiscard]] std::int32_t local_rows() const {
     return static_cast<std::int32_t>(starts.size() - 1);
-  }
-  [[nodiscard]] T diagonal(std::int32_t row) const {
-    const auto last = columns.begin() + starts[row + 1];
-    const auto found = std::lower_bound(columns.begin() + starts[row], last, row);
-    return found != last && *found == row ? values[found - columns.begin()] : 0;
   }
   // The range may reach into the padding.
   [[nodiscard]] bool needs_ghosts(Range rows) const {
@@ -40,25 +33,46 @@ struct RowMatrix {
   }
 };
 
-// Collective. From sorted rows with no repeats, in any contiguous split.
+// A sparse matrix on the host. A system's is square, in whole leaves that are balanced by entries.
+template <class T>
+struct RowMatrix : RowPattern {
+  std::vector<T> values;
+
+  [[nodiscard]] T diagonal(std::int32_t row) const {
+    const auto last = columns.begin() + starts[row + 1];
+    const auto found = std::lower_bound(columns.begin() + starts[row], last, row);
+    return found != last && *found == row ? values[found - columns.begin()] : 0;
+  }
+};
+
+// Collective. The entries of all ranks, numbered by rows.
+inline RowPartition partition_of_entries(const Communicator& comm, const RowPattern& a) {
+  return RowPartition::gather(comm, a.starts.back());
+}
+
+// Collective. Each entry has that number as its value. What becomes of this matrix shows where the
+// entries of any other with its pattern would go.
+RowMatrix<double> numbered_entries(const Communicator& comm, const RowPattern& a);
+
+// Collective. From sorted rows with no repeats, in any contiguous partition.
 template <class T>
 RowMatrix<T> distribute_rows(const Runtime& runtime, Csr<T> csr);
 
 // Collective. From sorted rows that are split as `rows` says.
 template <class T>
-RowMatrix<T> number_columns(const Runtime& runtime, Csr<T> csr, const Split& rows,
-                            const Split& cols);
+RowMatrix<T> number_columns(const Runtime& runtime, Csr<T> csr, const RowPartition& rows,
+                            const RowPartition& cols);
 
-// Collective. A copy with other splits.
+// Collective. A copy with other partitions.
 template <class T>
-RowMatrix<T> with_splits(const Runtime& runtime, const RowMatrix<T>& a, const Split& rows,
-                         const Split& cols);
+RowMatrix<T> with_splits(const Runtime& runtime, const RowMatrix<T>& a, const RowPartition& rows,
+                         const RowPartition& cols);
 
 // Collective. All on rank 0, where the local columns are then the global ones.
 template <class T>
 RowMatrix<T> gather_rows(const Runtime& runtime, const RowMatrix<T>& a) {
-  const Split on_root =
-      Split::gather(runtime.comm(), runtime.comm().rank() == 0 ? a.split.total() : 0);
+  const RowPartition on_root =
+      RowPartition::gather(runtime.comm(), runtime.comm().rank() == 0 ? a.partition.total() : 0);
   return with_splits(runtime, a, on_root, on_root);
 }
 
@@ -71,6 +85,7 @@ struct Triplet {
 
 // Collective. This rank's sorted rows, from entries that any rank may have.
 template <class T>
-Csr<T> assemble_rows(const Runtime& runtime, std::vector<Triplet<T>> entries, const Split& rows);
+Csr<T> assemble_rows(const Runtime& runtime, std::vector<Triplet<T>> entries,
+                     const RowPartition& rows);
 
 }  // namespace foxgrid::detail

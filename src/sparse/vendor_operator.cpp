@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "kernels/library_kernels.hpp"
-#include "kernels/vendor_kernels.hpp"
+#include "kernels/dense/library_kernels.hpp"
+#include "kernels/sparse/vendor_kernels.hpp"
 #include "sparse/device_rows.hpp"
 
 namespace foxgrid::detail {
@@ -28,8 +28,8 @@ template <class T>
 class BlockedVendorOperator final : public VendorOperator<T> {
  public:
   BlockedVendorOperator(Runtime& runtime, const RowMatrix<T>& a, T factor)
-      : halo_(runtime, a.split, a.numbering) {
-    const Leaves leaves = leaves_of(a.split, runtime.comm().rank());
+      : halo_(runtime, a.partition, a.numbering) {
+    const Leaves leaves = leaves_of(a.partition, runtime.comm().rank());
     const Margins margins = a.numbering.margins();
     columns_ = {-margins.before, leaves.padded_rows + margins.after};
     agree(runtime.comm(), [&] {

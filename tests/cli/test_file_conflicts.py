@@ -18,6 +18,8 @@ def files(in_empty_folder):
         file["run/A"] = a
     with h5py.File("lone.h5", "w") as file:
         file["values"] = [1, 2, 3]
+    with h5py.File("pair.h5", "w") as file:
+        file["A"], file["b"] = a, a[0]
     write("K.mtx", a)
     np.savez("K.npz", A=a, b=a[0])
     np.save("b.npy", a.sum(axis=1))
@@ -54,6 +56,7 @@ def contents():
         "solve c.part --checkpoint c",
         "solve K.npz:/A --history K.npz",
         "gemm K.h5:/A K.mtx -o K.h5",
+        "convert pair.h5 pair.h5",
         "convert K.npz:/A K.npz",
         "scan K.h5:/b -o K.h5",
         "select b.npy --flags K.h5:/b -o soft.h5",
@@ -106,4 +109,5 @@ def test_a_result_may_replace_an_operand():
     report("gemm", "K.h5:/A", "K.mtx", "-o", "K.h5:/A")
     assert load("K.h5:/A")[0, 0] == 17
     report("scan", "lone.h5:/values", "-o", "lone.h5")
-    assert load("lone.h5").tolist() == [1, 3, 6]
+    report("scan", "lone.h5", "-o", "lone.h5")
+    assert load("lone.h5").tolist() == [1, 4, 10]

@@ -11,7 +11,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import command, launch, load, refusal, report
+from conftest import BIN, command, launch, load, refusal, report
 from tracing import (
     hidden_files,
     needs_strace,
@@ -113,6 +113,12 @@ def test_a_second_job_on_a_checkpoint_is_told_so_and_a_kill_frees_it():
     assert os.listdir() == ["c"]
 
 
+def test_a_checkpoint_is_taken_while_the_first_job_still_reads():
+    os.mkfifo("pipe")
+    with started(command("solve", "pipe", "--checkpoint", "c")), open("pipe", "w"):
+        assert "in use by another job" in refusal(*SOLVE, "--checkpoint", "c")
+
+
 def test_a_lock_from_another_host_holds_while_it_is_renewed():
     lock = Path(".foxgrid-c.lock")
     lock.write_text("0123456789abcdef-7-7 0\nprocess 7 on elsewhere\n")
@@ -147,6 +153,7 @@ def calls_on_staged_files(log):
     "line",
     [
         "gemm gen:random:800x1 gen:random:1x800 -o out.npy",
+        "gemm gen:random:800x1 gen:random:1x800 -o out.h5",
         "convert gen:poisson2d:30 out.npz",
         "convert gen:poisson2d:30 out.petsc",
         "convert gen:poisson2d:30 out.h5",
@@ -160,12 +167,15 @@ def test_ranks_write_a_file_as_nfs_requires(line):
     """Its size is final and on the server before a second rank opens it, and writes are exact."""
     calls = "trace=openat,ftruncate,truncate,fsync,pwrite64,rename"
     options = ["-ff", "-o", "log", "-ttt", "-y", "-s", "0", "-e", calls]
+    options += ["-E", f"LD_PRELOAD={BIN / 'libfaults.so'}", "-E", "FOXGRID_OWN_NODES=1"]
     subprocess.run(traced(options, *line.split(), ranks=3), capture_output=True, timeout=100)
     (size,) = (path.stat().st_size for path in Path().glob("out.*"))
     ranks = [calls for log in Path().glob("log.*") if (calls := calls_on_staged_files(log))]
     (owner,) = (calls for calls in ranks if any(call == "rename" for _, call, _ in calls))
     others = [event for calls in ranks if calls is not owner for event in calls]
-    assert sum(call == "pwrite64" for _, call, _ in others) >= 2
+    # MPI-IO opens the file itself, and may leave all the writing to one rank.
+    uses_mpi_io = line.startswith("gemm") and line.endswith(".h5")
+    assert sum(call == ("openat" if uses_mpi_io else "pwrite64") for _, call, _ in others) >= 2
 
     shared_at = min(time for time, _, _ in others)
     resized = [(time, text) for time, call, text in owner if call == "ftruncate"]
@@ -173,7 +183,7 @@ def test_ranks_write_a_file_as_nfs_requires(line):
     assert resized[-1][1].endswith(f", {size}) = 0")
     assert [call for time, call, _ in owner if time < shared_at and call != "openat"][-1] == "fsync"
     assert not any("truncate" in call for _, call, _ in others)
-    for calls in ranks:
+    for calls in [] if uses_mpi_io else ranks:
         opened = [text for _, call, text in calls if call == "openat"]
         assert re.search("O_D?SYNC", opened[-1])
 

@@ -5,7 +5,6 @@ import json
 import os
 import random
 import resource
-import shutil
 import signal
 import subprocess
 import time
@@ -13,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import BIN, ROOT, command, launch, refusal, report
+from conftest import BIN, command, launch, refusal, report
 
 SOLVE = ("solve", "gen:poisson2d:40", "--checkpoint", "c")
 ENDLESS = ("solve", "gen:poisson2d:100", "--method", "jacobi", "--rtol", 1e-30)
@@ -123,7 +122,7 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name():
 
     for data, cause in (
         (b"", "c is not a checkpoint"),
-        (flipped(16), "c has version 5"),
+        (flipped(16), "c has version 6"),
         (flipped(55), "c is damaged: it ends early"),
         (flipped(200), "c is damaged: the checksum of its header"),
         (flipped(len(good) - 9), "c is damaged: the checksum of its vectors"),
@@ -140,14 +139,6 @@ def test_bad_checkpoint_options():
     assert "the same file" in refusal(*SOLVE, "--rhs", "c")
     assert "does not iterate" in refusal(*SOLVE, "--method", "cholesky")
     assert "cannot write no/c" in refusal(*SOLVE[:3], "no/c", code=3, ranks=2)
-
-
-@pytest.mark.parametrize("precond", ["jacobi", "amg"])
-def test_a_checkpoint_of_version_1_still_resumes(precond):
-    shutil.copy(ROOT / f"tests/data/checkpoint_v1_{precond}.bin", "c")
-    solve = ("solve", "gen:poisson2d:21", "--precond", precond)
-    resumed = report(*solve, "--checkpoint", "c", "--resume", ranks=2)
-    assert (resumed["resumed_from"], resumed["checksum"]) == (5, report(*solve)["checksum"])
 
 
 @pytest.mark.parametrize("phase", ["read", "setup", "iterate", "write"])

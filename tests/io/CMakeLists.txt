@@ -9,3 +9,8 @@ target_compile_definitions(reading_test PRIVATE
 # A locale with a decimal comma, which few machines have installed.
 execute_process(COMMAND localedef -i de_DE -f ISO-8859-1 ${CMAKE_CURRENT_BINARY_DIR}/comma
   OUTPUT_QUIET ERROR_QUIET)
+
+foxgrid_add_test(tools_test RANKS 1 2 3 6 SOURCES inspect_test.cpp round_trip_test.cpp)
+
+foxgrid_add_executable(dump_inputs dump_inputs.cpp)
+target_link_libraries(dump_inputs PRIVATE foxgrid foxgrid_mpi ZLIB::ZLIB)

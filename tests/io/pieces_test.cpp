@@ -1,9 +1,9 @@
 // Reading and writing in pieces so small that every border is crossed.
-#include "io/hdf5.hpp"
-#include "io/hdf5_writer.hpp"
-#include "io/text_rounds.hpp"
-#include "io/text_sink.hpp"
-#include "io/tokens.hpp"
+#include "io/formats/hdf5/hdf5.hpp"
+#include "io/formats/hdf5/hdf5_writer.hpp"
+#include "io/stream/text_rounds.hpp"
+#include "io/stream/text_sink.hpp"
+#include "io/stream/tokens.hpp"
 #include "support/folder.hpp"
 
 namespace foxgrid::detail {

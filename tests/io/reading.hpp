@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "api/input_state.hpp"
-#include "io/text_sink.hpp"
+#include "io/stream/text_sink.hpp"
 #include "support/folder.hpp"
 
 namespace foxgrid::test {
@@ -33,15 +33,15 @@ class Reading : public WithFolder {
     const std::int64_t cols = input.cols();
     std::vector<double> all;
     if (by_rows) {
-      const detail::Split split = detail::Split::gather(
+      const detail::RowPartition partition = detail::RowPartition::gather(
           comm, detail::even_share(input.rows(), comm.rank(), comm.size()).size());
       const auto csr = detail::Access::session(context)->guard(
-          [&] { return detail::Access::state(input).take_source().read_rows(split); });
+          [&] { return detail::Access::state(input).take_source().read_rows(partition); });
       all.resize(input.rows() * cols);
       for (std::int64_t i = 0; i < csr.rows(); ++i) {
         for (auto e = csr.starts[i]; e < csr.starts[i + 1]; ++e) {
           EXPECT_TRUE(e == csr.starts[i] || csr.columns[e - 1] < csr.columns[e]);
-          all.at((split.of(comm.rank()).first + i) * cols + csr.columns[e]) = csr.values[e];
+          all.at((partition.of(comm.rank()).first + i) * cols + csr.columns[e]) = csr.values[e];
         }
       }
     } else {

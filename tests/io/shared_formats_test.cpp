@@ -2,7 +2,7 @@
 #include <cmath>
 #include <map>
 
-#include "io/tokens.hpp"
+#include "io/stream/tokens.hpp"
 #include "reading.hpp"
 
 namespace foxgrid::test {

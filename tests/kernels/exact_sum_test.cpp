@@ -1,4 +1,4 @@
-#include "kernels/exact_sum.hpp"
+#include "kernels/base/exact_sum.hpp"
 
 #include <algorithm>
 #include <random>

@@ -1,5 +1,5 @@
 // Every layout, on every instruction set, against plain loops in the promised order.
-#include "kernels/sparse_kernels.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
 
 #include <numeric>
 #include <set>

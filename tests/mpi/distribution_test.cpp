@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "mpi/split.hpp"
+#include "mpi/row_partition.hpp"
 #include "support/helpers.hpp"
 
 namespace foxgrid::detail {
@@ -15,7 +15,7 @@ class Splits : public testing::Test {
 TEST_F(Splits, LeavesAreBalancedByEntriesNotRows) {
   constexpr std::int64_t n = 200'000;
   const auto length_of = [](std::int64_t row) { return row < n / 10 ? 200 : 3; };
-  const Split given = even_leaves(n, comm.size());
+  const RowPartition given = even_leaves(n, comm.size());
   std::vector<std::int64_t> starts{0};
   for (auto row = given.of(comm.rank()).first; row < given.of(comm.rank()).last; ++row) {
     starts.push_back(starts.back() + length_of(row));
@@ -28,16 +28,16 @@ TEST_F(Splits, LeavesAreBalancedByEntriesNotRows) {
   EXPECT_LE(work, comm.reduced(work, MPI_SUM) / comm.size() + 204 * leaf_length_for(n));
 }
 
-TEST_F(Splits, ResplitKeepsTheOrderAcrossEmptyRanks) {
-  const Split from = Split::gather(comm, comm.rank() % 2 == 0 ? 150 : 0);
-  const Split to = even_leaves(from.total(), comm.size());
-  const auto numbered = [&](const Split& split) {
-    std::vector<std::int64_t> items(split.of(comm.rank()).size());
-    std::iota(items.begin(), items.end(), split.of(comm.rank()).first);
+TEST_F(Splits, RepartitionKeepsTheOrderAcrossEmptyRanks) {
+  const RowPartition from = RowPartition::gather(comm, comm.rank() % 2 == 0 ? 150 : 0);
+  const RowPartition to = even_leaves(from.total(), comm.size());
+  const auto numbered = [&](const RowPartition& partition) {
+    std::vector<std::int64_t> items(partition.of(comm.rank()).size());
+    std::iota(items.begin(), items.end(), partition.of(comm.rank()).first);
     return items;
   };
   std::vector<std::int64_t> moved(to.of(comm.rank()).size(), -1);
-  resplit<std::int64_t>(comm, from, numbered(from), to, moved);
+  repartition<std::int64_t>(comm, from, numbered(from), to, moved);
   EXPECT_EQ(moved, numbered(to));
 }
 

@@ -93,3 +93,11 @@ void* operator new(std::size_t bytes) {
 }
 void operator delete(void* memory) noexcept { std::free(memory); }
 void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+
+// With FOXGRID_OWN_NODES set, each rank seems to be alone on its node.
+extern "C" int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info info,
+                                   MPI_Comm* newcomm) {
+  if (std::getenv("FOXGRID_OWN_NODES") == nullptr)
+    return PMPI_Comm_split_type(comm, type, key, info, newcomm);
+  return MPI_Comm_dup(MPI_COMM_SELF, newcomm);
+}

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "foxgrid/foxgrid.hpp"
+#include "kernels/base/integers.hpp"
 #include "kernels/cpu/cpu_device.hpp"
-#include "kernels/integers.hpp"
 
 namespace foxgrid::test {
 

@@ -1,7 +1,7 @@
 // Problems on meshes, and a way to solve them with what is known of the mesh.
 #pragma once
 
-#include "io/mesh_matrices.hpp"
+#include "io/generators/mesh_matrices.hpp"
 #include "support/problems.hpp"
 
 namespace foxgrid::test {

@@ -2,7 +2,7 @@
 #include "kernels/cuda/solver/dense_product.cuh"
 #include "kernels/cuda/solver/matrix_copy.cuh"
 #include "kernels/cuda/solver/solver_kernels.hpp"
-#include "kernels/dense_kernels.hpp"
+#include "kernels/dense/dense_kernels.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {
@@ -70,7 +70,7 @@ class CudaDenseKernels final : public DenseKernels<T> {
                           static_cast<int>(row_blocks),
                           x,
                           partials,
-                          product.gate};
+                          product.active};
     launch(product.fusion == Fusion::compensated ? product_kernel<T, true>(a.kernel)
                                                  : product_kernel<T, false>(a.kernel),
            block_count(row_blocks * ceil_div(a.cols, leaf_columns) * x.cols()),

@@ -15,7 +15,7 @@ struct DenseJob {
   int row_blocks;
   MatrixView<const T> x;
   MatrixView<T> partials;
-  DeviceSpan<const Iteration> gate;
+  DeviceSpan<const Iteration> active;
 };
 
 // One thread block's part of a job.
@@ -35,7 +35,7 @@ struct DensePart {
   }
 
   [[nodiscard]] __device__ __forceinline__ bool runs() const {
-    return job.gate.empty() || job.gate.data()[vector].running();
+    return job.active.empty() || job.active.data()[vector].running();
   }
 
   // Calls body(first column, count, its part of x) for each tile of the leaf.

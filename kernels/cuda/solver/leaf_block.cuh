@@ -11,11 +11,11 @@
 #include <cmath>
 #include <cstdint>
 
+#include "kernels/base/failure.hpp"
 #include "kernels/cuda/loader.cuh"
 #include "kernels/cuda/tuning.hpp"
 #include "kernels/cuda/warp_scan.cuh"
-#include "kernels/failure.hpp"
-#include "kernels/product.hpp"
+#include "kernels/vector/product.hpp"
 
 namespace foxgrid::detail::cuda {
 
@@ -93,8 +93,8 @@ struct LeafGrid {
   [[nodiscard]] __device__ __forceinline__ int first_position() const {
     return static_cast<int>(blockIdx.x / columns);
   }
-  [[nodiscard]] __device__ __forceinline__ bool runs(Gate gate) const {
-    return gate.empty() || gate.data()[column()].running();
+  [[nodiscard]] __device__ __forceinline__ bool runs(ActiveColumns active) const {
+    return active.empty() || active.data()[column()].running();
   }
 
   [[nodiscard]] __device__ __forceinline__ int first_row(int position) const {
@@ -163,7 +163,7 @@ struct DotFactors {
 };
 
 // The exact sums of a block's dot products, in shared memory. One warp sums each leaf in the order
-// that kernels/leaves.hpp lays down, so that all the others are free to load the next.
+// that kernels/base/leaves.hpp lays down, so that all the others are free to load the next.
 // All of the block calls clear(), then add_leaf() for each leaf, and then add_to().
 template <class Factor, int Sums, int AtOnce = Sums>
 class LeafDots {

@@ -98,7 +98,7 @@ __device__ __forceinline__ void finish_product(const Product<T>& product, const 
 template <Fusion How, class T, class SumRows>
 __device__ __forceinline__ void multiply_leaves(const LeafGrid& grid, const Product<T>& product,
                                                 FusedDots<T, How>& dots, const SumRows& sum_rows) {
-  if (!grid.runs(product.gate)) return;
+  if (!grid.runs(product.active)) return;
   const auto multiply = [&](const Place<T>& at, bool /*is_first*/) {
     finish_product<How>(product, at, at.has_rows() ? sum_rows(at) : RowSums<T, How>{}, dots);
   };

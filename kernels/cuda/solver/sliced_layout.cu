@@ -6,8 +6,8 @@
 
 #include "kernels/cuda/solver/leaf_block.cuh"
 #include "kernels/cuda/solver/sliced_layout.hpp"
-#include "kernels/partition_kernel.hpp"
-#include "kernels/scan_kernel.hpp"
+#include "kernels/primitives/partition_kernel.hpp"
+#include "kernels/primitives/scan_kernel.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {
@@ -203,6 +203,25 @@ __global__ void __launch_bounds__(layout_threads)
   }
 }
 
+// For slices that have their places and indices already.
+template <class T>
+__global__ void __launch_bounds__(layout_threads) refill_slices(Building<T> a, int count) {
+  const int number = warp_number();
+  if (number >= count) return;
+  const Slice slice = a.slices[number];
+  const int row = number * slice_rows + lane();
+  const Range own = a.entries_of(row);
+  const bool is_shared = slice.indexing == shared_offsets;
+  const int mirrored = is_shared ? slice.base : 0;
+  const auto* offsets = reinterpret_cast<const std::int32_t*>(a.indices + slice.first_index_unit);
+  std::int64_t e = own.first;
+  for (int step = 0; step < static_cast<int>(slice.width) && e < own.last; ++step) {
+    if (is_shared && a.columns[e] - row != offsets[step]) continue;
+    if (step >= mirrored) a.value(slice, step - mirrored) = a.factor * a.entries[e];
+    ++e;
+  }
+}
+
 int layout_blocks(std::int64_t slices) { return block_count(ceil_div(slices, slices_in_block)); }
 
 template <class T>
@@ -265,9 +284,9 @@ std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& r
 
   const std::unique_ptr<Stream> stream = device.make_stream();
   Stream& on = *stream;
-  const auto starts = on_device(device, rows.starts, on);
-  const auto columns = on_device(device, rows.columns, on);
-  const auto entries = on_device(device, rows.values, on);
+  auto starts = on_device(device, rows.starts, on);
+  auto columns = on_device(device, rows.columns, on);
+  auto entries = on_device(device, rows.values, on);
   matrix->order = on_device(device, order, on);
   matrix->slices = Buffer<Slice>(device, count);
   Buffer<std::int64_t> steps(device, count);
@@ -307,9 +326,36 @@ std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& r
   launch(fill_listed<T>, layout_blocks(count - sharing), layout_threads, on, a, listed,
          count - sharing);
   on.synchronize();
+  if (rows.updatable) {
+    matrix->starts = std::move(starts);
+    matrix->columns = std::move(columns);
+    matrix->entries = std::move(entries);
+  }
   return matrix;
 }
 
+template <class T>
+void set_sliced_values(Device& device, SlicedMatrix<T>& a, std::span<const T> values, T factor,
+                       Stream& on) {
+  const auto count = static_cast<int>(a.slices.size());
+  if (count == 0) return;
+  upload(device, values, a.entries.span(), on);
+  Building<T> building{};
+  building.rows = static_cast<int>(a.starts.size() - 1);
+  building.starts = a.starts.span().data();
+  building.columns = a.columns.span().data();
+  building.entries = a.entries.span().data();
+  building.factor = factor;
+  building.slices = a.slices.span().data();
+  building.values = a.values.span().data();
+  building.indices = a.indices.span().data();
+  launch(refill_slices<T>, layout_blocks(count), layout_threads, on, building, count);
+}
+
+template void set_sliced_values(Device&, SlicedMatrix<float>&, std::span<const float>, float,
+                                Stream&);
+template void set_sliced_values(Device&, SlicedMatrix<double>&, std::span<const double>, double,
+                                Stream&);
 template std::unique_ptr<DeviceMatrix> build_sliced(Device&, const LocalRows<float>&, float, Leaves,
                                                     std::span<const std::int32_t>);
 template std::unique_ptr<DeviceMatrix> build_sliced(Device&, const LocalRows<double>&, double,

@@ -12,7 +12,7 @@
 #include <span>
 
 #include "kernels/buffer.hpp"
-#include "kernels/sparse_kernels.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
 
 namespace foxgrid::detail::cuda {
 
@@ -45,6 +45,10 @@ struct SlicedMatrix final : DeviceMatrix {
   Buffer<IndexUnit> indices;
   Buffer<std::int32_t> order;
   std::int64_t longest_row = 0;  // entries
+  // Only if it is updatable: the rows as CSR, through which new values pass.
+  Buffer<std::int64_t> starts;
+  Buffer<std::int32_t> columns;
+  Buffer<T> entries;
 
   [[nodiscard]] std::int64_t bytes() const override {
     return slices.span().bytes() + values.span().bytes() + indices.span().bytes();
@@ -55,5 +59,9 @@ struct SlicedMatrix final : DeviceMatrix {
 template <class T>
 std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& rows, T factor,
                                            Leaves leaves, std::span<const std::int32_t> order);
+
+template <class T>
+void set_sliced_values(Device& device, SlicedMatrix<T>& a, std::span<const T> values, T factor,
+                       Stream& on);
 
 }  // namespace foxgrid::detail::cuda

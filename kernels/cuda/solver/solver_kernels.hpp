@@ -13,6 +13,8 @@ Kernels<T> make_solver_kernels(Device& device);
 template <class T>
 std::unique_ptr<VectorKernels<T>> make_vector_kernels();
 template <class T>
+std::unique_ptr<MethodKernels<T>> make_method_kernels();
+template <class T>
 std::unique_ptr<SparseKernels<T>> make_sparse_kernels(Device& device);
 template <class T>
 std::unique_ptr<DenseKernels<T>> make_dense_kernels(Device& device);

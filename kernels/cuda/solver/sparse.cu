@@ -57,7 +57,7 @@ __global__ void __launch_bounds__(StepTile<T>::threads, 3)
   const int leaf_slices = grid.length / slice_rows;
   const int first_row = grid.first_row(grid.first_position() / leaf_slices) +
                         grid.first_position() % leaf_slices * slice_rows;
-  if (first_row >= grid.padded_rows || !grid.runs(product.gate)) return;
+  if (first_row >= grid.padded_rows || !grid.runs(product.active)) return;
   const Place<T> at(grid, grid.column(), first_row, slice_rows);
   const auto word = static_cast<int>(threadIdx.x % Tile::step_threads);
   const auto own_step = static_cast<int>(threadIdx.x / Tile::step_threads);
@@ -102,6 +102,10 @@ class CudaSparseKernels final : public SparseKernels<T> {
   std::unique_ptr<DeviceMatrix> build(const LocalRows<T>& rows, T factor, Leaves leaves,
                                       std::span<const std::int32_t> order) override {
     return build_sliced(device_, rows, factor, leaves, order);
+  }
+
+  void set_values(DeviceMatrix& a, std::span<const T> values, T factor, Stream& on) override {
+    set_sliced_values(device_, static_cast<SlicedMatrix<T>&>(a), values, factor, on);
   }
 
   void multiply(const DeviceMatrix& matrix, Range positions, MatrixView<const T> x,

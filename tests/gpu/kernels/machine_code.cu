@@ -1,7 +1,7 @@
 // The kernels that check_machine_code.sh reads: each size of builtin item, and each kind of rule.
-#include "kernels/builtin_kernels.hpp"
 #include "kernels/cuda/partition.cuh"
 #include "kernels/cuda/scan.cuh"
+#include "kernels/primitives/builtin_kernels.hpp"
 
 namespace foxgrid::detail::cuda {
 

@@ -1,7 +1,7 @@
 #include "kernels/cuda/partition.cuh"
 
 #include "gpu/kernels/models.hpp"
-#include "kernels/builtin_kernels.hpp"
+#include "kernels/primitives/builtin_kernels.hpp"
 
 namespace foxgrid::test {
 namespace {

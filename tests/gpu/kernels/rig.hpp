@@ -10,10 +10,10 @@
 #include <optional>
 #include <vector>
 
+#include "kernels/base/integers.hpp"
 #include "kernels/buffer.hpp"
-#include "kernels/integers.hpp"
-#include "kernels/partition_kernel.hpp"
-#include "kernels/scan_kernel.hpp"
+#include "kernels/primitives/partition_kernel.hpp"
+#include "kernels/primitives/scan_kernel.hpp"
 #include "mpi/site.hpp"
 
 namespace foxgrid::test {

@@ -1,7 +1,7 @@
 #include "kernels/cuda/scan.cuh"
 
 #include "gpu/kernels/models.hpp"
-#include "kernels/builtin_kernels.hpp"
+#include "kernels/primitives/builtin_kernels.hpp"
 
 namespace foxgrid::test {
 

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <optional>
 
+#include "kernels/base/fatal_failure.hpp"
 #include "kernels/buffer.hpp"
-#include "kernels/fatal_failure.hpp"
 #include "mpi/gpu_network.hpp"
 #include "mpi/process_grid.hpp"
 #include "support/helpers.hpp"

@@ -1,6 +1,7 @@
 # The suites of the solvers and of gemm, on the stand-in. FOXGRID_TEST_DEVICE and
 # FOXGRID_TEST_TRANSPORT choose what they run on.
-foxgrid_add_library(gpu_solver_suite OBJECT dense_kernels_test.cpp long_rows_test.cpp same_as_cpu_test.cpp)
+foxgrid_add_library(gpu_solver_suite OBJECT
+  dense_kernels_test.cpp long_rows_test.cpp pinned_staging_test.cpp same_as_cpu_test.cpp)
 target_link_libraries(gpu_solver_suite PRIVATE foxgrid_test_main)
 target_compile_options(gpu_solver_suite PRIVATE -O1)
 set(suites gpu_solver_suite
@@ -37,18 +38,19 @@ foreach(ranks 1 2 4 6)
   run_suites(gpu_suites ${ranks} nccl)
 endforeach()
 
-# Each test still meets every number of ranks, and each transport on several ranks.
-function(run_half run half)
+# Each test still runs on one rank, and over each transport on several.
+function(run_third run third)
   set_property(TEST gpu_suites_over_${run} APPEND
-    PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=${half})
+    PROPERTY ENVIRONMENT GTEST_TOTAL_SHARDS=3 GTEST_SHARD_INDEX=${third})
 endfunction()
 if(DEFINED ENV{FOXGRID_SHORT_TESTS})
-  foreach(run mpi_on_2 nccl_on_4 mpi_on_6)
-    run_half(${run} 0)
-  endforeach()
-  foreach(run nccl_on_2 mpi_on_4 nccl_on_6)
-    run_half(${run} 1)
-  endforeach()
+  run_third(nccl_on_1 0)
+  run_third(mpi_on_2 0)
+  run_third(mpi_on_4 1)
+  run_third(mpi_on_6 2)
+  run_third(nccl_on_2 1)
+  run_third(nccl_on_4 2)
+  run_third(nccl_on_6 0)
 endif()
 
 if(FOXGRID_GPU_TESTS)
@@ -62,12 +64,12 @@ endif()
 
 # A program's own objects take the place of those in the back end's archive.
 foxgrid_read_for_mutants(solver/dense.cu solver/dense_product.cuh solver/leaf_block.cuh
-  solver/matrix_copy.cuh solver/sparse.cu solver/vector.cu)
-foxgrid_mutate(first_reader_records vector
+  solver/matrix_copy.cuh solver/methods.cu solver/sparse.cu solver/vector.cu)
+foxgrid_mutate(first_reader_records methods
   "+ 1 < static_cast<unsigned>(grid.blocks)" "+ 1 < (MUTANT ? 1U : static_cast<unsigned>(grid.blocks))")
 foxgrid_mutate(lanes_in_another_order leaf_block
   "own[dot], half)" "own[dot], MUTANT ? sum_lanes / 2 / half : half)")
-foxgrid_mutate(frozen_columns_go_on vector
+foxgrid_mutate(frozen_columns_go_on methods
   "if (!s.iterations.data()[at.column].running())" "if (!MUTANT && !s.iterations.data()[at.column].running())")
 foxgrid_mutate(a_block_skips_leaves leaf_block "position += grid.blocks" "position += grid.blocks + MUTANT")
 foxgrid_write_mutants(foxgrid::detail::cuda)

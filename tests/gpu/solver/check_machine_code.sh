@@ -8,14 +8,14 @@ root=$(cd "$(dirname "$0")/../../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
-printf '#include "kernels/cuda/solver/%s.cu"\n' dense sparse vector >"$work/kernels.cu"
+printf '#include "kernels/cuda/solver/%s.cu"\n' dense methods sparse vector >"$work/kernels.cu"
 "$nvcc" -std=c++20 --fmad=false -DNDEBUG -DFMT_USE_CONSTEXPR=1 -I "$root" -arch="$architecture" -ptx \
   -o "$work/kernels.ptx" "$work/kernels.cu"
 "$nvcc" -arch="$architecture" --fmad=false -cubin -Xptxas=-v -o "$work/kernels.cubin" \
   "$work/kernels.ptx" 2>"$work/report"
 
 # The matrix is read with the streaming hint, and the vectors with none.
-awk -v wanted='multiply_sliced multiply_by_warps advance_cg turn_direction add_correction' '
+awk -v wanted='multiply_sliced multiply_by_warps update_residual update_direction add_correction' '
   BEGIN { split(wanted, names) }
   /\.entry/ { kernel = ""; for (n in names) if (index($0, names[n])) { kernel = $0; kernels[kernel]; seen[n] } }
   /ld\.global\.cs\.v4\.u32/ || (kernel !~ /multiply/ && /ld\.global\.v4\.u32/) { ++wide[kernel]; next }
@@ -34,7 +34,7 @@ awk -v wanted='multiply_sliced multiply_by_warps advance_cg turn_direction add_c
 # room for so many threads.
 if [[ $architecture != sm_75 ]]; then
   awk '
-    /Compiling entry/ { kernel = $0 ~ /(multiply_sliced|advance_cg|turn_direction)Id/ ? $7 : "" }
+    /Compiling entry/ { kernel = $0 ~ /(multiply_sliced|update_residual|update_direction)Id/ ? $7 : "" }
     kernel && $4 == "Used" { ++found; if ($5 > 56) { print $5, "registers in", kernel; failed = 1 } }
     END { print found + 0, "of 6 register counts were read"; exit failed || found != 6 }' "$work/report"
 fi

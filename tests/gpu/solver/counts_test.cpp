@@ -1,12 +1,13 @@
 // What the solvers and Fox ask of the GPU, as the stand-in counts it.
 #include <numeric>
 
+#include "api/session.hpp"
 #include "gpu/standin/standin.hpp"
 #include "kernels/buffer.hpp"
-#include "kernels/iteration.hpp"
-#include "kernels/sparse_kernels.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
+#include "kernels/vector/iteration.hpp"
 #include "mpi/runtime.hpp"
-#include "support/problems.hpp"
+#include "support/meshes.hpp"
 
 namespace foxgrid::test {
 namespace {
@@ -55,6 +56,45 @@ TEST_F(Counts, ABatchIsOneGraphAndOneLookByTheHost) {
       EXPECT_GE(batch.nccl_launches, detail::batch_length);
     }
   }
+}
+
+TEST_F(Counts, GpuVectorsAndTheGraphStayOnTheGpuFromSolveToSolve) {
+  if (!stays_on_gpu) GTEST_SKIP() << "MPI needs the host";
+  const detail::Site site = detail::Access::session(context)->site();
+  const auto second_solve = [&](std::int64_t rows) {
+    const SparseMatrix<double> a = sparse_matrix<double>(context, springs(rows, 1));
+    const std::vector<Support> held{{3, 1}};
+    Solver<double> solver(a, {.iterations = 5, .reordering = Reordering::graph},
+                          {.supports = held});
+    const std::vector<double> ones(own_rows(context, rows).size(), 1);
+    auto b = detail::uploaded(site.device, ones, site.on);
+    auto x = detail::uploaded(site.device, ones, site.on);
+    const auto solve_on_gpu = [&] {
+      const GpuSpan<double> on_gpu(x.span().data(), x.size());
+      EXPECT_EQ(solver.solve(GpuSpan<double>(b.span().data(), b.size()), on_gpu).iterations, 5);
+      solver.precondition(on_gpu, on_gpu);
+    };
+    solver.update(a);
+    EXPECT_EQ(counted(solve_on_gpu).graphs, 1);
+    solver.update(a);
+    return counted(solve_on_gpu);
+  };
+  const standin::Counters small = second_solve(400);
+  EXPECT_EQ(small.graphs, 0);
+  EXPECT_EQ(small.allocations, 0);
+  EXPECT_EQ(second_solve(1500).bytes_to_host, small.bytes_to_host);
+}
+
+TEST_F(Counts, MultigridRunsAtMostOneIterationTooMany) {
+  if (!stays_on_gpu) GTEST_SKIP() << "there is no graph";
+  const Mesh mesh = poisson({30, 20, 1});
+  Solver<double> solver(sparse_matrix<double>(context, mesh),
+                        {.preconditioner = Preconditioner::amg});
+  std::int64_t iterations = 0;
+  const std::int64_t launches =
+      counted([&] { iterations = solve(context, solver, mesh).iterations; }).graph_launches;
+  EXPECT_LT(iterations, 16);
+  EXPECT_EQ(launches, (iterations + 1) / 2);
 }
 
 // A block converts the sums that it reads once, and adds at most a few words to each of the others.

@@ -1,5 +1,5 @@
 // The GPU's dense kernels against plain loops, at sizes that cross their tiles.
-#include "kernels/dense_kernels.hpp"
+#include "kernels/dense/dense_kernels.hpp"
 
 #include "kernels/buffer.hpp"
 #include "mpi/runtime.hpp"

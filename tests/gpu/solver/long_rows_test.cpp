@@ -1,7 +1,7 @@
 // The product with a few long rows, as on multigrid's coarse levels, against plain loops.
 #include "kernels/buffer.hpp"
 #include "kernels/cuda/tuning.hpp"
-#include "kernels/sparse_kernels.hpp"
+#include "kernels/sparse/sparse_kernels.hpp"
 #include "mpi/runtime.hpp"
 #include "support/helpers.hpp"
 

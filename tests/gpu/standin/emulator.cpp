@@ -14,7 +14,7 @@
 #include "gpu/standin/fiber.hpp"
 #include "gpu/standin/language.hpp"
 #include "gpu/standin/margins.hpp"
-#include "kernels/integers.hpp"
+#include "kernels/base/integers.hpp"
 
 namespace foxgrid::standin {
 namespace {

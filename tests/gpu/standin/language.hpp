@@ -115,6 +115,10 @@ inline unsigned long long atomicAdd(unsigned long long* address, unsigned long l
   return foxgrid::standin::atomic_update(address, [=](auto old) { return old + value; });
 }
 
+inline unsigned long long atomicMax(unsigned long long* address, unsigned long long value) {
+  return foxgrid::standin::atomic_update(address, [=](auto old) { return std::max(old, value); });
+}
+
 inline long long atomicMin(long long* address, long long value) {
   return foxgrid::standin::atomic_update(address, [=](auto old) { return std::min(old, value); });
 }

@@ -11,7 +11,7 @@
 
 #include "gpu/standin/emulator.hpp"
 #include "gpu/standin/margins.hpp"
-#include "kernels/integers.hpp"
+#include "kernels/base/integers.hpp"
 
 namespace foxgrid::standin {
 namespace {

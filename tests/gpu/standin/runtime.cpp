@@ -350,6 +350,7 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                  unsigned long long /*flags*/) {
+  ++foxgrid::standin::counters().graphs;
   *executable = new CUgraphExec_st{*graph};
   return cudaSuccess;
 }

@@ -39,6 +39,7 @@ struct Counters {
   std::int64_t copies = 0;  // and memsets
   std::int64_t bytes_to_host = 0;
   std::int64_t pageable_bytes = 0;  // copied to or from host memory that is not pinned
+  std::int64_t graphs = 0;          // that were made ready to launch
   std::int64_t graph_launches = 0;
   std::int64_t allocations = 0;  // of device or pinned memory
   std::int64_t host_waits = 0;   // calls that wait for a stream or an event, or ask about one

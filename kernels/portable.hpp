@@ -1,8 +1,0 @@
-#pragma once
-
-// Marks a function that both the host and a GPU's kernels call.
-#ifdef __CUDACC__
-#define FOXGRID_HOST_DEVICE __host__ __device__
-#else
-#define FOXGRID_HOST_DEVICE
-#endif

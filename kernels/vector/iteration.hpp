@@ -1,0 +1,69 @@
+// The scalars of an iterative method. They live on the device, and every back end calls the same
+// functions on them, so that all stop at the same iteration.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/base/portable.hpp"
+
+namespace foxgrid::detail {
+
+// The most iterations between two reports of progress.
+inline constexpr int batch_length = 32;
+
+// Every step leaves a column alone unless it is running, so the count of iterations is exact.
+enum class Phase : std::int64_t {
+  running,
+  check,       // the driver must look at the true residual
+  indefinite,  // the method met a direction p with p.Ap <= 0
+  diverged,
+  done,  // the driver has given its verdict
+};
+
+struct IterationRecord {
+  double rr = 0;
+  double alpha = 0;
+  double beta = 0;
+};
+
+// One for each column. Norms are squared. `rr` is r.r with penalty rows weighed down, and `rz`
+// is r.z for z = |M|^-1 r.
+struct Iteration {
+  Phase phase = Phase::check;
+  std::int64_t count = 0;
+  double rz = 0;
+  double alpha = 0;  // this and beta are the method's own coefficients, if it has any
+  double beta = 0;
+  double lowest_rz = 0;
+  std::int64_t lowest_rz_count = 0;
+
+  // Set by the driver.
+  std::int64_t count_limit = 0;
+  double rr_target = 0;
+  double rz_ceiling = 0;  // above it the method has diverged
+  double rz_settled = 0;  // below it a lack of progress is put down to rounding
+
+  IterationRecord recent[batch_length] = {};  // of iteration i at i % batch_length
+  unsigned readers = 0;  // blocks of a GPU's kernel that are done with this; 0 between kernels
+
+  [[nodiscard]] FOXGRID_HOST_DEVICE bool running() const {
+    return phase == Phase::running && count < count_limit;
+  }
+  // Its last iteration is complete, and it goes on if the limit is raised.
+  [[nodiscard]] bool paused() const { return phase == Phase::running && !running(); }
+};
+
+// An rz that is not positive is rounding in a preconditioner, which a fresh start may cure.
+FOXGRID_HOST_DEVICE inline void finish_iteration(Iteration& it, double rr, double rz, double beta) {
+  ++it.count;
+  it.recent[it.count % batch_length] = {rr, it.alpha, beta};
+  it.rz = rz;
+  if (!std::isfinite(rr) || !(rz <= it.rz_ceiling)) {
+    it.phase = Phase::diverged;
+  } else if (rr <= it.rr_target || rz < 0 || (rz == 0 && rr > 0)) {
+    it.phase = Phase::check;
+  }
+}
+
+}  // namespace foxgrid::detail

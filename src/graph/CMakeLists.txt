@@ -1,0 +1,3 @@
+target_sources(foxgrid_core PRIVATE
+  colouring.cpp
+  orderings.cpp)

@@ -1,4 +1,0 @@
-target_sources(foxgrid PRIVATE
-  inspect.cpp
-  pattern.cpp
-  png.cpp)

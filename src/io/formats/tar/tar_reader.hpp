@@ -1,0 +1,13 @@
+#pragma once
+
+#include "io/matrices/source.hpp"
+
+namespace foxgrid::detail {
+
+bool is_tar(std::string_view start);
+
+// Collective. A tar archive as the SuiteSparse Collection has them: NAME/NAME.mtx or .rb, perhaps
+// with NAME_b.mtx and NAME_coord.mtx before or after it. The options are for the matrix.
+std::unique_ptr<Source> open_archive(Runtime& runtime, InputFile file, const InputOptions& options);
+
+}  // namespace foxgrid::detail

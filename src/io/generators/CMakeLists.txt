@@ -1,0 +1,3 @@
+target_sources(foxgrid_io PRIVATE
+  generators.cpp
+  mesh_matrices.cpp)

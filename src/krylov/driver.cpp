@@ -1,0 +1,224 @@
+#include "krylov/driver.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace foxgrid::detail {
+namespace {
+
+template <class T>
+class Driver {
+ public:
+  Driver(Workspace<T>& workspace, Run run)
+      : workspace_(workspace),
+        state_(workspace.state()),
+        method_(workspace.method()),
+        runtime_(state_.runtime),
+        on_(runtime_.compute()),
+        run_(std::move(run)),
+        limit_(run_.criteria.limit),
+        iterations_(state_.columns()) {}
+
+  // Success is judged here, on the true residual, never on a recurrence. Columns wait for each
+  // other's review, so that none depends on the rest.
+  std::vector<ColumnResult> run() {
+    const std::vector<ResidualNorms> b = state_.residual_of_zero();
+    for (std::size_t c = 0; c < b.size(); ++c)
+      columns_.push_back({{run_.criteria, b[c], run_.atol[c]}, method_.make_diagnostics()});
+    if (run_.load) {
+      resume(run_.load());
+      iterate_and_review();
+    } else {
+      review(first_residual(b));
+    }
+    while (any(&Iteration::running)) {
+      method_.start(on_);
+      iterate_and_review();
+    }
+    return results();
+  }
+
+ private:
+  // What the host keeps of a column.
+  struct Column {
+    ConvergenceTest test;
+    std::unique_ptr<Diagnostics> diagnostics;
+    std::int64_t reported = -1;  // the last iteration that the monitor has heard of
+    double first_residual = 0;
+  };
+
+  void iterate_and_review() {
+    while (any(&Iteration::running) && !interrupted_) {
+      seconds_ += workspace_.run_batch(iterations_);
+      report();
+      stop_hopeless_columns();
+      if (!interrupted_ && is_checkpoint_due()) {
+        save();
+        set_limits();
+      }
+    }
+    if (interrupted_) save();
+    review(state_.true_residual(), interrupted_);
+  }
+
+  std::vector<ResidualNorms> first_residual(const std::vector<ResidualNorms>& b) {
+    std::vector<ResidualNorms> residual = run_.has_guess ? state_.true_residual() : b;
+    // Where b is lost in the rounding of a guess's residual, zero is the better start.
+    const double epsilon = run_.criteria.epsilon;
+    bool dropped = false;
+    for (std::size_t c = 0; c < b.size(); ++c) {
+      if (b[c].rr > 0 && residual[c].rr * epsilon * epsilon <= b[c].rr) continue;
+      state_.x.clear(static_cast<std::int64_t>(c));
+      dropped = run_.has_guess;
+    }
+    if (dropped) residual = state_.true_residual();
+    for (std::size_t c = 0; c < b.size(); ++c) {
+      iterations_[c].recent[0].rr = residual[c].rr;
+      columns_[c].first_residual = columns_[c].test.relative(std::sqrt(residual[c].rr));
+      if (!run_.done.empty()) columns_[c].reported = iterations_[c].count = run_.done[c];
+    }
+    saved_count_ = std::max<std::int64_t>(0, highest_count());
+    report();
+    return residual;
+  }
+
+  void review(const std::vector<ResidualNorms>& residual, bool interrupted = false) {
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      columns_[c].test.review(iterations_[c], residual[c], interrupted);
+      columns_[c].diagnostics->restart();
+    }
+    set_limits();
+  }
+
+  // Each column pauses at the limit, or where the next checkpoint is due.
+  void set_limits() {
+    const std::int64_t every = method_.pauses_anywhere() ? run_.save_every : 0;
+    for (Iteration& it : iterations_)
+      it.count_limit = every > 0 ? std::min(limit_, (it.count / every + 1) * every) : limit_;
+    upload_iterations();
+  }
+
+  // Tells the monitor of the new iterations, and agrees on its wish to stop.
+  void report() {
+    bool stop = false;
+    agree(runtime_.comm(), [&] {
+      for (std::int64_t c = 0; c < std::ssize(columns_); ++c) {
+        Column& column = columns_[c];
+        while (column.reported < iterations_[c].count) {
+          const std::int64_t i = ++column.reported;
+          const IterationRecord& record = iterations_[c].recent[i % batch_length];
+          column.diagnostics->add(record);
+          if (!run_.monitor) continue;
+          const double norm = column.test.relative(std::sqrt(record.rr));
+          if (!run_.monitor({c, i, norm, column.test.relative_goal()})) stop = true;
+        }
+      }
+    });
+    interrupted_ = runtime_.comm().any(stop);
+  }
+
+  void stop_hopeless_columns() {
+    if (run_.criteria.runs_to_limit) return;
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      Iteration& it = iterations_[c];
+      const double residual =
+          columns_[c].test.relative(std::sqrt(it.recent[it.count % batch_length].rr));
+      if (it.phase != Phase::running || !columns_[c].diagnostics->is_hopeless(it, residual))
+        continue;
+      it.phase = Phase::diverged;
+      upload_iterations();
+    }
+  }
+
+  [[nodiscard]] bool is_checkpoint_due() const {
+    if (method_.pauses_anywhere()) return !any(&Iteration::running) && any(&Iteration::paused);
+    const std::int64_t every = run_.save_every;
+    return every > 0 && highest_count() / every > saved_count_ / every;
+  }
+
+  void save() {
+    if (!run_.save) return;
+    // A run with a higher limit could not go on from what has been cut short by this one.
+    const bool is_cut_short =
+        (!method_.pauses_anywhere() && any(&Iteration::paused)) ||
+        std::any_of(columns_.begin(), columns_.end(),
+                    [](const Column& column) { return column.test.met_the_limit(); });
+    const bool must_go_on =
+        interrupted_ &&
+        std::any_of(iterations_.begin(), iterations_.end(), [&](const Iteration& it) {
+          return it.phase != Phase::done && it.count < limit_;
+        });
+    if (is_cut_short && !must_go_on) return;
+    download(runtime_.device(), state_.iterations.span(), std::span(iterations_), on_);
+    Archive scalars;
+    archive(scalars);
+    saved_count_ = highest_count();
+    run_.save(scalars, saved_count_);
+  }
+
+  void resume(Archive scalars) {
+    archive(scalars);
+    saved_count_ = highest_count();
+    set_limits();
+    method_.resume(on_);
+  }
+
+  void archive(Archive& scalars) {
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      Iteration& it = iterations_[c];
+      scalars(it.phase, it.count, it.rz, it.alpha, it.beta, it.lowest_rz, it.lowest_rz_count,
+              it.rr_target, it.rz_ceiling, it.rz_settled);
+      columns_[c].test.archive(scalars);
+      columns_[c].diagnostics->archive(scalars);
+      columns_[c].reported = it.count;
+    }
+  }
+
+  [[nodiscard]] std::vector<ColumnResult> results() const {
+    std::vector<ColumnResult> all;
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      const Column& column = columns_[c];
+      all.push_back({column.test.verdict(iterations_[c]), column.first_residual});
+      all.back().seconds = seconds_;
+      all.back().condition = column.diagnostics->condition();
+    }
+    return all;
+  }
+
+  void upload_iterations() {
+    upload(runtime_.device(), iterations_, state_.iterations.span(), on_);
+  }
+  [[nodiscard]] bool any(bool (Iteration::*is)() const) const {
+    return std::any_of(iterations_.begin(), iterations_.end(), std::mem_fn(is));
+  }
+  [[nodiscard]] std::int64_t highest_count() const {
+    std::int64_t highest = -1;
+    for (const Column& column : columns_) highest = std::max(highest, column.reported);
+    return highest;
+  }
+
+  Workspace<T>& workspace_;
+  State<T>& state_;
+  IterativeMethod<T>& method_;
+  Runtime& runtime_;
+  Stream& on_;
+  Run run_;
+  std::int64_t limit_;
+  std::vector<Iteration> iterations_;  // the host's copy
+  std::vector<Column> columns_;
+  bool interrupted_ = false;
+  double seconds_ = 0;
+  std::int64_t saved_count_ = 0;
+};
+
+}  // namespace
+
+template <class T>
+std::vector<ColumnResult> drive(Workspace<T>& workspace, Run run) {
+  return Driver<T>(workspace, std::move(run)).run();
+}
+
+template std::vector<ColumnResult> drive(Workspace<float>&, Run);
+template std::vector<ColumnResult> drive(Workspace<double>&, Run);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,23 @@
+// Groups the nodes of a level into the nodes of the next.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "sparse/block_matrix.hpp"
+
+namespace foxgrid::detail {
+
+struct Aggregates {
+  static constexpr std::int64_t none = -1;  // a node that smoothing deals with alone
+
+  std::vector<std::int64_t> of_node;  // numbered over all ranks, in the order of their roots
+  RowPartition roots;                 // by the ranks that have them
+  std::vector<std::uint8_t> strong;   // of each block of the matrix
+};
+
+// Collective. `inverse_diagonal` is that of the rank's single rows.
+Aggregates aggregate(const Runtime& runtime, const BlockMatrix& a,
+                     const std::vector<double>& inverse_diagonal);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,118 @@
+#include "precond/amg/prolongator.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/base/large_lists.hpp"
+#include "kernels/primitives/host_lists.hpp"
+#include "precond/amg/scalar_smoothing.hpp"
+#include "sparse/small_cholesky.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// Leaves each aggregate near its root, in whole leaves of rows. A level too small to keep all ranks
+// busy is gathered onto every second one, or every fourth, and so on.
+RowPartition coarse_partition(const RowPartition& roots, int size, int ranks) {
+  constexpr std::int64_t rows_worth_a_rank = 1000;
+  const std::int64_t rows = roots.total() * size;
+  int group = 1;
+  while (group < ranks && rows / ceil_div(ranks, group) < rows_worth_a_rank) group *= 2;
+  const std::int64_t unit = std::lcm(leaf_length_for(rows), std::int64_t{size}) / size;
+  std::vector<std::int64_t> starts{0};
+  for (int rank = 1; rank <= ranks; ++rank) {
+    const auto leader = static_cast<int>(round_up(rank, group));
+    const std::int64_t start =
+        leader < ranks ? (roots.of(leader).first + unit / 2) / unit * unit : roots.total();
+    starts.push_back(std::min(start, roots.total()));
+  }
+  return RowPartition(std::move(starts));
+}
+
+// Each node's rows of the modes, in its aggregate's column.
+BlockMatrix cut_modes(const Runtime& runtime, const BlockMatrix& a, const Aggregates& aggregates,
+                      const Modes& modes) {
+  const Communicator& comm = runtime.comm();
+  BlockMatrix cut{a.rows, coarse_partition(aggregates.roots, modes.count, comm.size()), a.height,
+                  modes.count};
+  agree(comm, [&] {
+    const Range own = cut.cols.of(comm.rank());
+    std::vector<std::int64_t> ghosts;
+    for (const std::int64_t number : aggregates.of_node) {
+      if (number != Aggregates::none && !own.contains(number)) ghosts.push_back(number);
+    }
+    cut.numbering = LocalNumbering(runtime.host_lists(), own, ghosts);
+    reserve_large(cut.starts, a.starts.size());
+    reserve_large(cut.columns, a.local_rows());
+    reserve_large(cut.values, modes.values.size());
+    const double* block = modes.values.data();
+    for (const std::int64_t number : aggregates.of_node) {
+      if (number != Aggregates::none) {
+        cut.columns.push_back(cut.numbering.local(number));
+        cut.values.insert(cut.values.end(), block, block + cut.block_values());
+      }
+      block += cut.block_values();
+      cut.starts.push_back(std::ssize(cut.columns));
+    }
+  });
+  return cut;
+}
+
+// With B'B = L L' in each aggregate, B L^-T is orthonormal and L' holds the coarse modes. A mode
+// that an aggregate is too small for gets a column of zeros. Returns each L^-T.
+BlockMatrix orthonormalizer(const Runtime& runtime, const BlockMatrix& cut, Modes& modes) {
+  BlockMatrix gram = product(runtime, transposed(runtime, cut), cut);
+  const std::int64_t k = modes.count;
+  agree(runtime.comm(), [&] {
+    modes.values.resize(gram.values.size());
+    SmallCholesky cholesky(k);
+    for (std::int64_t e = 0; e < gram.local_rows(); ++e) {
+      cholesky.factor(gram.block(e));
+      for (std::int64_t i = 0; i < k; ++i) {
+        for (std::int64_t j = 0; j < k; ++j) {
+          gram.block(e)[i * k + j] = cholesky.inverse[j * k + i];
+          modes.values[(e * k + i) * k + j] = cholesky.l[j * k + i];
+        }
+      }
+    }
+  });
+  return gram;
+}
+
+}  // namespace
+
+std::optional<BlockMatrix> smoothed_prolongator(const Runtime& runtime, const BlockMatrix& a,
+                                                const std::vector<double>& inverse_diagonal,
+                                                double largest, Modes& modes) {
+  const Aggregates aggregates = aggregate(runtime, a, inverse_diagonal);
+  const std::int64_t coarse_rows = aggregates.roots.total() * modes.count;
+  if (coarse_rows == 0 || 4 * coarse_rows > 3 * a.rows.total() * a.height) return std::nullopt;
+
+  const double damping = 4.0 / 3 / largest;
+  const BlockMatrix cut = cut_modes(runtime, a, aggregates, modes);
+  const std::vector<double> fine_modes = std::exchange(modes.values, {});
+  const BlockMatrix inverses = orthonormalizer(runtime, cut, modes);
+  if (cut.block_values() == 1) {
+    return smooth_scalar(runtime, a, inverse_diagonal, damping, aggregates, fine_modes, cut.cols,
+                         modes.values);
+  }
+
+  const BlockMatrix t = product(runtime, cut, inverses);
+  BlockMatrix p = product(runtime, a, t);
+  for (std::int32_t node = 0; node < p.local_rows(); ++node) {
+    const std::int64_t number = aggregates.of_node[node];
+    const std::int64_t own_column =
+        number == Aggregates::none ? INT64_MAX : p.numbering.local(number);
+    for (std::int64_t e = p.starts[node]; e < p.starts[node + 1]; ++e) {
+      const double* own = p.columns[e] == own_column ? t.block(t.starts[node]) : nullptr;
+      for (int i = 0, at = 0; i < p.height; ++i) {
+        const double scale = damping * inverse_diagonal[std::int64_t{node} * p.height + i];
+        for (int j = 0; j < p.width; ++j, ++at)
+          p.block(e)[at] = (own != nullptr ? own[at] : 0) - scale * p.block(e)[at];
+      }
+    }
+  }
+  return p;
+}
+
+}  // namespace foxgrid::detail

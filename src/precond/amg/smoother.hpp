@@ -1,0 +1,79 @@
+// Multigrid's smoothers.
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <memory>
+
+#include "linalg/operator.hpp"
+
+namespace foxgrid::detail {
+
+// Damps the part of the error of A x = b that the next level cannot see. The two calls are each
+// other's transposes, so that the cycle is symmetric. Both are collective, and their `x` and
+// `scratch` need A's margins.
+template <class U>
+class Smoother {
+ public:
+  virtual ~Smoother() = default;
+
+  // From zero.
+  virtual void presmooth(MatrixView<const U> b, MatrixView<U> scratch, MatrixView<U> result,
+                         ActiveColumns active, Stream& on) = 0;
+  // From x, which may be the result too.
+  virtual void postsmooth(MatrixView<const U> b, MatrixView<U> x, MatrixView<U> scratch,
+                          MatrixView<U> result, ActiveColumns active, Stream& on) = 0;
+};
+
+// Chebyshev's polynomial of degree 2 in D^-1 A, as two steps of damped Jacobi.
+template <class U>
+class ChebyshevSmoother final : public Smoother<U> {
+ public:
+  // `largest` is about the largest eigenvalue of D^-1 A.
+  ChebyshevSmoother(std::shared_ptr<Operator<U>> a, Buffer<U> inverse_diagonal, double largest)
+      : a_(std::move(a)),
+        inverse_diagonal_(std::move(inverse_diagonal)),
+        omegas_(omegas(largest)) {}
+
+  void presmooth(MatrixView<const U> b, MatrixView<U> scratch, MatrixView<U> result,
+                 ActiveColumns active, Stream& on) override {
+    vector_kernels<U>(a_->runtime()).update(jacobi_step(0, b, {}, scratch, active), on);
+    a_->apply(scratch, jacobi_step(1, b, scratch, result, active), on);
+  }
+
+  void postsmooth(MatrixView<const U> b, MatrixView<U> x, MatrixView<U> scratch,
+                  MatrixView<U> result, ActiveColumns active, Stream& on) override {
+    a_->apply(x, jacobi_step(1, b, x, scratch, active), on);
+    a_->apply(scratch, jacobi_step(0, b, scratch, result, active), on);
+  }
+
+ private:
+  // The inverses of the polynomial's roots. It damps the upper part of the spectrum, with a margin
+  // for the estimate's error.
+  static std::array<U, 2> omegas(double largest) {
+    const double high = 1.1 * largest;
+    const double low = 0.15 * largest;
+    const double offset = (high - low) / 2 * std::sqrt(0.5);
+    return {static_cast<U>(1 / ((high + low) / 2 + offset)),
+            static_cast<U>(1 / ((high + low) / 2 - offset))};
+  }
+
+  // to = from + omega D^-1 (b - A from)
+  [[nodiscard]] Product<U> jacobi_step(int number, MatrixView<const U> b, MatrixView<const U> from,
+                                       MatrixView<U> to, ActiveColumns active) const {
+    return {.fusion = Fusion::update,
+            .leaves = a_->leaves(),
+            .y = to,
+            .other = b,
+            .diagonals = {{}, inverse_diagonal_.span()},
+            .active = active,
+            .base = from,
+            .omega = omegas_[number]};
+  }
+
+  std::shared_ptr<Operator<U>> a_;
+  Buffer<U> inverse_diagonal_;
+  std::array<U, 2> omegas_;
+};
+
+}  // namespace foxgrid::detail

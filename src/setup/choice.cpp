@@ -1,0 +1,151 @@
+#include "setup/choice.hpp"
+
+#include <cmath>
+
+#include "krylov/spectrum.hpp"
+#include "precond/amg/multigrid.hpp"
+#include "precond/block_jacobi.hpp"
+#include "precond/direct/dense_cholesky.hpp"
+#include "precond/jacobi.hpp"
+#include "precond/sweeps.hpp"
+#include "setup/options.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+template <class T>
+class Choice {
+ public:
+  using Made = std::unique_ptr<MatrixPreconditioner<T>>;
+
+  Choice(const ScaledMatrix<T>& a, const MatrixProperties<T>& found, bool natural_order,
+         SolverSetup& setup)
+      : a_(a),
+        found_(found),
+        natural_order_(natural_order),
+        setup_(setup),
+        options_(setup.options) {}
+
+  Made make() {
+    switch (options_.method) {
+      case Method::jacobi:
+        return make_jacobi(a_, omega());
+      case Method::gauss_seidel:
+        return sweeps(1, false);
+      case Method::sor:
+        return sweeps(omega(), false);
+      case Method::cholesky:
+        return set_up(std::make_unique<DenseCholesky<T>>(a_.runtime()));
+      default:
+        return options_.preconditioner == PreconditionerKind::automatic ? choose() : named();
+    }
+  }
+
+ private:
+  Made named() {
+    const PreconditionerKind kind = options_.preconditioner;
+    if (kind == PreconditionerKind::none) return set_up(std::make_unique<NoPreconditioner<T>>());
+    // CG will refuse to start, and the others need a positive diagonal.
+    if (kind == PreconditionerKind::jacobi || found_.negative_row) return jacobi();
+    if (kind == PreconditionerKind::ssor) return sweeps(omega(), true);
+    if (kind == PreconditionerKind::block_jacobi) return block_jacobi();
+    return set_up(multigrid());
+  }
+
+  Made choose() {
+    options_.preconditioner = PreconditionerKind::jacobi;
+    if (!a_.entries.is_sparse()) return because("the matrix is dense", jacobi());
+    if (found_.negative_row) return because("the diagonal is not positive", jacobi());
+    if (options_.kernel == Kernel::vendor)
+      return because("the vendor kernel has no other", jacobi());
+    if (setup_.rows < least_rows_for_effort)
+      return because("the matrix is too small to repay multigrid's set-up", jacobi());
+
+    // After so few steps a hard problem shows a ratio of 60 or more, and a mass matrix its own.
+    constexpr double easy_ratio = 30;
+    const Spectrum ends = spectrum(lanczos_steps);
+    if (ends.indefinite) return because("the matrix is not positive definite", jacobi());
+    if (ends.highest <= easy_ratio * ends.lowest)
+      return because("the matrix is well conditioned", jacobi());
+
+    constexpr double most_complexity = 2.5;
+    std::unique_ptr<Multigrid<T>> amg = multigrid();
+    amg->setup(a_, ends.highest);
+    const Hierarchy<T>& levels = amg->hierarchy();
+    if (levels.levels > 1 && !levels.indefinite && levels.complexity <= most_complexity) {
+      options_.preconditioner = PreconditionerKind::amg;
+      return because("the matrix is large and ill-conditioned, and coarsens well", std::move(amg));
+    }
+    if (a_.block > 1) options_.preconditioner = PreconditionerKind::block_jacobi;
+    return because(levels.indefinite ? "multigrid found that the matrix is not positive definite"
+                                     : "the matrix does not coarsen well, as multigrid needs",
+                   block_jacobi());
+  }
+
+  Made because(const char* reason, Made chosen) {
+    setup_.reason = reason;
+    return chosen;
+  }
+
+  // The estimates hold for a positive definite matrix, and any other keeps 1. So does SSOR, for
+  // which that is best in an order by colours.
+  double omega() {
+    if (options_.omega) return *options_.omega;
+    const bool is_asked = std::exchange(options_.estimate_omega, false);
+    const bool is_sor = options_.method == Method::sor;
+    const bool estimates = is_sor || (is_asked && options_.method == Method::jacobi);
+    options_.omega = 1;
+    if (!estimates || !found_.symmetric || found_.negative_row) return 1;
+    const auto steps = static_cast<int>(100 + 10 * std::sqrt(static_cast<double>(setup_.rows)));
+    const Spectrum ends = spectrum(is_sor ? steps : 60);
+    if (ends.lowest == 0) return 1;
+    // Young's optimum, from the radius of Jacobi's iteration; and Jacobi's own, with a margin.
+    const double radius = std::clamp(1 - ends.lowest, 0.0, 1 - 1e-7);
+    options_.omega =
+        is_sor ? 2 / (1 + std::sqrt(1 - radius * radius)) : 2 / (ends.lowest + 1.02 * ends.highest);
+    return *options_.omega;
+  }
+
+  Spectrum spectrum(int most_steps) const {
+    return estimate_spectrum(*a_.on_device, a_.inverse_diagonal, most_steps);
+  }
+
+  Made set_up(Made preconditioner) const {
+    preconditioner->setup(a_);
+    return preconditioner;
+  }
+  Made jacobi() const { return make_jacobi(a_); }
+  Made block_jacobi() const {
+    return a_.block == 1 ? jacobi() : set_up(std::make_unique<BlockJacobi<T>>());
+  }
+  Made sweeps(double factor, bool and_back) const {
+    return set_up(make_sweeps<T>({factor, and_back, natural_order_}));
+  }
+  // Pipelined CG's recurrences need a preconditioner that is linear to the last digits.
+  std::unique_ptr<Multigrid<T>> multigrid() const {
+    return std::make_unique<Multigrid<T>>(options_.method != Method::pipelined_cg);
+  }
+
+  const ScaledMatrix<T>& a_;
+  const MatrixProperties<T>& found_;
+  bool natural_order_;
+  SolverSetup& setup_;
+  SolverOptions& options_;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<MatrixPreconditioner<T>> make_preconditioner(const ScaledMatrix<T>& a,
+                                                             const MatrixProperties<T>& found,
+                                                             bool natural_order,
+                                                             SolverSetup& setup) {
+  return Choice<T>(a, found, natural_order, setup).make();
+}
+
+template std::unique_ptr<MatrixPreconditioner<float>> make_preconditioner(
+    const ScaledMatrix<float>&, const MatrixProperties<float>&, bool, SolverSetup&);
+template std::unique_ptr<MatrixPreconditioner<double>> make_preconditioner(
+    const ScaledMatrix<double>&, const MatrixProperties<double>&, bool, SolverSetup&);
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,175 @@
+#include "setup/sparse_system.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "kernels/base/large_lists.hpp"
+#include "kernels/dense/library_kernels.hpp"
+#include "setup/entry_checks.hpp"
+#include "sparse/device_rows.hpp"
+#include "sparse/sparse_operator.hpp"
+#include "sparse/vendor_operator.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// An entry whose mirror lies on another rank.
+struct CrossingEntry {
+  std::int64_t row;
+  std::int64_t col;
+  double value;
+  double row_diagonal;
+};
+
+template <class T>
+T entry_at(const RowMatrix<T>& a, std::int32_t local_row, std::int64_t global_col) {
+  const auto last = a.columns.begin() + a.starts[local_row + 1];
+  const auto found = std::partition_point(
+      a.columns.begin() + a.starts[local_row], last,
+      [&](std::int32_t column) { return a.numbering.global(column) < global_col; });
+  if (found == last || a.numbering.global(*found) != global_col) return 0;
+  return a.values[found - a.columns.begin()];
+}
+
+}  // namespace
+
+// New values pass through this loop at every update, so it has no branch on them. It compares the
+// bits of magnitudes, among which those of NaN and Inf are the highest.
+template <class T>
+RowStatistics<T> SparseSystem<T>::row_statistics() const {
+  using Bits = BitsOf<T>;
+  constexpr Bits magnitude_mask = ~Bits{0} >> 1U;
+  RowStatistics<T> statistics;
+  agree(runtime_.comm(), [&] {
+    statistics.diagonal.resize(a_.local_rows());
+    statistics.largest_other.resize(a_.local_rows());
+    const std::int64_t first_row = a_.partition.of(runtime_.comm().rank()).first;
+    const std::int32_t* const columns = a_.columns.data();
+    const T* const values = a_.values.data();
+    std::int64_t below = 0;
+    std::int64_t others = 0;
+    for (std::int32_t row = 0; row < a_.local_rows(); ++row) {
+      Bits largest = 0;
+      Bits diagonal = 0;
+      std::uint64_t sum = 0;
+      for (std::int64_t e = a_.starts[row], last = a_.starts[row + 1]; e < last; ++e) {
+        const auto bits = std::bit_cast<Bits>(values[e] + 0);
+        const Bits if_diagonal = bits & (Bits{0} - (columns[e] == row ? 1 : 0));
+        const Bits other = (bits ^ if_diagonal) & magnitude_mask;
+        const std::int64_t counts = other != 0 ? 1 : 0;
+        sum += bits;
+        diagonal |= if_diagonal;
+        largest = std::max(largest, other);
+        others += counts;
+        below += counts & (columns[e] < row ? 1 : 0);
+      }
+      statistics.diagonal[row] = std::bit_cast<T>(diagonal);
+      statistics.largest_other[row] = std::bit_cast<T>(largest);
+      statistics.checksum += hash_pair(user_rows_.empty() ? first_row + row : user_rows_[row], sum);
+      if (std::isfinite(std::bit_cast<T>(std::max(largest, diagonal & magnitude_mask)))) continue;
+      for (std::int64_t e = a_.starts[row]; e < a_.starts[row + 1]; ++e)
+        require_finite(values[e], "the matrix", first_row + row, a_.numbering.global(columns[e]));
+    }
+    statistics.below = below;
+    statistics.above = others - below;
+  });
+  return statistics;
+}
+
+// No pair can fail the search's test if even the least diagonal entry excuses its difference.
+template <class T>
+SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal) const {
+  if (pairs_ == nullptr) return search_asymmetry(diagonal);
+  const Communicator& comm = runtime_.comm();
+  const T difference = comm.reduced(pairs_->largest_difference<T>(a_.values), MPI_MAX);
+  if (difference == 0) return {};
+  T least = std::numeric_limits<T>::max();
+  for (const T value : diagonal) least = std::min(least, std::abs(value));
+  if (difference > AsymmetrySearch<T>::tolerance * comm.reduced(least, MPI_MIN))
+    return search_asymmetry(diagonal);
+  return {.first = std::nullopt, .exact = false};
+}
+
+template <class T>
+SymmetryCheck SparseSystem<T>::search_asymmetry(std::span<const T> diagonal) const {
+  const Communicator& comm = runtime_.comm();
+  const std::int64_t first = a_.partition.of(comm.rank()).first;
+  AsymmetrySearch<T> search;
+  std::vector<CrossingEntry> crossing;
+  agree(comm, [&] {
+    // Each entry above the diagonal looks for its mirror. The rows come in order, so that search
+    // goes on where the last one stopped, and what it passes over has no mirror.
+    std::vector<std::int64_t> cursors;
+    reserve_large(cursors, a_.starts.size());
+    cursors.assign(a_.starts.begin(), a_.starts.end());
+    const std::int32_t* const columns = a_.columns.data();
+    const T* const values = a_.values.data();
+    const auto unmatched = [&](std::int32_t row, std::int64_t e) {
+      if (!a_.numbering.owns(columns[e])) {
+        crossing.push_back(
+            {first + row, a_.numbering.global(columns[e]), values[e], diagonal[row]});
+      } else if (values[e] != 0) {
+        search.compare(first + row, first + columns[e], values[e], 0, diagonal[row],
+                       diagonal[columns[e]]);
+      }
+    };
+    for (std::int32_t row = 0, rows = a_.local_rows(); row < rows; ++row) {
+      for (std::int64_t e = cursors[row], last = a_.starts[row + 1]; e < last; ++e) {
+        const std::int32_t col = columns[e];
+        if (col == row) continue;
+        if (col < row || col >= rows) {
+          unmatched(row, e);
+          continue;
+        }
+        std::int64_t m = cursors[col];
+        const std::int64_t end = a_.starts[col + 1];
+        for (; m < end && columns[m] < row; ++m) unmatched(col, m);
+        const T mirror = m < end && columns[m] == row ? values[m++] : 0;
+        cursors[col] = m;
+        if (mirror != values[e])
+          search.compare(first + row, first + col, values[e], mirror, diagonal[row], diagonal[col]);
+      }
+    }
+  });
+  const auto mirror_owner = [&](const CrossingEntry& entry) {
+    return a_.partition.owner(entry.col);
+  };
+  for (const CrossingEntry& entry : deliver(comm, crossing, mirror_owner).items) {
+    const std::int32_t row = a_.numbering.local(entry.col);
+    search.compare(entry.row, entry.col, entry.value, entry_at(a_, row, entry.row),
+                   entry.row_diagonal, diagonal[row]);
+  }
+  return search.result();
+}
+
+template <class T>
+std::unique_ptr<Operator<T>> SparseSystem<T>::make_operator(T factor, SparseLayoutOptions layout,
+                                                            Kernel /*kernel*/) const {
+  return make_sparse_operator<T>(runtime_, a_, factor, layout);
+}
+
+template <class T>
+std::unique_ptr<VendorOperator<T>> SparseSystem<T>::make_vendor_operator(T factor) const {
+  return detail::make_vendor_operator(runtime_, a_, factor);
+}
+
+template <class T>
+GridMatrix<T> SparseSystem<T>::on_root(T factor) const {
+  const Range all{0, a_.partition.total()};
+  const RowMatrix<T> whole = gather_rows(runtime_, a_);
+  GridMatrix<T> dense(runtime_, root_layout(checkerboard(runtime_.comm(), 1, all.last, all.last)));
+  agree(runtime_.comm(), [&] {
+    if (dense.view().local.empty()) return;
+    Stream& on = runtime_.compute();
+    const LocalRows<T> rows{whole.starts, whole.columns, whole.values};
+    runtime_.device().kernels<T>().library->conversions(on).csr_to_dense(
+        uploaded_rows(runtime_, rows, all, all, factor), dense.view().local, on);
+  });
+  return dense;
+}
+
+template class SparseSystem<float>;
+template class SparseSystem<double>;
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,330 @@
+#include "setup/system.hpp"
+
+#include <limits>
+#include <utility>
+
+#include "precond/direct/dense_cholesky.hpp"
+#include "precond/jacobi.hpp"
+#include "setup/choice.hpp"
+#include "setup/options.hpp"
+#include "setup/reordering.hpp"
+#include "setup/supplied_preconditioners.hpp"
+
+namespace foxgrid::detail {
+
+template <class T>
+System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOptions& options,
+                  const Structure& structure, const PreconditionerSource<T>& source)
+    : runtime_(runtime),
+      pattern_hash_(given.pattern_hash()),
+      sweeps_in_natural_order_(!given.is_sparse()),
+      order_(runtime.comm(), given.rows()),
+      layouts_(runtime, order_, given.owned_rows()) {
+  const Communicator& comm = runtime.comm();
+  const bool has_supports = comm.any(!structure.supports.empty());
+  setup_.rows = given.rows().total();
+  setup_.options = requested_ = completed_options<T>(
+      runtime, options, setup_.rows, given.kind() == MatrixKind::dense && !has_supports);
+  is_supplied_ = check_source(runtime, requested_, source.matrix != nullptr,
+                              source.function.is_given(), source.function.runs_on(runtime));
+  Nodes nodes = given_nodes(comm, given.rows(), options.block_size, structure);
+  if (options.method == Method::cholesky) DenseCholesky<T>::require_room(runtime, given);
+
+  // The checks come before any new order, so that their messages name the user's rows.
+  SupportedMatrix<T> parts;
+  std::optional<SparseSystem<T>> changed;
+  const SystemMatrix<T>* matrix = &given;
+  if (has_supports) {
+    supports_ = std::make_unique<Supports<T>>(runtime, structure.supports, given.sparse_rows());
+    supports_->take_out(given.sparse_rows(), parts);
+    matrix = &changed.emplace(runtime, parts.free);
+  }
+  Examined examined = examine(*matrix, parts.removed_nonzeros);
+
+  const bool uses_nodes =
+      matrix->is_sparse() || (!is_supplied_ && works_on_nodes(options.preconditioner));
+  if (nodes.block == 0) nodes.block = uses_nodes ? detect_block(runtime, matrix->sparse_rows()) : 1;
+  std::optional<std::vector<std::int64_t>> targets;
+  if (given.is_sparse())
+    targets = choose_order(runtime, matrix->sparse_rows(), options, nodes,
+                           examined.properties.exactly_symmetric);
+  if (targets) {
+    parts.free = permuted(runtime, matrix->sparse_rows(), *targets);
+    matrix = &changed.emplace(runtime, parts.free);
+    order_ = {comm, given.rows(), std::move(*targets), matrix->rows()};
+  }
+  move_to_solver_order(examined);
+  pad(examined.scaling);
+  setup_.options.reordering = order_.is_natural() ? Reordering::none : Reordering::graph;
+  setup_.options.block_size = block_ = nodes.block;
+  setup_.modes = static_cast<int>(nodes.modes.size());
+  for (std::vector<double>& mode : nodes.modes) modes_.push_back(order_.to_solver(std::move(mode)));
+  if (supports_) supports_->adopt(supports_->make_terms(std::move(parts.removed), order_));
+
+  if (is_supplied_) adopt_source(given, structure, source);
+  install(*matrix, examined, Reuse::rebuild);
+}
+
+template <class T>
+auto System<T>::examine(const SystemMatrix<T>& matrix, std::int64_t removed_nonzeros) const
+    -> Examined {
+  const MethodTraits& method = method_traits(requested_.method);
+  MatrixProperties<T> found = check_matrix(runtime_.comm(), matrix, method);
+  found.nonzeros = matrix.kind() == MatrixKind::matrix_free ? 0 : found.nonzeros + removed_nonzeros;
+  const bool divides =
+      !method.takes_preconditioner || requested_.preconditioner != PreconditionerKind::none;
+  Scaling<T> scaling = choose_scaling(runtime_.comm(), matrix.rows(), found.statistics, divides);
+  return {std::move(found), std::move(scaling)};
+}
+
+// Only the user's order gives a message the right rows, so anything amiss is looked at again there.
+template <class T>
+auto System<T>::examine_new_values(const RowMatrix<T>& a) const -> Examined {
+  const std::int64_t removed_nonzeros = new_values_->parts().removed_nonzeros;
+  try {
+    Examined examined = examine(new_values_->in_solver_order(), removed_nonzeros);
+    if (!examined.properties.negative_row) return examined;
+  } catch (const AgreedFailure&) {
+  }
+  Examined examined = examine(new_values_->in_user_order(a), removed_nonzeros);
+  move_to_solver_order(examined);
+  return examined;
+}
+
+template <class T>
+void System<T>::move_to_solver_order(Examined& examined) const {
+  const auto move = [&](std::vector<T>& list) { list = order_.to_solver(std::move(list)); };
+  move(examined.properties.statistics.largest_other);
+  move(examined.scaling.inverse_diagonal);
+  if (examined.scaling.penalty_rows > 0) move(examined.scaling.weights);
+}
+
+template <class T>
+void System<T>::pad(Scaling<T>& scaling) const {
+  const Leaves leaves = leaves_of(order_.rows(), runtime_.comm().rank());
+  agree(runtime_.comm(), [&] {
+    scaling.inverse_diagonal.resize(leaves.padded_rows);
+    if (scaling.penalty_rows > 0) scaling.weights.resize(leaves.padded_rows);
+  });
+}
+
+template <class T>
+void System<T>::adopt_source(const SystemMatrix<T>& given, const Structure& structure,
+                             const PreconditionerSource<T>& source) {
+  if (source.matrix == nullptr) {
+    m_ = std::make_unique<CallersPreconditioner<T>>(runtime_, source.function, layouts_,
+                                                    supports_.get());
+    setup_.reason = "the caller supplies it";
+    return;
+  }
+  if (source.matrix->rows().total() != setup_.rows) {
+    throw refusal("size mismatch: the matrix has {} rows, but the preconditioner's has {}",
+                  setup_.rows, source.matrix->rows().total());
+  }
+  // An operator has no numbers for its rows, so they are those that the other matrix lists.
+  const auto listed =
+      given.kind() == MatrixKind::matrix_free ? source.matrix->owned_rows() : nullptr;
+  if (listed && listed->positions() != given.rows())
+    throw refusal(
+        "size mismatch: each rank's operator must have as many rows as it listed of the "
+        "preconditioner's matrix");
+  SolverOptions theirs = requested_;
+  theirs.kernel = Kernel::automatic;
+  other_ = std::make_unique<System>(runtime_, *source.matrix, theirs, structure);
+  m_ = std::make_unique<OtherSystemsPreconditioner<T>>(
+      *other_, listed ? listed->numbers() : order_.user_rows());
+}
+
+template <class T>
+void System<T>::update(const GivenMatrix<T>& a, Reuse reuse) {
+  check_reuse(runtime_.comm(), reuse);
+  if (a.rows().partition != order_.given() || a.pattern_hash() != pattern_hash_) {
+    throw refusal(
+        "new values need the sparse pattern that the solver was set up with; make a new solver");
+  }
+  if (!layouts_.follow(a.owned_rows().get()))
+    throw refusal(
+        "new values need the list of rows that the solver was set up with; make a new solver");
+  if (!new_values_)
+    new_values_ = std::make_unique<NewValues<T>>(runtime_, a.rows(), supports_.get(), order_);
+  latest_.reset();
+  new_values_->take(a.rows());
+  const SparseSystem<T> matrix = new_values_->in_solver_order();
+  if (requested_.method == Method::cholesky) DenseCholesky<T>::require_room(runtime_, matrix);
+  Examined examined = examine_new_values(a.rows());
+  pad(examined.scaling);
+  typename Supports<T>::Terms terms;
+  if (supports_) terms = supports_->make_terms(new_values_->parts().removed, order_);
+
+  const Reuse what = decide(reuse, examined);
+  install(matrix, examined, what);
+  if (supports_) supports_->adopt(std::move(terms));
+  const bool could_improve =
+      what == Reuse::keep || (what == Reuse::refresh && policy_.gains_from_rebuild());
+  if (reuse == Reuse::automatic && could_improve && !is_supplied_) latest_ = std::move(examined);
+}
+
+template <class T>
+void System<T>::update_preconditioner(const GivenMatrix<T>& p, Reuse reuse) {
+  if (!other_) throw refusal("the preconditioner has no matrix of its own, so it follows update()");
+  other_->update(p, reuse);
+  m_->describe(setup_);
+}
+
+template <class T>
+Reuse System<T>::decide(Reuse wanted, const Examined& examined) const {
+  if (is_supplied_) return Reuse::keep;
+  // A splitting or a factor is the method itself, and an old one might diverge.
+  if (!method_traits(requested_.method).takes_preconditioner)
+    return wanted == Reuse::rebuild ? wanted : Reuse::refresh;
+  if (examined.properties.negative_row) return Reuse::keep;  // the method will not start
+  if (is_placeholder_) return Reuse::rebuild;
+  if (wanted != Reuse::automatic) return wanted;
+  if (m_->updates_in_place()) return std::max(Reuse::refresh, policy_.advice());
+  // As when a contact closes. No old preconditioner is near such a matrix.
+  return examined.scaling.penalty_rows != setup_.penalty_rows ? Reuse::rebuild : policy_.advice();
+}
+
+// Null unless all that changes can be written in place. A kept preconditioner must stay as it is,
+// or it might cease to be positive definite, so an operator that it shares is left to it.
+template <class T>
+SparseOperator<T>* System<T>::operator_to_overwrite(const Examined& examined, Reuse what) const {
+  if (what == Reuse::rebuild || (what == Reuse::refresh && !m_->updates_in_place())) return nullptr;
+  if (vendor_ || a_.use_count() > 1 ||
+      (examined.scaling.penalty_rows > 0) != (setup_.penalty_rows > 0))
+    return nullptr;
+  auto* sparse = dynamic_cast<SparseOperator<T>*>(a_.get());
+  return sparse != nullptr && sparse->takes_values(examined.properties.exactly_symmetric) ? sparse
+                                                                                          : nullptr;
+}
+
+// What can fail is made aside, before anything is replaced.
+template <class T>
+void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined, Reuse what) {
+  const Communicator& comm = runtime_.comm();
+  const auto& [found, scaling] = examined;
+  SolverSetup setup = setup_;
+  SparseOperator<T>* const in_place = operator_to_overwrite(examined, what);
+  std::shared_ptr<Operator<T>> a = a_;
+  std::unique_ptr<VendorOperator<T>> vendor;
+  Buffer<T> weights;
+  if (in_place == nullptr) {
+    if (requested_.kernel == Kernel::vendor) vendor = matrix.make_vendor_operator(scaling.factor());
+    a = matrix.make_operator(scaling.factor(), {found.exactly_symmetric, new_values_ != nullptr},
+                             requested_.kernel);
+    setup.matrix_bytes = comm.reduced(vendor ? vendor->bytes() : a->bytes(), MPI_SUM);
+    agree(comm,
+          [&] { weights = Buffer<T>(runtime_.device(), std::ssize(examined.scaling.weights)); });
+  }
+
+  const bool builds = what == Reuse::rebuild && !is_supplied_;
+  const bool renews = what != Reuse::keep || m_->updates_in_place();
+  const ScaledMatrix<T> scaled{matrix,
+                               scaling.factor(),
+                               a,
+                               found.exactly_symmetric,
+                               scaling.inverse_diagonal,
+                               found.statistics.largest_other,
+                               scaling.weights,
+                               block_,
+                               modes_};
+  if (builds) {
+    forget_choices(setup, requested_);
+    std::unique_ptr<MatrixPreconditioner<T>> m =
+        make_preconditioner(scaled, found, sweeps_in_natural_order_, setup);
+    jacobi_ = m->as_diagonal() ? nullptr : make_jacobi(scaled);
+    m_ = std::move(m);
+    is_placeholder_ = found.negative_row.has_value();
+    policy_ = {setup, requested_.preconditioner == PreconditionerKind::automatic};
+  } else {
+    if (renews) m_->update(scaled);
+    if (jacobi_) jacobi_->update(scaled);
+    if (is_supplied_ && !jacobi_) jacobi_ = make_jacobi(scaled);
+    if (what == Reuse::refresh) policy_.record_refresh();
+  }
+  if (renews) preconditioner_exponent_ = scaling.exponent;
+
+  if (in_place != nullptr) {
+    in_place->set_values(matrix.sparse_rows().values, scaling.factor());
+  } else {
+    a_ = std::move(a);
+    vendor_ = std::move(vendor);
+    weights_ = std::move(weights);
+    ++generation_;
+  }
+  upload(runtime_.device(), scaling.weights, weights_.span(), runtime_.compute());
+  exponent_ = scaling.exponent;
+  negative_row_ = found.negative_row;
+  checksum_ = found.checksum;
+  setup.nonzeros = found.nonzeros;
+  setup.symmetric = found.symmetric;
+  setup.penalty_rows = scaling.penalty_rows;
+  setup.reuse = what;
+  m_->describe(setup);
+  setup_ = std::move(setup);
+}
+
+template <class T>
+std::optional<std::int64_t> System<T>::patience() const {
+  const System& owner = other_ ? *other_ : *this;
+  if (!owner.latest_ || !method_traits(requested_.method).takes_preconditioner) return std::nullopt;
+  return owner.policy_.patience(*setup_.options.rtol);
+}
+
+template <class T>
+void System<T>::renew_preconditioner(Reuse how) {
+  System& owner = other_ ? *other_ : *this;
+  if (!owner.latest_ || how <= owner.setup_.reuse) return;
+  owner.install(owner.new_values_->in_solver_order(), *owner.latest_, how);
+  if (how == Reuse::rebuild || !owner.policy_.gains_from_rebuild()) owner.latest_.reset();
+  m_->describe(setup_);
+}
+
+template <class T>
+void System<T>::set_tolerances(double rtol, std::optional<double> atol,
+                               std::optional<std::int64_t> max_iterations) {
+  SolverOptions options = setup_.options;
+  options.rtol = rtol;
+  options.atol = atol.value_or(options.atol);
+  if (max_iterations) options.max_iterations = max_iterations;
+  check_tolerances(runtime_.comm(), options);
+  setup_.options = options;
+}
+
+template <class T>
+void System<T>::set_support_values(std::span<const double> values) {
+  if (supports_) return supports_->set_values(values, order_);
+  if (runtime_.comm().any(!values.empty()))
+    throw refusal("the solver has no supports to give values to");
+}
+
+template <class T>
+LinearSystem<T> System<T>::equations() const {
+  return {*a_, *m_, {weights_.span(), *(jacobi_ ? jacobi_ : m_)->as_diagonal()}, vendor_.get()};
+}
+
+template <class T>
+Criteria System<T>::criteria(const IterativeMethod<T>& method) const {
+  const SolverOptions& options = setup_.options;
+  const MethodTraits& traits = method_traits(options.method);
+  if (other_ && other_->negative_row_) {
+    throw refusal(
+        "the preconditioner's matrix is not positive definite: its diagonal is negative in row {}",
+        *other_->negative_row_ + 1);
+  }
+  return {.rtol = *options.rtol,
+          .limit = options.iterations.value_or(options.max_iterations.value_or(0)),
+          .runs_to_limit = options.iterations.has_value(),
+          .epsilon = std::numeric_limits<T>::epsilon(),
+          .iteration = traits.iteration,
+          .behaviour = method.behaviour(setup_.symmetric && !negative_row_),
+          .negative_row =
+              traits.needs_symmetry && traits.takes_preconditioner ? negative_row_ : std::nullopt,
+          .failing_minor = m_->failing_minor(),
+          .has_callers_preconditioner = is_supplied_ && !other_};
+}
+
+template class System<float>;
+template class System<double>;
+
+}  // namespace foxgrid::detail

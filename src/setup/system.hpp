@@ -1,0 +1,126 @@
+// A matrix that has been checked, scaled, reordered and put on the device, with its preconditioner.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "krylov/convergence_test.hpp"
+#include "setup/caller_vectors.hpp"
+#include "setup/callers_function.hpp"
+#include "setup/matrix_properties.hpp"
+#include "setup/new_values.hpp"
+#include "setup/nodes.hpp"
+#include "setup/reuse_policy.hpp"
+#include "setup/scaling.hpp"
+
+namespace foxgrid::detail {
+
+// Where the preconditioner comes from, if not from the system's matrix. At most one may be given.
+template <class T>
+struct PreconditionerSource {
+  const SystemMatrix<T>* matrix = nullptr;
+  CallersFunction<T> function = {};
+};
+
+// The calls that change it are collective, and leave it as it was if they throw.
+template <class T>
+class System {
+ public:
+  // Collective. Refuses bad options, and a matrix that the method cannot work on. The structure is
+  // in the order of the global numbers.
+  System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOptions& options,
+         const Structure& structure, const PreconditionerSource<T>& source = {});
+  System(const System&) = delete;
+  System& operator=(const System&) = delete;
+  ~System() = default;
+
+  // New values on the same pattern: of the system's matrix, or of the preconditioner's own.
+  void update(const GivenMatrix<T>& a, Reuse reuse);
+  void update_preconditioner(const GivenMatrix<T>& p, Reuse reuse);
+  void set_tolerances(double rtol, std::optional<double> atol,
+                      std::optional<std::int64_t> max_iterations);
+  void set_support_values(std::span<const double> values);
+
+  // After an automatic update that has left room for a better preconditioner, the iterations that
+  // a solve should give the present one.
+  [[nodiscard]] std::optional<std::int64_t> patience() const;
+  // Makes up for what an automatic update has put off, if anything.
+  void renew_preconditioner(Reuse how);
+  // Of the system whose matrix the preconditioner is made from.
+  [[nodiscard]] ReusePolicy& reuse_policy() { return other_ ? other_->policy_ : policy_; }
+
+  [[nodiscard]] Runtime& runtime() const { return runtime_; }
+  [[nodiscard]] const SolverSetup& setup() const { return setup_; }
+  [[nodiscard]] const RowOrder& order() const { return order_; }
+  // Null without any.
+  [[nodiscard]] const Supports<T>* supports() const { return supports_.get(); }
+  [[nodiscard]] CallerLayouts<T>& layouts() { return layouts_; }
+
+  // Its `a` is the matrix times 2^exponent(), and its `m` is near that times
+  // 2^preconditioner_exponent().
+  [[nodiscard]] LinearSystem<T> equations() const;
+  [[nodiscard]] int exponent() const { return exponent_; }
+  [[nodiscard]] int preconditioner_exponent() const {
+    return other_ ? other_->preconditioner_exponent_ : preconditioner_exponent_;
+  }
+  // Changes whenever some memory of the equations has moved.
+  [[nodiscard]] std::int64_t generation() const {
+    return generation_ + (other_ ? other_->generation_ : 0);
+  }
+  [[nodiscard]] Criteria criteria(const IterativeMethod<T>& method) const;
+  // Of the values, without the supports' rows and columns. No order or scaling changes it.
+  [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
+
+ private:
+  struct Examined {
+    MatrixProperties<T> properties;
+    Scaling<T> scaling;
+  };
+
+  [[nodiscard]] Examined examine(const SystemMatrix<T>& matrix,
+                                 std::int64_t removed_nonzeros) const;
+  [[nodiscard]] Examined examine_new_values(const RowMatrix<T>& a) const;
+  // Only the lists that install() reads.
+  void move_to_solver_order(Examined& examined) const;
+  void pad(Scaling<T>& scaling) const;
+  void adopt_source(const SystemMatrix<T>& given, const Structure& structure,
+                    const PreconditionerSource<T>& source);
+  [[nodiscard]] Reuse decide(Reuse wanted, const Examined& examined) const;
+  [[nodiscard]] SparseOperator<T>* operator_to_overwrite(const Examined& examined,
+                                                         Reuse what) const;
+  void install(const SystemMatrix<T>& matrix, const Examined& examined, Reuse what);
+
+  Runtime& runtime_;
+  SolverOptions requested_;  // complete, but for the automatic choices
+  SolverSetup setup_;
+
+  // What depends on the pattern alone.
+  std::optional<std::uint64_t> pattern_hash_;
+  bool sweeps_in_natural_order_;
+  std::unique_ptr<Supports<T>> supports_;
+  RowOrder order_;
+  CallerLayouts<T> layouts_;
+  int block_ = 1;
+  HostColumns modes_;
+  std::unique_ptr<NewValues<T>> new_values_;  // from the first update on
+
+  // What depends on the values.
+  int exponent_ = 0;
+  std::optional<std::int64_t> negative_row_;  // the user's first with a negative diagonal
+  std::uint64_t checksum_ = 0;
+  std::shared_ptr<Operator<T>> a_;  // which multigrid may share
+  std::unique_ptr<VendorOperator<T>> vendor_;
+  Buffer<T> weights_;
+  std::int64_t generation_ = 0;
+
+  std::unique_ptr<System> other_;  // of the preconditioner's own matrix, if it has one
+  std::unique_ptr<MatrixPreconditioner<T>> m_;
+  std::unique_ptr<MatrixPreconditioner<T>> jacobi_;  // weighs r.z, unless m_ is diagonal itself
+  bool is_supplied_ = false;                         // whether m_ is the caller's or other_'s
+  bool is_placeholder_ = false;  // whether a negative diagonal kept the wanted one from being made
+  int preconditioner_exponent_ = 0;
+  ReusePolicy policy_;
+  std::optional<Examined> latest_;  // of the new values, if a solve may rebuild m_ from them
+};
+
+}  // namespace foxgrid::detail

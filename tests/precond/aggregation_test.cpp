@@ -1,0 +1,107 @@
+// Aggregation, against a serial greedy choice of roots.
+#include "precond/amg/aggregation.hpp"
+
+#include <numeric>
+#include <set>
+
+#include "support/block_matrices.hpp"
+
+namespace foxgrid::test {
+namespace {
+
+using detail::Aggregates;
+using Graph = std::vector<std::set<std::int64_t>>;
+
+// Nodes take their turn by falling priority. One becomes a root unless a root is within two links.
+// Then, twice, each free node joins the aggregate that it has the most links to.
+std::vector<std::int64_t> plain_aggregates(const Graph& graph) {
+  std::vector<std::int64_t> turns(graph.size());
+  std::iota(turns.begin(), turns.end(), 0);
+  std::sort(turns.begin(), turns.end(),
+            [](auto a, auto b) { return detail::scramble(a) > detail::scramble(b); });
+  std::set<std::int64_t> roots;
+  std::set<std::int64_t> covered;
+  for (const std::int64_t node : turns) {
+    if (graph[node].empty() || covered.contains(node)) continue;
+    roots.insert(node);
+    for (const std::int64_t near : graph[node]) {
+      covered.insert(near);
+      covered.insert(graph[near].begin(), graph[near].end());
+    }
+  }
+
+  std::vector<std::int64_t> of_node(graph.size(), Aggregates::none);
+  std::int64_t count = 0;
+  for (const std::int64_t root : roots) of_node[root] = count++;
+  for (int pass = 0; pass < 2; ++pass) {
+    const std::vector<std::int64_t> before = of_node;
+    for (std::size_t node = 0; node < graph.size(); ++node) {
+      std::int64_t most = 0;
+      for (const std::int64_t near : graph[node]) {
+        if (before[node] != Aggregates::none || before[near] == Aggregates::none) continue;
+        const std::int64_t links =
+            std::count_if(graph[node].begin(), graph[node].end(),
+                          [&](auto to) { return before[to] == before[near]; });
+        if (links > std::exchange(most, std::max(most, links))) of_node[node] = before[near];
+      }
+    }
+  }
+  return of_node;
+}
+
+class Aggregation : public WithBlocks {
+ protected:
+  // The matrix has equal links along `strong`, far weaker ones along `weak`, and a unit diagonal.
+  void expect_plain_aggregates(const Graph& strong, const Graph& weak, int block) {
+    PlainBlocks a{std::ssize(strong), block, block, decltype(a.rows)(strong.size())};
+    const auto times_identity = [&](double factor) {
+      std::vector<double> values(std::int64_t{block} * block);
+      for (int i = 0; i < block; ++i) values[i * block + i] = factor;
+      return values;
+    };
+    for (std::int64_t node = 0; node < a.cols; ++node) {
+      a.rows[node][node] = times_identity(1);
+      for (const std::int64_t other : weak[node]) a.rows[node][other] = times_identity(-0x1p-10);
+      for (const std::int64_t other : strong[node]) a.rows[node][other] = times_identity(-0.125);
+    }
+    const detail::Range own = own_rows(context, a.cols);
+    const Aggregates found =
+        aggregate(runtime, distributed(a), std::vector<double>(own.size() * block, 1));
+    const std::vector<std::int64_t> expected = plain_aggregates(strong);
+    EXPECT_EQ(found.of_node,
+              std::vector(expected.begin() + own.first, expected.begin() + own.last));
+    EXPECT_EQ(found.roots.total(), *std::max_element(expected.begin(), expected.end()) + 1);
+    std::size_t links = 0;
+    for (std::int64_t node = own.first; node < own.last; ++node) links += strong[node].size();
+    EXPECT_EQ(std::count(found.strong.begin(), found.strong.end(), 1), links);
+  }
+
+  static void link(Graph& graph, std::int64_t a, std::int64_t b) {
+    if (a == b) return;
+    graph[a].insert(b);
+    graph[b].insert(a);
+  }
+};
+
+TEST_F(Aggregation, OfARandomGraphWithLoneNodes) {
+  constexpr std::int64_t n = 600;
+  Graph graph(n);
+  for (std::int64_t e = 0; e < 2 * n; ++e)
+    link(graph, detail::hash_pair(1, e) % n, detail::hash_pair(2, e) % n);
+  ASSERT_GT(std::count(graph.begin(), graph.end(), Graph::value_type()), 0);
+  for (const int block : {1, 3}) expect_plain_aggregates(graph, Graph(n), block);
+}
+
+TEST_F(Aggregation, FollowsTheStrongDirectionOfAStretchedGrid) {
+  constexpr std::int64_t side = 20;
+  Graph along(side * side);
+  Graph across(side * side);
+  for (std::int64_t node = 0; node < side * side; ++node) {
+    if (node % side > 0) link(along, node, node - 1);
+    if (node >= side) link(across, node, node - side);
+  }
+  expect_plain_aggregates(along, across, 1);
+}
+
+}  // namespace
+}  // namespace foxgrid::test

@@ -1,0 +1,96 @@
+// Sparse products and transposes, against plain loops. Small whole values make all sums exact.
+#include "support/block_matrices.hpp"
+
+namespace foxgrid::test {
+namespace {
+
+// Some rows are empty, and a few are long.
+PlainBlocks random_blocks(int seed, std::int64_t rows, std::int64_t cols, int height, int width) {
+  PlainBlocks a{cols, height, width, decltype(a.rows)(rows)};
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::uint64_t length = row % 37 == 5 ? 90 : detail::hash_pair(seed, row) % 7;
+    for (std::uint64_t e = 0; e < length; ++e) {
+      const auto column = static_cast<std::int64_t>(detail::hash_pair(seed + 9 * row, e) % cols);
+      std::vector<double>& block = a.rows[row][column];
+      while (std::ssize(block) < std::int64_t{height} * width)
+        block.push_back(std::round(9 * random_at(seed, row * cols + column, std::ssize(block))));
+    }
+  }
+  return a;
+}
+
+PlainBlocks plain_transpose(const PlainBlocks& a) {
+  PlainBlocks t{std::ssize(a.rows), a.width, a.height, decltype(a.rows)(a.cols)};
+  for (std::int64_t row = 0; row < t.cols; ++row) {
+    for (const auto& [column, block] : a.rows[row]) {
+      for (int j = 0; j < a.width; ++j) {
+        for (int i = 0; i < a.height; ++i) t.rows[column][row].push_back(block[i * a.width + j]);
+      }
+    }
+  }
+  return t;
+}
+
+PlainBlocks plain_product(const PlainBlocks& a, const PlainBlocks& b) {
+  PlainBlocks c{b.cols, a.height, b.width, decltype(a.rows)(a.rows.size())};
+  for (std::size_t row = 0; row < a.rows.size(); ++row) {
+    for (const auto& [middle, left] : a.rows[row]) {
+      for (const auto& [column, right] : b.rows[middle]) {
+        std::vector<double>& sum = c.rows[row][column];
+        sum.resize(std::int64_t{c.height} * c.width);
+        for (int e = 0; e < c.height * c.width; ++e) {
+          for (int k = 0; k < a.width; ++k)
+            sum[e] += left[e / c.width * a.width + k] * right[k * b.width + e % c.width];
+        }
+      }
+    }
+  }
+  return c;
+}
+
+// The sizes of a fine and a coarse node, and their numbers.
+class BlockProducts : public WithBlocks, public testing::WithParamInterface<std::array<int, 4>> {
+ protected:
+  void expect_equal(const detail::BlockMatrix& found, const PlainBlocks& expected) const {
+    ASSERT_EQ(
+        std::tuple(found.rows.total(), found.cols.total(), found.height, found.width),
+        std::tuple(std::ssize(expected.rows), expected.cols, expected.height, expected.width));
+    const detail::Range own = found.rows.of(context.rank());
+    ASSERT_EQ(found.local_rows(), own.size());
+    for (std::int32_t row = 0; row < found.local_rows(); ++row) {
+      std::vector<std::pair<std::int64_t, std::vector<double>>> entries;
+      for (std::int64_t e = found.starts[row]; e < found.starts[row + 1]; ++e)
+        entries.push_back(
+            {found.numbering.global(found.columns[e]), {found.block(e), found.block(e + 1)}});
+      const auto& wanted = expected.rows[own.first + row];
+      EXPECT_TRUE(entries == decltype(entries)(wanted.begin(), wanted.end())) << own.first + row;
+    }
+  }
+
+  const int fine = GetParam()[0];
+  const int coarse = GetParam()[1];
+  const PlainBlocks a = random_blocks(1, GetParam()[2], GetParam()[2], fine, fine);
+  const PlainBlocks p = random_blocks(2, GetParam()[2], GetParam()[3], fine, coarse);
+};
+
+TEST_P(BlockProducts, Transpose) {
+  expect_equal(transposed(runtime, distributed(p)), plain_transpose(p));
+}
+
+TEST_P(BlockProducts, Product) {
+  expect_equal(product(runtime, distributed(a), distributed(p)), plain_product(a, p));
+}
+
+TEST_P(BlockProducts, GalerkinProduct) {
+  const PlainBlocks r = plain_transpose(p);
+  expect_equal(galerkin_product(runtime, distributed(r), distributed(a), distributed(p)),
+               plain_product(r, plain_product(a, p)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Shapes, BlockProducts,
+                         testing::Values(std::array{1, 1, 400, 130}, std::array{1, 1, 2, 1},
+                                         std::array{3, 6, 90, 31}, std::array{6, 6, 50, 11},
+                                         std::array{2, 3, 70, 100}, std::array{5, 1, 40, 9}));
+
+}  // namespace
+}  // namespace foxgrid::test
