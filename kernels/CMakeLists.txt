@@ -1,5 +1,5 @@
 foxgrid_add_library(foxgrid_kernels STATIC
-  cpu/avx512_compress.cpp
+  cpu/avx512_moves.cpp
   cpu/blas.cpp
   cpu/builtin_partitions.cpp
   cpu/builtin_scans.cpp

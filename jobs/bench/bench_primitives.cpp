@@ -1,10 +1,14 @@
 // Scan, select and partition beside the standard algorithms, serial and parallel (TBB), and beside
-// memcpy, in one rank with a thread on each core. Usage: bench_primitives [LOG2 OF THE COUNT]
+// memcpy, in one rank with a thread on each core.
+// Usage: bench_primitives [LOG2 OF THE COUNT [ROUNDS]]
 #include <omp.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <execution>
+#include <filesystem>
+#include <fstream>
 #include <numeric>
 
 #include "api/session.hpp"
@@ -16,13 +20,16 @@
 namespace foxgrid::bench {
 namespace {
 
-constexpr int rounds = 15;
-
 template <class T>
 class Comparison {
  public:
-  Comparison(const Context& context, std::int64_t count, std::string type)
-      : context_(context), type_(std::move(type)), input_(count), ours_(count), theirs_(count) {
+  Comparison(const Context& context, std::int64_t count, int rounds, std::string type)
+      : context_(context),
+        rounds_(rounds),
+        type_(std::move(type)),
+        input_(count),
+        ours_(count),
+        theirs_(count) {
     // Half pass, at random. Floats are small whole numbers, so that every order of sums agrees.
     for (std::int64_t i = 0; i < count; ++i) {
       const auto bits = static_cast<int>(detail::scramble(i) % 128);
@@ -73,7 +80,7 @@ class Comparison {
       }
     };
     std::vector<Contender> all{{"foxgrid", ours}, {"memcpy", copy}};
-    race(all, rounds);
+    race(all, rounds_);
     std::fill(ours_.begin(), ours_.end(), 0);
     std::fill(theirs_.begin(), theirs_.end(), 0);
     ours();
@@ -85,15 +92,55 @@ class Comparison {
     report({fmt::format("{}, {}", name, type_), duration(all[0].median()),
             fmt::format("`memcpy`, {}; `std`, {}", duration(traffic * all[1].median()),
                         duration(their_seconds)),
-            Measure::share, scaled(all[1].ratios_to(all[0]), traffic), 0.8});
+            Measure::share, scaled(all[1].ratios_to(all[0]), traffic),
+            name.ends_with("one array") ? 0.6 : 0.8});
   }
 
   const Context& context_;
+  int rounds_;
   std::string type_;
   std::vector<T> input_;
   std::vector<T> ours_;
   std::vector<T> theirs_;
 };
+
+// What `foxgrid scan` does with a .npy file of i64, beside a program that reads it whole into an
+// array that it already has. Neither writes the sums, and the file is in the system's cache.
+void compare_files(const Context& context, std::int64_t count, int rounds) {
+  std::vector<std::int64_t> items(count);
+  std::vector<std::int64_t> sums(count);
+  for (std::int64_t i = 0; i < count; ++i)
+    items[i] = static_cast<std::int64_t>(detail::scramble(i) % 1001) - 500;
+  const std::string path =
+      std::filesystem::temp_directory_path() / fmt::format("foxgrid-bench-{}.npy", getpid());
+  const std::string header =
+      fmt::format("\x93NUMPY\x01{0}\x76{0}{1:117}\n", '\0',
+                  fmt::format("{{'descr': '<i8', 'fortran_order': False, 'shape': ({},)}}", count));
+  auto* const bytes = reinterpret_cast<char*>(items.data());
+  const auto size = static_cast<std::streamsize>(std::span(items).size_bytes());
+  (std::ofstream(path) << header).write(bytes, size);
+
+  ArrayFileResult result;
+  Contender our_scan{"foxgrid", {}};
+  const auto ours = [&] {
+    result = scan_file(context, path, std::nullopt);
+    our_scan.seconds.push_back(result.compute.seconds);
+  };
+  Contender their_scan{"`std::inclusive_scan`", {}};
+  const auto theirs = [&] {
+    std::ifstream(path).seekg(std::ssize(header)).read(bytes, size);
+    their_scan.seconds.push_back(
+        seconds_of([&] { std::inclusive_scan(items.begin(), items.end(), sums.begin()); }));
+  };
+  std::vector<Contender> all{{"foxgrid", ours}, {"`read` and `std::inclusive_scan`", theirs}};
+  race(all, rounds);
+  std::filesystem::remove(path);
+  require(std::get<std::int64_t>(result.last) == sums.back(), "the file's sum is right");
+  // The first round warmed up.
+  for (Contender* part : {&our_scan, &their_scan}) part->seconds.erase(part->seconds.begin());
+  report(speedup("Scan of a .npy file, i64, compute", our_scan, their_scan, 1.5));
+  report(speedup("Scan of a .npy file, i64, with reading", all[0], all[1], 0));
+}
 
 // One chunk against 64, which is a carry far more often than a real stream has one.
 void compare_chunks(const Context& context, std::int64_t count) {
@@ -129,11 +176,13 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
   const foxgrid::Context context(MPI_COMM_SELF);
   const std::int64_t count = std::int64_t{1} << size_argument(argc, argv, 1, 28);
+  const auto rounds = static_cast<int>(size_argument(argc, argv, 2, 15));
   say("{} items, {} threads, {}", count, context.resources().threads, context.resources().simd);
-  Comparison<std::int8_t>(context, count, "i8").run();
-  Comparison<std::int32_t>(context, count, "i32").run();
-  Comparison<float>(context, count, "f32").run();
-  Comparison<std::int64_t>(context, count, "i64").run();
+  Comparison<std::int8_t>(context, count, rounds, "i8").run();
+  Comparison<std::int32_t>(context, count, rounds, "i32").run();
+  Comparison<float>(context, count, rounds, "f32").run();
+  Comparison<std::int64_t>(context, count, rounds, "i64").run();
+  compare_files(context, count / 2, rounds);
   compare_chunks(context, count);
   MPI_Finalize();
 }

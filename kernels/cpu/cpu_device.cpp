@@ -95,8 +95,8 @@ class CpuDevice final : public Device {
 
   void load_and_store(const void* from, void* to, std::int64_t bytes, Stream& on) override {
     in_parallel(bytes, on, [&](Range own) {
-      workers_.copy_out(static_cast<char*>(to) + own.first,
-                        static_cast<const char*>(from) + own.first, own.size(), bytes);
+      workers_.copy_for(bytes)(static_cast<char*>(to) + own.first,
+                               static_cast<const char*>(from) + own.first, own.size());
       std::atomic_thread_fence(std::memory_order_seq_cst);  // orders the streamed stores
     });
   }

@@ -68,6 +68,12 @@ UnpinnedThread::~UnpinnedThread() {
 
 int openmp_threads() { return omp_get_max_threads(); }
 
+std::int64_t second_level_cache_bytes() {
+  std::int64_t kibibytes = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/cache/index2/size") >> kibibytes;
+  return (kibibytes > 0 ? kibibytes : 1024) << 10;
+}
+
 std::int64_t node_memory_bytes() {
   return std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
 }

@@ -25,6 +25,9 @@ class UnpinnedThread {
 // The thread count that OMP_NUM_THREADS or omp_set_num_threads() has left in force.
 int openmp_threads();
 
+// Of one core. It is 1 MiB if the system does not tell.
+std::int64_t second_level_cache_bytes();
+
 // The node's physical memory.
 std::int64_t node_memory_bytes();
 

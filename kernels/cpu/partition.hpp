@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "kernels/base/integers.hpp"
+#include "kernels/cpu/paced_traffic.hpp"
 #include "kernels/cpu/workers.hpp"
 #include "kernels/primitives/partition_kernel.hpp"
 
@@ -19,9 +20,12 @@ template <class Item, class Rule>
 class PartitionPass final : public BlockPass {
  public:
   static constexpr std::int64_t item_bytes = sizeof(Item);
-  static constexpr std::int64_t tile = round_up(ceil_div(4096, item_bytes), 64);
-  static constexpr std::int64_t block_length =
-      tile * std::max<std::int64_t>(1, (256 << 10) / (tile * item_bytes));
+  static constexpr std::int64_t tile = round_up(ceil_div(1024, item_bytes), 64);
+  static constexpr std::int64_t tiles_in(std::int64_t block_bytes) {
+    return std::max<std::int64_t>(1, block_bytes / (tile * item_bytes));
+  }
+  // At most.
+  static constexpr std::int64_t block_length = tile * tiles_in(Workers::most_block_bytes);
 
   struct Packed {
     alignas(64) std::byte
@@ -40,11 +44,15 @@ class PartitionPass final : public BlockPass {
       : workers_(workers),
         rule_(rule),
         piece_(piece),
-        items_(static_cast<const Item*>(piece.input)) {}
+        items_(static_cast<const Item*>(piece.input)),
+        tiles_(tiles_in(workers.block_bytes())) {}
+
+  [[nodiscard]] std::int64_t blocks() const { return ceil_div(piece_.count, tiles_ * tile); }
 
   void read(std::int64_t block, std::byte* own) override {
     Scratch& s = *reinterpret_cast<Scratch*>(own);
-    pack_block(block, 1, s.blocks[s.latest = 0], [](std::int64_t /*tiles_done*/) {});
+    Outputs none;
+    pack_block(block, workers_.threads(), s.blocks[s.latest = 0], none);
   }
 
   void link(std::int64_t block, std::byte* own) override {
@@ -67,68 +75,85 @@ class PartitionPass final : public BlockPass {
   }
 
   void write(std::int64_t /*block*/, std::byte* own) override {
-    Written written{};
-    copy_share(latest_in(own), tiles, written);
+    for (Output& output : outputs_of(latest_in(own))) output.finish();
   }
 
   void write_and_read(std::int64_t block, std::int64_t next, std::byte* own) override {
     Scratch& s = *reinterpret_cast<Scratch*>(own);
-    const Packed& ready = s.blocks[s.latest];
-    Written written{};
-    pack_block(next, next - block, s.blocks[s.latest ^= 1],
-               [&](std::int64_t tiles_done) { copy_share(ready, tiles_done, written); });
-    copy_share(ready, tiles, written);
+    Outputs outputs = outputs_of(s.blocks[s.latest]);
+    pack_block(next, next - block, s.blocks[s.latest ^= 1], outputs);
+    for (Output& output : outputs) output.finish();
   }
 
  private:
   static constexpr std::int64_t lead = Rule::reads_previous ? 1 : 0;  // room for the first item
-  static constexpr std::int64_t tiles = block_length / tile;
-  using Written = std::array<std::int64_t, Rule::kept>;  // bytes
+
+  // A packed group, of which a share is written for each tile of the next block.
+  struct Output {
+    WriteBehind writer;
+    const std::byte* due = nullptr;
+    const std::byte* end = nullptr;
+    std::int64_t share_bytes = 0;
+
+    void write_share() {
+      due += std::min<std::int64_t>(share_bytes, end - due);
+      prefetch_nearest(due, share_bytes);
+      writer.write_lines(due);
+    }
+    void finish() { writer.write_all(end); }
+  };
+  using Outputs = std::array<Output, Rule::kept>;
 
   static Packed& latest_in(std::byte* own) {
     Scratch& s = *reinterpret_cast<Scratch*>(own);
     return s.blocks[s.latest];
   }
 
-  template <class AfterTile>
-  void pack_block(std::int64_t block, std::int64_t stride, Packed& s,
-                  const AfterTile& after_tile) const {
-    std::fill_n(s.counts, Rule::kept, 0);
-    alignas(64) std::uint8_t groups[tile];
-    const Range range = range_of(block);
-    for (std::int64_t first = range.first, done = 0; first < range.last; first += tile) {
-      const std::int64_t count = std::min(tile, range.last - first);
-      // A block's first item waits for the link, where the item before it is safe to read.
-      const std::int64_t skipped = Rule::reads_previous && first == range.first ? 1 : 0;
-      groups[0] = most_groups;
-      workers_.vectorized(
-          [&] { classify(rule_, first + skipped, count - skipped, groups + skipped); });
-      const std::int64_t ahead =
-          read_ahead(done * tile * item_bytes, block_length * item_bytes, stride);
-      for (std::uint8_t g = 0; g < Rule::kept; ++g)
-        s.counts[g] +=
-            pack(first, count, groups, g, s.items[g] + (lead + s.counts[g]) * item_bytes, ahead);
-      after_tile(++done);
+  [[nodiscard]] Outputs outputs_of(const Packed& s) const {
+    Outputs outputs;
+    if (piece_.outputs[0] == nullptr) return outputs;
+    const MoveKernels::Copy copy = workers_.copy_for(piece_.count * item_bytes);
+    for (int g = 0; g < Rule::kept; ++g) {
+      const std::byte* from =
+          s.items[g] + (Rule::reads_previous && !s.keeps_first ? item_bytes : 0);
+      auto* to = static_cast<std::byte*>(piece_.outputs[g]) + s.starts[g] * item_bytes;
+      const std::int64_t bytes = s.counts[g] * item_bytes;
+      // The nearest number of whole lines, so that the copy's loop is predicted.
+      outputs[g] = {{copy, to, from}, from, from + bytes, (bytes / tiles_ + 32) / 64 * 64};
     }
+    return outputs;
   }
 
-  // Goes on to `share` tiles' worth of each group. Only the whole can end inside a cache line.
-  void copy_share(const Packed& s, std::int64_t share, Written& written) const {
-    if (piece_.outputs[0] == nullptr) return;
-    const std::int64_t unused = Rule::reads_previous && !s.keeps_first ? item_bytes : 0;
-    for (int g = 0; g < Rule::kept; ++g) {
-      auto* to = static_cast<std::byte*>(piece_.outputs[g]) + s.starts[g] * item_bytes;
-      std::int64_t end = s.counts[g] * item_bytes * share / tiles;
-      if (share < tiles) end -= past_line(to + end);
-      if (end <= written[g]) continue;
-      workers_.copy_out(to + written[g], s.items[g] + unused + written[g], end - written[g],
-                        piece_.count * item_bytes);
-      written[g] = end;
-    }
+  // A tile is classified and then packed once for each group, and some traffic follows each part.
+  void pack_block(std::int64_t block, std::int64_t stride, Packed& s, Outputs& outputs) const {
+    const Range range = range_of(block);
+    ReadAhead items(items_ + range.first, tiles_ * tile * item_bytes, stride);
+    ReadAhead flags(Rule::reads_flags ? piece_.flags + range.first : nullptr, tiles_ * tile,
+                    stride);
+    std::fill_n(s.counts, Rule::kept, 0);
+    workers_.vectorized([&] {
+      alignas(64) std::uint8_t groups[tile];
+      for (std::int64_t done = 0; done < range.size(); done += tile) {
+        const std::int64_t first = range.first + done;
+        const std::int64_t count = std::min(tile, range.size() - done);
+        // A block's first item waits for the link, where the item before it is safe to read.
+        const std::int64_t skipped = Rule::reads_previous && done == 0 ? 1 : 0;
+        groups[0] = most_groups;
+        classify(rule_, first + skipped, count - skipped, groups + skipped);
+        if constexpr (Rule::reads_flags) flags.keep_ahead_of(done + tile);
+        for (std::uint8_t g = 0; g < Rule::kept; ++g) {
+          items.keep_ahead_of(done * item_bytes + (g + 1) * (tile * item_bytes / (Rule::kept + 1)));
+          s.counts[g] +=
+              pack(first, count, groups, g, s.items[g] + (lead + s.counts[g]) * item_bytes);
+          outputs[g].write_share();
+        }
+        items.keep_ahead_of((done + tile) * item_bytes);
+      }
+    });
   }
 
   [[nodiscard]] Range range_of(std::int64_t block) const {
-    return overlap({block * block_length, (block + 1) * block_length}, {0, piece_.count});
+    return overlap({block * tiles_ * tile, (block + 1) * tiles_ * tile}, {0, piece_.count});
   }
 
   // The rule is a copy, so that the compiler knows that no store changes it.
@@ -143,22 +168,13 @@ class PartitionPass final : public BlockPass {
   }
 
   std::int64_t pack(std::int64_t first, std::int64_t count, const std::uint8_t* groups,
-                    std::uint8_t group, std::byte* to, std::int64_t ahead) const {
-    std::int64_t packed = 0;
-    if (piece_.outputs[0] == nullptr) {
-      prefetch_lines(reinterpret_cast<const std::byte*>(items_ + first) + ahead,
-                     count * item_bytes);
-      workers_.vectorized([&] {
-        std::uint16_t matches = 0;
-        for (std::int64_t i = 0; i < count; ++i) matches += groups[i] == group ? 1 : 0;
-        packed = matches;
-      });
-      return packed;
-    }
+                    std::uint8_t group, std::byte* to) const {
+    if (piece_.outputs[0] == nullptr) return workers_.moves().count_members(groups, count, group);
     if constexpr (std::has_single_bit(sizeof(Item)) && sizeof(Item) <= 8) {
       const auto compress = workers_.moves().compress[std::countr_zero(sizeof(Item))];
-      if (compress != nullptr) return compress(items_ + first, groups, count, group, to, ahead);
+      if (compress != nullptr) return compress(items_ + first, groups, count, group, to);
     }
+    std::int64_t packed = 0;
     for (std::int64_t i = 0; i < count; ++i) {
       std::memcpy(to + packed * item_bytes, items_ + first + i, item_bytes);
       packed += groups[i] == group ? 1 : 0;
@@ -170,6 +186,7 @@ class PartitionPass final : public BlockPass {
   const Rule& rule_;
   const PartitionPiece& piece_;
   const Item* items_;
+  std::int64_t tiles_;  // in a block
 };
 
 template <class Item, class Rule>
@@ -187,7 +204,7 @@ class Partition final : public PartitionKernel {
   void partition(const PartitionPiece& piece, Stream& on) override {
     on.synchronize();
     Pass pass(workers_, rule_, piece);
-    workers_.run(pass, ceil_div(piece.count, Pass::block_length), piece.scratch, own_bytes);
+    workers_.run(pass, pass.blocks(), piece.scratch, own_bytes);
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "kernels/base/integers.hpp"
+#include "kernels/cpu/paced_traffic.hpp"
 #include "kernels/cpu/sweeps.hpp"
 #include "kernels/cpu/workers.hpp"
 #include "kernels/primitives/scan_kernel.hpp"
@@ -17,11 +18,13 @@ namespace foxgrid::detail::cpu {
 template <class Item, class Value, class Op>
 class ScanPass final : public BlockPass {
  public:
-  static constexpr std::int64_t widest = std::max(sizeof(Item), sizeof(Value));
+  static constexpr std::int64_t item_bytes = sizeof(Item);
+  static constexpr std::int64_t value_bytes = sizeof(Value);
+  static constexpr std::int64_t widest = std::max(item_bytes, value_bytes);
   static constexpr std::int64_t strip = std::bit_floor(std::max<std::size_t>(2048 / widest, 16));
-  static constexpr std::int64_t strips = 128;
-  static constexpr std::int64_t block_length = strips * strip;
-  static constexpr std::int64_t tops = strip / 16;  // a strip's subtrees of 16 items
+  static constexpr std::int64_t strips = Workers::most_block_bytes / 2048;
+  static constexpr std::int64_t block_length = strips * strip;  // at most
+  static constexpr std::int64_t tops = strip / 16;              // a strip's subtrees of 16 items
 
   struct alignas(64) Scratch {
     Fours<Item, Value, strip / 4> items[strips];
@@ -77,73 +80,79 @@ class ScanPass final : public BlockPass {
   }
 
  private:
-  // The end of a strip's output, which waits for the next strip to fill its cache line.
-  struct Unwritten {
-    std::byte bytes[64];
-    std::int64_t count = 0;
-  };
-
-  // Writes one block and reads another, strip by strip. Either may be -1.
+  // Writes one block and reads another. Either may be -1.
   void step(std::int64_t block, std::int64_t next, std::byte* own) {
     Scratch& s = *reinterpret_cast<Scratch*>(own);
     if (block < 0 && next < 0) return;
-    Unwritten unwritten;
-    if (length_ < strip) {
-      if (block >= 0) {
-        sweep_down(items(block), length_, s.nodes, s.ends[0], s.levels, s.prefixes, op_);
-        s.prefixes[length_] = s.ends[1];
-        write_prefixes(block, {0, length_}, s, unwritten);
-      }
-      if (next >= 0) s.total = sweep_up(items(next), length_, s.nodes, op_);
-      return;
+    if (length_ >= strip) return workers_.vectorized([&] { step_by_strips(block, next, s); });
+    if (block >= 0) {
+      sweep_down(items(block), length_, s.nodes, s.ends[0], s.levels, s.prefixes, op_);
+      s.prefixes[length_] = s.ends[1];
+      check_overflow(block, {0, length_}, s.prefixes);
+      output_of(block, s).write_all(results(s) + length_ * value_bytes);
     }
-    workers_.vectorized([&] {
-      const MoveKernels& moves = workers_.moves();
-      constexpr std::int64_t part = strip * sizeof(Item) / 4;
-      alignas(64) Value fours[strip / 4];
-      if (block >= 0) {
-        sweep_down(s.totals, length_ / 16, s.nodes, s.ends[0], s.levels, s.befores, op_);
-        s.befores[length_ / 16] = s.ends[1];
-      }
-      for (std::int64_t k = 0; k < length_ / strip; ++k) {
-        // Memory must stay busy all the time, so a later strip is asked for in parts.
-        const auto* later =
-            reinterpret_cast<const std::byte*>(items(next < 0 ? block : next) + k * strip) +
-            read_ahead(k * 4 * part, length_ * sizeof(Item), block < 0 ? 1 : next - block);
-        const std::int64_t wanted = next < 0 ? 0 : part;
-        prefetch_lines(later, wanted);
-        if (block >= 0) s.fours[k].down(moves, s.befores + k * tops, fours, op_);
-        prefetch_lines(later + part, wanted);
-        if (block >= 0) s.items[k].down(moves, fours, s.prefixes, op_);
-        prefetch_lines(later + 2 * part, wanted);
-        if (next >= 0) s.items[k].up(moves, items(next) + k * strip, fours, op_);
-        prefetch_lines(later + 3 * part, wanted);
-        if (next >= 0) s.fours[k].up(moves, fours, s.totals + k * tops, op_);
-        if (block < 0) continue;
-        s.prefixes[strip] = s.befores[(k + 1) * tops];
-        write_prefixes(block, {k * strip, (k + 1) * strip}, s, unwritten);
-      }
-      if (next >= 0) s.total = sweep_up(s.totals, length_ / 16, s.nodes, op_);
-    });
+    if (next >= 0) s.total = sweep_up(items(next), length_, s.nodes, op_);
   }
 
-  // Those of the items `range` of a block. Only the block's end can lie inside a cache line.
-  void write_prefixes(std::int64_t block, Range range, Scratch& s, Unwritten& unwritten) {
-    check_overflow(block, range, s.prefixes);
-    constexpr std::int64_t value_bytes = sizeof(Value);
-    auto* to = reinterpret_cast<std::byte*>(static_cast<Value*>(piece_.output) + first_ +
-                                            block * length_ + range.first) -
-               unwritten.count;
-    std::byte* const from = reinterpret_cast<std::byte*>(s.prefixes) +
-                            (piece_.exclusive ? 0 : value_bytes) - unwritten.count;
-    std::memcpy(from, unwritten.bytes, unwritten.count);
-    std::int64_t bytes = range.size() * value_bytes + unwritten.count;
-    unwritten.count = range.last == length_ ? 0 : std::min(bytes, past_line(to + bytes));
-    bytes -= unwritten.count;
-    std::memcpy(unwritten.bytes, from + bytes, unwritten.count);
+  // A strip's work has four parts, and a quarter of its traffic follows each.
+  void step_by_strips(std::int64_t block, std::int64_t next, Scratch& s) {
+    const MoveKernels& moves = workers_.moves();
+    const bool writes = block >= 0;
+    const bool reads = next >= 0;
+    ReadAhead input(items(reads ? next : block), length_ * item_bytes,
+                    writes ? next - block : workers_.threads());
+    WriteBehind output = writes ? output_of(block, s) : WriteBehind();
+    std::byte* const start = results(s);
+    const std::byte* const end = start + strip * value_bytes;
+    const auto keep_pace = [&](std::int64_t k, std::int64_t quarters) {
+      prefetch_quarter(s.items + k + 1, quarters - 1);
+      prefetch_quarter(s.fours + k + 2, quarters - 1);
+      if (reads) input.keep_ahead_of((4 * k + quarters) * (strip / 4 * item_bytes));
+      if (writes) output.write_lines(start + quarters * (strip / 4 * value_bytes));
+    };
+    alignas(64) Value fours[strip / 4];
+    if (writes) {
+      sweep_down(s.totals, length_ / 16, s.nodes, s.ends[0], s.levels, s.befores, op_);
+      s.befores[length_ / 16] = s.ends[1];
+    }
+    for (std::int64_t k = 0; k < length_ / strip; ++k) {
+      if (writes) s.fours[k].down(moves, s.befores + k * tops, fours, op_);
+      if (k > 0) keep_pace(k - 1, 4);
+      if (writes) {
+        if (k > 0) output.wrap_around(end, start);
+        s.items[k].down(moves, fours, s.prefixes, op_);
+        s.prefixes[strip] = s.befores[(k + 1) * tops];
+        check_overflow(block, {k * strip, (k + 1) * strip}, s.prefixes);
+      }
+      keep_pace(k, 1);
+      if (reads) s.items[k].deal(moves, items(next) + k * strip);
+      keep_pace(k, 2);
+      if (reads) s.items[k].up(fours, op_);
+      keep_pace(k, 3);
+      if (reads) {
+        s.fours[k].deal(moves, fours);
+        s.fours[k].up(s.totals + k * tops, op_);
+      }
+    }
+    if (writes) output.write_all(end);
+    if (reads) s.total = sweep_up(s.totals, length_ / 16, s.nodes, op_);
+  }
+
+  template <class Planes>
+  [[gnu::always_inline]] static void prefetch_quarter(const Planes* planes, std::int64_t quarter) {
+    constexpr std::int64_t bytes = sizeof(Planes) / 4;
+    prefetch_nearest(reinterpret_cast<const std::byte*>(planes) + quarter * bytes, bytes);
+  }
+
+  // Where a strip's output starts among its prefixes.
+  [[nodiscard]] std::byte* results(Scratch& s) const {
+    return reinterpret_cast<std::byte*>(s.prefixes) + (piece_.exclusive ? 0 : value_bytes);
+  }
+
+  [[nodiscard]] WriteBehind output_of(std::int64_t block, Scratch& s) const {
     // In place the target has just been read, so there is nothing to gain by streaming.
-    workers_.copy_out(to, from, bytes,
-                      piece_.output == piece_.input ? 0 : piece_.count * value_bytes);
+    return {workers_.copy_for(piece_.output == piece_.input ? 0 : piece_.count * value_bytes),
+            static_cast<Value*>(piece_.output) + first_ + block * length_, results(s)};
   }
 
   [[nodiscard]] const Item* items(std::int64_t block) const {
@@ -152,6 +161,9 @@ class ScanPass final : public BlockPass {
 
   void check_overflow(std::int64_t block, Range range, const Value* prefixes) {
     if constexpr (Checked<Op, Value>) {
+      if constexpr (requires { op_.template may_overflow<Item>(prefixes, 1); }) {
+        if (!op_.template may_overflow<Item>(prefixes, range.size())) return;
+      }
       const Item* in = items(block);
       const std::int64_t first_item = range.first;
       const auto overflows = [&](std::int64_t i) {
@@ -183,15 +195,17 @@ template <class Item, class Value, class Op>
 class Scan final : public TypedScanKernel<Item, Value, Op> {
  public:
   Scan(Device& device, const Value& initial, const Op& op)
-      : TypedScanKernel<Item, Value, Op>(initial, op), workers_(workers_of(device)) {}
+      : TypedScanKernel<Item, Value, Op>(initial, op),
+        workers_(workers_of(device)),
+        block_(Pass::block_length / (Workers::most_block_bytes / workers_.block_bytes())) {}
 
   [[nodiscard]] std::int64_t scratch_bytes(std::int32_t count) const override {
-    return workers_.threads() * own_bytes + (count / block + 2) * std::int64_t{sizeof(Value)};
+    return workers_.threads() * own_bytes + (count / block_ + 2) * std::int64_t{sizeof(Value)};
   }
 
   void reduce(const ScanPiece& piece, Stream& on) override {
     on.synchronize();
-    const std::int64_t length = std::min<std::int64_t>(piece.count, block);
+    const std::int64_t length = std::min<std::int64_t>(piece.count, block_);
     Pass pass(workers_, this->op(), piece, 0, 0, length, {.writes = false});
     workers_.run(pass, piece.count / length, piece.scratch, own_bytes);
   }
@@ -202,7 +216,7 @@ class Scan final : public TypedScanKernel<Item, Value, Op> {
     const std::int64_t start = static_cast<const ScanPlace*>(piece.carry)->position;
     auto* saved = reinterpret_cast<Value*>(static_cast<std::byte*>(piece.scratch) +
                                            workers_.threads() * own_bytes);
-    for (std::int64_t first = 0, length = block; length > 0; length /= 2) {
+    for (std::int64_t first = 0, length = block_; length > 0; length /= 2) {
       const std::int64_t blocks = (piece.count - first) / length;
       if (blocks == 0) continue;
       const auto run = [&](typename Pass::Work work) {
@@ -221,10 +235,10 @@ class Scan final : public TypedScanKernel<Item, Value, Op> {
 
  private:
   using Pass = ScanPass<Item, Value, Op>;
-  static constexpr std::int64_t block = Pass::block_length;
   static constexpr std::int64_t own_bytes = sizeof(typename Pass::Scratch);
 
   const Workers& workers_;
+  std::int64_t block_;  // items
 };
 
 }  // namespace foxgrid::detail::cpu

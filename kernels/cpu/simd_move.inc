@@ -24,6 +24,17 @@ void collect(const void* planes, std::int64_t count, void* items) {
   }
 }
 
+inline std::int64_t count_members(const std::uint8_t* groups, std::int64_t count,
+                                  std::uint8_t group) {
+  const Tag<std::uint8_t> d;
+  std::size_t members = 0;
+  std::int64_t i = 0;
+  for (; i + lanes<std::uint8_t> <= count; i += lanes<std::uint8_t>)
+    members += hn::CountTrue(d, hn::Eq(hn::LoadU(d, groups + i), hn::Set(d, group)));
+  for (; i < count; ++i) members += groups[i] == group ? 1 : 0;
+  return static_cast<std::int64_t>(members);
+}
+
 #if HWY_TARGET == HWY_EMU128 || HWY_TARGET == HWY_SCALAR
 
 inline void stream(void* to, const void* from, std::int64_t bytes) { std::memcpy(to, from, bytes); }
@@ -32,20 +43,28 @@ constexpr std::array<MoveKernels::Compress, 4> compressors{};
 
 #else
 
-inline void stream(void* to, const void* from, std::int64_t bytes) {
+HWY_INLINE void stream_lines(char* to, const char* from, std::int64_t bytes) {
   const Tag<float> d;
-  auto* target = static_cast<char*>(to);
-  const auto* source = static_cast<const char*>(from);
-  std::int64_t done = std::min<std::int64_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % 64);
-  std::memcpy(target, source, done);
-  for (; done + 64 <= bytes; done += 64) {
-    for (int part = 0; part < 64; part += lanes<std::uint8_t>) {
-      const auto values = hn::LoadU(Tag<std::uint8_t>(),
-                                    reinterpret_cast<const std::uint8_t*>(source + done + part));
-      hn::Stream(hn::BitCast(d, values), d, reinterpret_cast<float*>(target + done + part));
-    }
+  for (std::int64_t done = 0; done < bytes; done += lanes<std::uint8_t>) {
+    const auto values =
+        hn::LoadU(Tag<std::uint8_t>(), reinterpret_cast<const std::uint8_t*>(from + done));
+    hn::Stream(hn::BitCast(d, values), d, reinterpret_cast<float*>(to + done));
   }
-  std::memcpy(target + done, source + done, bytes - done);
+}
+
+// Not inlined, so that the many short copies of whole lines need no stack frame.
+HWY_NOINLINE inline void stream_ragged(char* to, const char* from, std::int64_t bytes) {
+  const std::int64_t head = std::min(bytes, (64 - past_line(to)) % 64);
+  const std::int64_t tail = head + (bytes - head) / 64 * 64;
+  std::memcpy(to, from, head);
+  stream_lines(to + head, from + head, tail - head);
+  std::memcpy(to + tail, from + tail, bytes - tail);
+}
+
+inline void stream(void* to, const void* from, std::int64_t bytes) {
+  if (past_line(to) != 0 || bytes % 64 != 0)
+    return stream_ragged(static_cast<char*>(to), static_cast<const char*>(from), bytes);
+  stream_lines(static_cast<char*>(to), static_cast<const char*>(from), bytes);
 }
 
 // Packs a few words at once, by a shuffle of their bytes or of their 32-bit halves. Highway's own
@@ -84,7 +103,7 @@ struct Packer {
 
 template <class Word>
 std::int64_t compress(const void* items, const std::uint8_t* groups, std::int64_t count,
-                      std::uint8_t group, void* to, std::int64_t ahead) {
+                      std::uint8_t group, void* to) {
   const Tag<std::uint8_t> bytes;
   constexpr int width = Packer<Word>::width;
   constexpr int batch = lanes<std::uint8_t>;
@@ -92,7 +111,6 @@ std::int64_t compress(const void* items, const std::uint8_t* groups, std::int64_
   Word* out = static_cast<Word*>(to);
   std::int64_t i = 0;
   for (; i + batch <= count; i += batch) {
-    prefetch_lines(in + i * sizeof(Word) + ahead, batch * sizeof(Word));
     std::uint64_t wanted = 0;
     hn::StoreMaskBits(bytes, hn::Eq(hn::LoadU(bytes, groups + i), hn::Set(bytes, group)),
                       reinterpret_cast<std::uint8_t*>(&wanted));
@@ -116,6 +134,7 @@ constexpr std::array compressors{compress<std::uint8_t>, compress<std::uint16_t>
 
 constexpr MoveKernels moves{
     compressors,
+    count_members,
     {deal<std::uint8_t>, deal<std::uint16_t>, deal<std::uint32_t>, deal<std::uint64_t>},
     {collect<std::uint8_t>, collect<std::uint16_t>, collect<std::uint32_t>, collect<std::uint64_t>},
     stream};

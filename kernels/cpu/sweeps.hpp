@@ -7,6 +7,13 @@
 
 #include "kernels/cpu/workers.hpp"
 
+// GCC unrolls a short loop before it vectorizes, and then leaves it scalar. This limits it.
+#if defined(__CUDACC__) || defined(__clang__)
+#define FOXGRID_KEEP_LOOP
+#else
+#define FOXGRID_KEEP_LOOP _Pragma("GCC unroll 4")
+#endif
+
 namespace foxgrid::detail::cpu {
 
 // Returns the total of `count` items, a power of two. The level with w subtrees is left in
@@ -51,14 +58,18 @@ void sweep_down(const Item* items, std::int64_t count, const Value* nodes, const
 template <class Item, class Value, std::int64_t Count>
 class Fours {
  public:
-  template <class Op>
-  void up(const MoveKernels& moves, const Item* items, Value* __restrict totals, const Op op) {
+  void deal(const MoveKernels& moves, const Item* items) {
     if constexpr (has_shuffles<Item>) {
       moves.deal[std::countr_zero(sizeof(Item))](items, Count, planes_);
     } else {
       for (std::int64_t i = 0; i < 4 * Count; ++i)
         std::memcpy(&planes_[i % 4][i / 4], items + i, sizeof(Item));
     }
+  }
+
+  template <class Op>
+  void up(Value* __restrict totals, const Op op) const {
+    FOXGRID_KEEP_LOOP
     for (std::int64_t i = 0; i < Count; ++i)
       totals[i] = op(op(at(0, i), at(1, i)), op(at(2, i), at(3, i)));
   }
@@ -72,6 +83,7 @@ class Fours {
     const auto out = [&](int plane, std::int64_t i) -> Value& {
       return shuffles ? planes[plane][i] : prefixes[4 * i + plane];
     };
+    FOXGRID_KEEP_LOOP
     for (std::int64_t i = 0; i < Count; ++i) {
       const Value middle = op(before[i], op(at(0, i), at(1, i)));
       out(0, i) = before[i];
@@ -95,3 +107,5 @@ class Fours {
 };
 
 }  // namespace foxgrid::detail::cpu
+
+#undef FOXGRID_KEEP_LOOP

@@ -1,12 +1,25 @@
 #include "kernels/cpu/workers.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <thread>
 
+#include "kernels/cpu/host.hpp"
 #include "kernels/cpu/team.hpp"
 
 namespace foxgrid::detail::cpu {
+
+// A thread has up to three blocks in its cache: the one that it reads, and two in its scratch.
+// A larger cache does not call for blocks beyond the limit, which were slower with 2 MiB.
+Workers::Workers(const Team& team, const MoveKernels& moves, bool has_avx2)
+    : team_(team),
+      moves_(moves),
+      has_avx2_(has_avx2),
+      block_bytes_(std::clamp<std::int64_t>(
+          static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(second_level_cache_bytes() / 4)),
+          64 << 10, most_block_bytes)) {}
 
 int Workers::threads() const { return team_.threads(); }
 
@@ -41,11 +54,10 @@ void Workers::run(BlockPass& pass, std::int64_t blocks, void* scratch,
   });
 }
 
-void Workers::copy_out(void* to, const void* from, std::int64_t bytes,
-                       std::int64_t whole_bytes) const {
+MoveKernels::Copy Workers::copy_for(std::int64_t whole_bytes) const {
   constexpr std::int64_t cache_bytes = std::int64_t{8} << 20;
-  if (whole_bytes > cache_bytes) return moves_.stream(to, from, bytes);
-  std::memcpy(to, from, bytes);
+  if (whole_bytes > cache_bytes) return moves_.stream;
+  return [](void* to, const void* from, std::int64_t bytes) { std::memcpy(to, from, bytes); };
 }
 
 }  // namespace foxgrid::detail::cpu

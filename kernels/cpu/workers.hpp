@@ -15,19 +15,20 @@ struct MoveKernels {
   // Bytes that compress() may write past its last item.
   static constexpr std::int64_t slack = 64;
 
-  // Packs the items whose byte in `groups` equals `group`, and returns how many there were. It
-  // prefetches `ahead` bytes on. Entry s is for items of 2^s bytes, and is null where the
-  // instruction set has nothing to offer.
+  // Packs the items whose byte in `groups` equals `group`, and returns how many there were. Entry s
+  // is for items of 2^s bytes, and is null where the instruction set has nothing to offer.
   using Compress = std::int64_t (*)(const void* items, const std::uint8_t* groups,
-                                    std::int64_t count, std::uint8_t group, void* to,
-                                    std::int64_t ahead);
+                                    std::int64_t count, std::uint8_t group, void* to);
   std::array<Compress, 4> compress;
+  // Only counts them.
+  std::int64_t (*count_members)(const std::uint8_t* groups, std::int64_t count, std::uint8_t group);
   // Item 4i + p is item i of plane p. The four planes have `count` items each, which fill whole
   // cache lines, and are aligned to those. Entry s is again for items of 2^s bytes.
   std::array<void (*)(const void* items, std::int64_t count, void* planes), 4> deal;
   std::array<void (*)(const void* planes, std::int64_t count, void* items), 4> collect;
+  using Copy = void (*)(void* to, const void* from, std::int64_t bytes);
   // A copy that goes around the cache, so that the target is not read first.
-  void (*stream)(void* to, const void* from, std::int64_t bytes);
+  Copy stream;
 };
 
 // One pass over memory, in blocks that fit a core's cache. Threads take the blocks in turn. Only
@@ -53,14 +54,6 @@ inline constexpr int prefetch_distance = 8192;
     __builtin_prefetch(static_cast<const char*>(memory) + line, 0, 2);
 }
 
-// Bytes from a piece of a block to what should be prefetched meanwhile. Near the block's end that
-// is the start of the thread's next one, `stride` blocks on.
-constexpr std::int64_t read_ahead(std::int64_t done_bytes, std::int64_t block_bytes,
-                                  std::int64_t stride) {
-  const bool is_inside = done_bytes + prefetch_distance < block_bytes;
-  return prefetch_distance + (is_inside ? 0 : (stride - 1) * block_bytes);
-}
-
 // Bytes from the start of its cache line.
 inline std::int64_t past_line(const void* place) {
   return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(place) % 64);
@@ -70,17 +63,20 @@ class Team;
 
 class FOXGRID_EXPORT Workers {
  public:
-  Workers(const Team& team, const MoveKernels& moves, bool has_avx2)
-      : team_(team), moves_(moves), has_avx2_(has_avx2) {}
+  static constexpr std::int64_t most_block_bytes = 256 << 10;
+
+  Workers(const Team& team, const MoveKernels& moves, bool has_avx2);
 
   [[nodiscard]] int threads() const;
   [[nodiscard]] const MoveKernels& moves() const { return moves_; }
+  // A power of two, chosen from this CPU's cache.
+  [[nodiscard]] std::int64_t block_bytes() const { return block_bytes_; }
 
   // `scratch` has `own_bytes` for each thread.
   void run(BlockPass& pass, std::int64_t blocks, void* scratch, std::int64_t own_bytes) const;
 
   // An output of `whole_bytes` that is too large to stay in cache is streamed.
-  void copy_out(void* to, const void* from, std::int64_t bytes, std::int64_t whole_bytes) const;
+  [[nodiscard]] MoveKernels::Copy copy_for(std::int64_t whole_bytes) const;
 
   // Runs loops that the compiler can vectorize, a caller's functor in them included. It stops at
   // AVX2: the later sets bring a fused multiply-add, with which it could change a functor's bits.
@@ -103,6 +99,7 @@ class FOXGRID_EXPORT Workers {
   const Team& team_;
   MoveKernels moves_;
   bool has_avx2_;
+  std::int64_t block_bytes_;
 };
 
 // Of a device that make_cpu_device() made.

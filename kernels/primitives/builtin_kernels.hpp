@@ -26,6 +26,23 @@ struct Sum {
     const T sum = (*this)(a, b);
     return std::is_signed_v<T> ? ((a ^ sum) & (b ^ sum)) >> 63 != 0 : sum < a;
   }
+  // A cheaper test for the CPU, of the `count` + 1 prefixes around up to 2^30 items. A signed sum
+  // cannot wrap around from the middle half of its range and land there again, and an unsigned one
+  // falls when it wraps. Narrow items together move it no further than a single wide one can.
+  template <class Item>
+  [[nodiscard]] bool may_overflow(const T* prefixes, std::int64_t count) const {
+    const std::int64_t step = sizeof(Item) <= 4 ? count : 1;
+    std::uint64_t any = 0;
+    if constexpr (std::is_signed_v<T>) {
+      const auto shifted = [](T sum) { return static_cast<std::uint64_t>(sum) + (1ULL << 62U); };
+      for (std::int64_t i = 0; i < count; i += step) any |= shifted(prefixes[i]);
+      return (any | shifted(prefixes[count])) >> 63U != 0;
+    } else {
+      for (std::int64_t i = 0; i < count; i += step)
+        any |= prefixes[i + step] < prefixes[i] ? 1U : 0U;
+      return any != 0;
+    }
+  }
 };
 
 template <class T>

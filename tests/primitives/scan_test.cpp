@@ -216,6 +216,54 @@ TEST_F(BuiltinScan, OverflowIsFoundAtItsItem) {
   EXPECT_EQ(overflow(BuiltinOp::prod, {0, 1, most, most}), std::nullopt);
 }
 
+// Two items in the middle of a strip take the sum past its limit and back, or just to it.
+TEST_F(BuiltinScan, AnOverflowThatIsUndoneIsFound) {
+  const auto overflow = [&]<class Item, class Value>(ItemType type, Value start, Item first,
+                                                     Item second) {
+    const detail::Site site = detail::Access::session(context)->site();
+    const auto kernel = site.device.builtin_scan(type, BuiltinOp::sum);
+    std::vector<Item> items(1024);
+    items[300] = first;
+    items[301] = second;
+    std::vector<Value> sums(items.size());
+    detail::Buffer<std::byte> scratch(site.device, kernel->scratch_bytes(1024));
+    alignas(64) detail::ScanCarry<Value> carry{};
+    carry.initial = carry.prefix = start;
+    kernel->scan({items.data(), sums.data(), 1024, &carry, scratch.span().data()}, site.on);
+    return carry.first_overflow;
+  };
+  constexpr std::int64_t none = detail::ScanPlace::none;
+  EXPECT_EQ(overflow(ItemType::i64, std::int64_t{1}, INT64_MAX, -INT64_MAX), 300);
+  EXPECT_EQ(overflow(ItemType::i64, std::int64_t{-2}, -INT64_MAX, INT64_MAX), 300);
+  EXPECT_EQ(overflow(ItemType::i64, std::int64_t{0}, INT64_MAX, -INT64_MAX), none);
+  EXPECT_EQ(overflow(ItemType::u64, std::uint64_t{1}, UINT64_MAX, std::uint64_t{1}), 300);
+  EXPECT_EQ(overflow(ItemType::i32, INT64_MAX - 5, 6, -6), 300);
+  EXPECT_EQ(overflow(ItemType::i32, INT64_MIN + 5, -6, 6), 300);
+  EXPECT_EQ(overflow(ItemType::i32, INT64_MAX - 5, 5, -5), none);
+  EXPECT_EQ(overflow(ItemType::u32, UINT64_MAX - 5, 5U, UINT32_MAX), 301);
+}
+
+TEST_F(Scan, EveryInstructionSetDealsAndCollectsEverySize) {
+  for (const std::string& simd : detail::available_simd()) {
+    context = Context(MPI_COMM_WORLD, {.simd = simd, .threads = 1});
+    const detail::Site site = detail::Access::session(context)->site();
+    const detail::cpu::MoveKernels& moves = detail::cpu::workers_of(site.device).moves();
+    const std::vector<std::uint8_t> items = random_items<std::uint8_t>(512, 1);
+    for (int s = 0; s < 4; ++s) {
+      const int size = 1 << s;
+      alignas(64) std::array<std::uint8_t, 512> planes{};
+      std::array<std::uint8_t, 512> expected{};
+      for (int at = 0; at < 512; ++at)
+        expected[at / size % 4 * 128 + at / size / 4 * size + at % size] = items[at];
+      moves.deal[s](items.data(), 128 / size, planes.data());
+      EXPECT_EQ(planes, expected) << simd << ", " << size;
+      std::vector<std::uint8_t> back(items.size());
+      moves.collect[s](planes.data(), 128 / size, back.data());
+      EXPECT_EQ(back, items) << simd << ", " << size;
+    }
+  }
+}
+
 TEST_F(Scan, BadArgumentsAndThrowingFunctorsFailOnAllRanks) {
   const bool is_last = context.rank() == context.ranks() - 1;
   std::vector<int> items(100'000, 1);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <optional>
 
 #include "io/arrays/batch_buffer.hpp"
 #include "io/arrays/file_run.hpp"
@@ -59,7 +60,11 @@ ArrayFileResult run_scan_file(Runtime& runtime, const std::string& input,
   agree(comm, [&] { kernel = runtime.device().builtin_scan(shape.type, op); });
   ScanStream stream(runtime.site(), *kernel, {options.exclusive, options.algorithm == "tree"});
   BatchBuffer items(runtime, run.per_rank() * bytes_of(shape.type));
-  BatchBuffer values(runtime, run.per_rank() * bytes_of(value_type));
+  // In place where the sizes allow, which halves what the cache must hold.
+  std::optional<BatchBuffer> wider;
+  if (bytes_of(value_type) != bytes_of(shape.type))
+    wider.emplace(runtime, run.per_rank() * bytes_of(value_type));
+  BatchBuffer& values = wider ? *wider : items;
 
   run.start(value_type, 1, {shape.count},
             {{"command", "scan"},
