@@ -9,9 +9,12 @@ from pathlib import Path
 from description import Study, UsageError, read_description
 from history import read_history
 from launchers import JOBS, Launcher, submit, wait_for
-from measures import findings_of, verdict
-from page import as_csv, as_html
+from measures import findings_of
+from page import as_html
 from runs import RunError, missing_runs, run_point, write_whole
+from tables import as_csv
+from titles import study_title
+from verdict import verdict
 
 HAS_MATPLOTLIB = importlib.util.find_spec("matplotlib") is not None
 
@@ -55,7 +58,7 @@ def plot_history(files: list[Path], output: Path) -> None:
     print(f"Wrote {output}")
 
 
-def write_report(studies: list[Study], title: str, folder: Path, png: bool) -> None:
+def write_report(studies: list[Study], folder: Path, png: bool) -> None:
     everything = [findings_of(study, folder) for study in studies]
     write_whole(folder / "results.csv", as_csv(everything))
     pictures = {}
@@ -68,8 +71,9 @@ def write_report(studies: list[Study], title: str, folder: Path, png: bool) -> N
             figure = plots.study_figure(findings)
             pictures[name] = plots.rendered(figure, "svg")
             if png:
+                plots.add_title(figure, study_title(findings))
                 (folder / f"{name}.png").write_bytes(plots.rendered(figure, "png"))
-    write_whole(folder / "report.html", as_html(title, everything, pictures))
+    write_whole(folder / "report.html", as_html(everything, pictures))
     lack = "" if HAS_MATPLOTLIB else ", with no plots, as there is no matplotlib"
     print(f"Wrote {folder / 'results.csv'} and {folder / 'report.html'}{lack}")
 
@@ -119,7 +123,7 @@ def main() -> int:
     studies = read_description(options.description)
     folder = options.output or Path(f"{options.description.stem}-results")
     succeeded = options.action == "report" or run_studies(studies, options, folder)
-    write_report(studies, options.description.stem, folder, options.png)
+    write_report(studies, folder, options.png)
     return 0 if succeeded else 1
 
 

@@ -24,11 +24,18 @@ class Study:
     repeats: int
     cluster: Path | None  # a SimGrid platform to simulate
     model_ranks: int  # where the cost model is fitted
+    title: str  # of the study's section; if it is empty, the runs give one
+    report_title: str  # of the whole page
 
     @property
     def task(self) -> str:
         """Such as solve, gemm or scan, whether or not `bench` runs it."""
         return self.command[1 if self.command[0] == "bench" else 0]
+
+    @property
+    def is_benchmark(self) -> bool:
+        """Its runs repeat a kernel on data that they make, so only the kernel's time counts."""
+        return self.command[0] == "bench"
 
     @property
     def simulated(self) -> bool:
@@ -99,6 +106,8 @@ def read_study(section: configparser.SectionProxy, folder: Path) -> Study:
         repeats=number("repeats", 5),
         cluster=cluster,
         model_ranks=model_ranks,
+        title=" ".join(section.get("title", "").split()),
+        report_title=" ".join(section.get("report_title", "").split()),
     )
 
 

@@ -1,4 +1,4 @@
-"""Turns a study's stored runs into its figures, and says what bounds it."""
+"""Turns a study's stored runs into its figures."""
 
 import statistics
 from dataclasses import dataclass, replace
@@ -6,6 +6,9 @@ from pathlib import Path
 
 from description import Study
 from runs import Result, limit_run, model_run, timed_runs
+
+WIDEST_SPREAD = 0.2  # beyond it, the median of a few runs is not to be trusted
+GOOD_EFFICIENCY = 0.7  # as in the cost model of `bench network`
 
 
 @dataclass(frozen=True)
@@ -37,21 +40,43 @@ class Point:
     bytes_per_rank: float
     messages_per_rank: float
     checksum: str
+    rows: int | None  # of a solve, as are the next two
+    nonzeros: int | None
+    iterations: int | None
+    read_seconds: float
+    write_seconds: float
+    total_seconds: float
+    total_efficiency: float  # of the whole run, where more iterations count as a loss
+    core_hours: float  # of the whole run
+    peak_memory_bytes: int | None  # of the largest rank
+    bytes_received_per_rank: float | None
 
+    @property
+    def spread(self) -> float:
+        return (self.most_seconds - self.least_seconds) / self.seconds
 
-@dataclass(frozen=True)
-class Model:
-    fitted_on: int
-    seconds: dict[int, float]  # by ranks
-    fastest_ranks: int
-    efficient_ranks: int
+    @property
+    def is_noisy(self) -> bool:
+        return self.spread > WIDEST_SPREAD and not self.oversubscribed
 
 
 @dataclass(frozen=True)
 class Findings:
     study: Study
     points: list[Point]
-    model: Model | None
+    results: dict[int, list[Result]]  # each point's runs, by its ranks
+    fit: Result | None  # of `bench network`, if the cost model knows this task
+
+    @property
+    def fair_points(self) -> list[Point]:
+        """Those whose ranks had cores of their own, and so did the ranks of the first."""
+        if not self.points or self.points[0].oversubscribed:
+            return []
+        return [point for point in self.points if not point.oversubscribed]
+
+    def result_of(self, point: Point) -> Result:
+        """For what all of the point's runs have in common."""
+        return self.results[point.ranks][0]
 
 
 def seconds_of(result: Result) -> float:
@@ -92,7 +117,21 @@ def point_of(study: Study, results: list[Result], probe: Result | None) -> Point
     seconds = statistics.median(map(seconds_of, results))
     phase = typical["phases"]["compute"]
     busy, span = phase["busy_seconds"], max(phase["seconds"]["most"], 1e-9)
-    # The busiest rank has no one to wait for, so the time that it is not busy is the network's.
+    repeats = typical.get("repeats", 1)
+    received = phase.get("bytes_received")
+
+    def median_of(name: str) -> float:
+        return float(statistics.median(result["seconds"].get(name, 0) for result in results))
+
+    if study.is_benchmark:
+        total = seconds
+    elif typical.get("simulated"):
+        # Between the phases, SimGrid takes seconds to make communicators for hundreds of ranks.
+        total = seconds + sum(map(median_of, ("read", "setup", "write")))
+    else:
+        total = max(median_of("total"), seconds)
+    peaks = [result["peak_memory_bytes"] for result in results if "peak_memory_bytes" in result]
+    # The busiest rank has no one to wait for, so the time that it is not busy is the messages'.
     return Point(
         study=study.name,
         kind=study.kind,
@@ -106,7 +145,7 @@ def point_of(study: Study, results: list[Result], probe: Result | None) -> Point
         seconds=seconds,
         least_seconds=seconds_of(results[0]),
         most_seconds=seconds_of(results[-1]),
-        setup_seconds=typical["seconds"]["setup"],
+        setup_seconds=median_of("setup"),
         work=work_of(study, typical),
         ideal_seconds=seconds,
         speedup=1,
@@ -116,72 +155,46 @@ def point_of(study: Study, results: list[Result], probe: Result | None) -> Point
         waiting_share=(busy["most"] - busy["mean"]) / span,
         imbalance=busy["most"] / busy["mean"] - 1 if busy["mean"] > 0 else 0,
         limit_share=share_of_limit(study, typical, probe),
-        bytes_per_rank=phase["bytes"]["mean"] / typical.get("repeats", 1),
-        messages_per_rank=phase["messages"]["mean"] / typical.get("repeats", 1),
+        bytes_per_rank=phase["bytes"]["mean"] / repeats,
+        messages_per_rank=phase["messages"]["mean"] / repeats,
         checksum=typical.get("checksum", ""),
+        rows=typical.get("rows"),
+        nonzeros=typical.get("nonzeros"),
+        iterations=typical.get("iterations"),
+        read_seconds=median_of("read"),
+        write_seconds=median_of("write"),
+        total_seconds=total,
+        total_efficiency=1,
+        core_hours=total * typical["ranks"] * typical["threads"] / 3600,
+        peak_memory_bytes=max(peaks, default=None),
+        bytes_received_per_rank=received["mean"] / repeats if received else None,
     )
 
 
 def compared(point: Point, first: Point) -> Point:
     """Ideally, each rank works at the rate that it had in the first point."""
     growth = point.ranks / first.ranks
-    ideal = first.seconds * (point.work / first.work if first.work else 1) / growth
-    efficiency = ideal / point.seconds
-    return replace(point, ideal_seconds=ideal, efficiency=efficiency, speedup=efficiency * growth)
-
-
-def model_of(study: Study, folder: Path) -> Model | None:
-    run = model_run(study)
-    fit = run.stored(folder) if run else None
-    timed = timed_runs(study, study.model_ranks)[0].stored(folder)
-    if not fit or not timed or fit["binding"]["oversubscribed"]:
-        return None
-    if study.task == "gemm" and not timed["m"] == timed["n"] == timed["k"]:
-        return None
-    seconds = {p["ranks"]: p["seconds"] * timed.get("iterations", 1) for p in fit["predictions"]}
-    return Model(study.model_ranks, seconds, fit["fastest_ranks"], fit["efficient_ranks"])
+    more_work = point.work / first.work if first.work else 1
+    more_iterations = (point.iterations or 1) / (first.iterations or 1)
+    ideal = first.seconds * more_work / growth
+    ideal_total = first.total_seconds * more_work / more_iterations / growth
+    return replace(
+        point,
+        ideal_seconds=ideal,
+        efficiency=ideal / point.seconds,
+        speedup=ideal / point.seconds * growth,
+        total_efficiency=ideal_total / point.total_seconds,
+    )
 
 
 def findings_of(study: Study, folder: Path) -> Findings:
-    points = []
+    points, results = [], {}
     for ranks in study.ranks:
-        results = [result for run in timed_runs(study, ranks) if (result := run.stored(folder))]
+        stored = [result for run in timed_runs(study, ranks) if (result := run.stored(folder))]
         probe = limit_run(study, ranks)
-        if results:
-            points.append(point_of(study, results, probe.stored(folder) if probe else None))
+        if stored:
+            results[ranks] = stored
+            points.append(point_of(study, stored, probe.stored(folder) if probe else None))
     points = [compared(point, points[0]) for point in points]
-    return Findings(study, points, model_of(study, folder))
-
-
-def bound_of(study: Study, point: Point) -> str:
-    if point.oversubscribed:
-        return "the cores, which its ranks must share"
-    if point.compute_share < 2 / 3 and point.waiting_share > point.communication_share:
-        return f"load imbalance: the busiest rank computes {point.imbalance:.0%} more than the mean"
-    if point.compute_share < 2 / 3:
-        size = point.bytes_per_rank / max(point.messages_per_rank, 1)
-        cause = "latency" if size < 2**15 else "bandwidth"
-        return (
-            f"the network's {cause}: communication takes {point.communication_share:.0%} of the "
-            f"time, in messages of {size:,.0f} bytes on average"
-        )
-    computing = f"computation, which takes {point.compute_share:.0%} of the time"
-    if point.limit_share is None:
-        return computing
-    rate = f"{point.limit_share:.0%} of the rate of " + (
-        "the local BLAS" if study.task == "gemm" else "a plain copy in memory"
-    )
-    if study.task == "gemm" or point.limit_share < 0.6:
-        return f"{computing}, at {rate}"
-    if point.limit_share > 1.5:
-        return f"the caches, which hold much of the problem: it moves data at {rate}"
-    return f"memory bandwidth: it moves data at {rate}"
-
-
-def verdict(findings: Findings) -> str:
-    """About the largest point whose ranks had cores of their own."""
-    points = findings.points
-    point = ([p for p in points if not p.oversubscribed] or points)[-1]
-    ranks = f"{point.ranks}{' simulated' * point.simulated} rank{'s' * (point.ranks > 1)}"
-    efficient = f"{point.efficiency:.0%} efficient, and " if point is not points[0] else ""
-    return f"On {ranks} the run is {efficient}bound by {bound_of(findings.study, point)}."
+    fit = model_run(study)
+    return Findings(study, points, results, fit.stored(folder) if fit else None)

@@ -1,112 +1,104 @@
-"""The report: a CSV file, and one HTML file that needs no other."""
+"""The report as one HTML file that needs no other. Text enters it only through `text`."""
 
 import base64
-import csv
 import html
-import io
-from collections.abc import Callable
-from dataclasses import astuple, fields
+import shlex
 
-from measures import Findings, Point, verdict
+from measures import WIDEST_SPREAD, Findings
+from tables import Table, cost_table, facts, scaling_table
+from titles import report_title, study_title
+from units import counted
+from verdict import cautions, remarks, verdict
 
 CSS = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 66em; margin: 2em auto;
-       padding: 0 1em }
-h2 { margin-top: 2em; border-bottom: 1px solid #ccc }
-img { max-width: 100% }
+       padding: 0 1em; overflow-wrap: break-word }
+h2 { margin-top: 2em; border-bottom: 1px solid #ccc; font-size: 1.3em }
+h3 { margin-bottom: 0.3em; font-size: 1em }
+h2, h3 { break-after: avoid }
+img { width: 100% }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: 0.2em 1.5em }
+dt { font-weight: bold }
+dd { margin: 0 }
+.table { overflow-x: auto; break-inside: avoid }
 table { border-collapse: collapse; font-size: 13px; font-variant-numeric: tabular-nums }
-th, td { padding: 0.25em 0.7em; text-align: right; border-bottom: 1px solid #e3e3e3 }
-.caution { background: #fff3d6; padding: 0.4em 0.8em }
+th, td { padding: 0.25em 0.6em; text-align: right; border-bottom: 1px solid #e3e3e3 }
+td { white-space: nowrap }
+.verdict { font-weight: bold }
+.caution { background: #fff3d6; padding: 0.4em 0.8em; margin: 0.3em 0 }
+@media print { body { font-size: 10pt; margin: 0 } table { font-size: 7.5pt } }
 """
 
-METHOD = """Times are medians of the compute phase on its slowest rank, and bars span the runs.
-Ideally each rank keeps the rate of the first point. <i>Compute</i> is the mean time outside waits
-for MPI. <i>Communication</i> is what even the busiest rank spends in them, and <i>waiting</i> is
-the rest. <i>Imbalance</i> is how much longer than the mean that rank computes."""
-
-COLUMNS: dict[str, Callable[[Point], str]] = {
-    "Ranks": lambda p: f"{p.ranks}{'*' * p.oversubscribed}",
-    "Nodes": lambda p: str(p.nodes),
-    "Size": lambda p: f"{p.size:,}" if p.size else "",
-    "Runs": lambda p: str(p.runs),
-    "Seconds": lambda p: f"{p.seconds:.3g}",
-    "Spread": lambda p: f"{(p.most_seconds - p.least_seconds) / p.seconds:.0%}",
-    "Set-up, s": lambda p: f"{p.setup_seconds:.2g}",
-    "Speed-up": lambda p: f"{p.speedup:.2f}",
-    "Efficiency": lambda p: f"{p.efficiency:.0%}",
-    "Compute": lambda p: f"{p.compute_share:.0%}",
-    "Communication": lambda p: f"{p.communication_share:.0%}",
-    "Waiting": lambda p: f"{p.waiting_share:.0%}",
-    "Imbalance": lambda p: f"{p.imbalance:.0%}",
-    "Of limit": lambda p: "" if p.limit_share is None else f"{p.limit_share:.0%}",
+METHOD = {
+    "Times": "Each is the median over the runs, on the slowest rank. The whole run starts once MPI "
+    "has started. In a simulation it is the sum of the phases, and in a benchmark of a kernel it "
+    "is one pass of the kernel.",
+    "Spread": "The longest compute phase less the shortest, over the median. The bars in the plots "
+    f"span the same range. Above {WIDEST_SPREAD:.0%}, no conclusion is drawn from the point.",
+    "Efficiency": "The work that a rank does in a second of the compute phase, as a share of that "
+    "on the fewest ranks. Work is flops, nonzeros times iterations, or items. In the efficiency of "
+    "the whole run, more iterations count as a loss.",
+    "Core-hours": "Ranks times threads times the whole run. A centre that charges for whole nodes "
+    "charges for their idle cores too.",
+    "Memory": "The peak resident memory of the largest rank, on the host. A simulation has none.",
+    "Where the time goes": "Computing is the mean time outside waits for MPI. Communicating is "
+    "what even the busiest rank spends in those waits, and waiting is the rest.",
+    "Imbalance": "How much longer than the mean the busiest rank computes.",
 }
 
 
-def as_csv(studies: list[Findings]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(field.name for field in fields(Point))
-    writer.writerows(astuple(point) for findings in studies for point in findings.points)
-    return text.getvalue()
+def text(tag: str, content: str, style: str = "") -> str:
+    opening = f'{tag} class="{style}"' if style else tag
+    return f"<{opening}>{html.escape(content, quote=False)}</{tag}>"
 
 
-def cautions(findings: Findings) -> list[str]:
-    study, points = findings.study, findings.points
-    found = []
-    if any(point.simulated for point in points):
-        found.append("These figures are simulated by SimGrid. They were not measured on a cluster.")
-    if any(point.oversubscribed for point in points):
-        found.append("Points marked * had more ranks or threads than cores, so they cannot scale.")
-    complete = {point.ranks for point in points if point.runs == study.repeats}
-    if missing := [str(ranks) for ranks in study.ranks if ranks not in complete]:
-        found.append(f"Runs are still missing for these rank counts: {', '.join(missing)}.")
-    return found
+def definitions(terms: dict[str, str]) -> str:
+    rows = (text("dt", term) + text("dd", meaning) for term, meaning in terms.items())
+    return "<dl>" + "\n".join(rows) + "</dl>"
 
 
-def remarks(findings: Findings) -> list[str]:
-    found = []
-    if model := findings.model:
-        found.append(
-            f"The model, fitted on {model.fitted_on} ranks, predicts the least time on "
-            f"{model.fastest_ranks:,}, and an efficiency of 70% up to {model.efficient_ranks:,}."
-        )
-    checksums = [point.checksum for point in findings.points if point.checksum]
-    if findings.study.kind == "strong" and len(checksums) > 1:
-        same = len(set(checksums)) == 1
-        found.append(
-            f"The result's bits {'are the same on' if same else 'differ among'} these counts."
-        )
-    return found
-
-
-def table(points: list[Point]) -> str:
-    head = "".join(f"<th>{name}</th>" for name in COLUMNS)
-    rows = ["".join(f"<td>{cell(point)}</td>" for cell in COLUMNS.values()) for point in points]
-    return "<table>" + "\n".join(f"<tr>{row}</tr>" for row in [head, *rows]) + "</table>"
+def table(title: str, cells: Table) -> str:
+    rows = ["".join(text("td" if i else "th", cell) for cell in row) for i, row in enumerate(cells)]
+    body = "\n".join(f"<tr>{row}</tr>" for row in rows)
+    return f'{text("h3", title)}<div class="table"><table>{body}</table></div>'
 
 
 def section(findings: Findings, svg: bytes | None) -> str:
     study = findings.study
+    command = shlex.join(["foxgrid", *study.arguments(study.ranks[0])])
+    setting = f", with {counted(study.threads, 'thread')} a rank."
+    if study.kind == "weak":
+        setting += " The problem grows with the ranks, as the first table shows."
+    if study.cluster:
+        setting += f" The cluster is that of {study.cluster.name}."
     parts = [
-        f"<h2>{html.escape(study.name)}</h2>",
-        f"<p>A {study.kind} study of <code>foxgrid {html.escape(' '.join(study.command))}</code>, "
-        f"with {study.threads} thread{'s' * (study.threads > 1)} a rank.</p>",
-        *(f'<p class="caution">{text}</p>' for text in cautions(findings)),
+        text("h2", study_title(findings)),
+        f"<p>{text('span', f'The study {study.name} runs')} {text('code', command)}"
+        f"{text('span', setting)}</p>",
+        *(text("p", caution, "caution") for caution in cautions(findings)),
     ]
     if findings.points:
-        parts.append(f"<p><b>{verdict(findings)}</b> {' '.join(remarks(findings))}</p>")
+        parts.append(text("p", verdict(findings), "verdict"))
+        parts += [text("p", remark) for remark in remarks(findings)]
         if svg:
             source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-            parts.append(f'<img alt="Plots of the table below" src="{source}">')
-        parts.append(table(findings.points))
+            parts.append(f'<img alt="Plots of the tables below" src="{source}">')
+        parts.append(table("What one run costs", cost_table(findings)))
+        parts.append(table("How the compute phase scales", scaling_table(findings)))
     return "\n".join(parts)
 
 
-def as_html(title: str, studies: list[Findings], pictures: dict[str, bytes]) -> str:
-    title = html.escape(f"foxgrid scaling: {title}")
-    sections = "\n".join(section(each, pictures.get(each.study.name)) for each in studies)
-    return (
-        f'<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8"><title>{title}</title>\n'
-        f"<style>{CSS}</style></head>\n<body><h1>{title}</h1>\n<p>{METHOD}</p>\n{sections}\n"
-        "</body></html>\n"
-    )
+def as_html(studies: list[Findings], pictures: dict[str, bytes]) -> str:
+    title = report_title(studies)
+    parts = [
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
+        '<meta name="viewport" content="width=device-width, initial-scale=1">',
+        f"{text('title', title)}<style>{CSS}</style></head><body>",
+        text("h1", title),
+        definitions(facts(studies)),
+        *(section(each, pictures.get(each.study.name)) for each in studies),
+        text("h2", "How the figures are defined"),
+        definitions(METHOD),
+        "</body></html>\n",
+    ]
+    return "\n".join(parts)

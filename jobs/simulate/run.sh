@@ -4,9 +4,11 @@
 #   jobs/simulate/run.sh 256 solve gen:poisson3d:64 --precond jacobi --iterations 64
 #
 # FOXGRID_CLUSTER names another SimGrid platform, whose hosts are node0, node1, ... at 1Gf.
+# FOXGRID_BUILD names the build folder, whose objects it shares with the real command.
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
-build=$here/../../build-simulate
+root=$here/../..
+build=${FOXGRID_BUILD:-$root/build}
 
 if [[ ! ${1:-} =~ ^[1-9][0-9]*$ ]]; then
   echo "usage: $0 RANKS [foxgrid's arguments]" >&2
@@ -15,11 +17,14 @@ fi
 ranks=$1
 shift
 
-"$here/../../cmake/install-dependencies.sh" build simulate >&2
-[[ -f $build/CMakeCache.txt ]] || cmake -S "$here" -B "$build" -DCMAKE_BUILD_TYPE=Release >&2
-if [[ ! -f $build/foxgrid.so ]]; then echo "Building the simulated command; this takes minutes." >&2; fi
-if ! cmake --build "$build" --parallel "$(nproc)" >"$build/log" 2>&1; then
-  cat "$build/log" >&2
+if ! grep -qs '^FOXGRID_SIMULATE:BOOL=ON' "$build/CMakeCache.txt" ||
+  [[ ! -f $build/lib/foxgrid_simulated.so ]]; then
+  "$root/cmake/install-dependencies.sh" build simulate >&2
+  echo "Building the simulated command; this takes minutes unless foxgrid is built already." >&2
+  cmake -S "$root" -B "$build" --log-level=WARNING -DFOXGRID_SIMULATE=ON >&2
+fi
+if ! log=$(cmake --build "$build" --target foxgrid_simulated --parallel "$(nproc)" 2>&1); then
+  echo "$log" >&2
   exit 3
 fi
 
@@ -39,9 +44,12 @@ settings=(
   smpi/wtime:0 smpi/test:0 smpi/iprobe:2e-6
 )
 # The ranks share one copy of the program, and one thread, which leaves none for the watchdog.
-export FOXGRID_WATCHDOG=0 OPENBLAS_NUM_THREADS=1
+export FOXGRID_WATCHDOG=0 OPENBLAS_NUM_THREADS=1 OMP_THREAD_LIMIT=1
+unset OMP_PLACES OMP_PROC_BIND
+# SimGrid times only the CPU.
+export CUDA_VISIBLE_DEVICES=
 # SimGrid brings in GSL's plain CBLAS, which would be called in place of OpenBLAS.
 smpirun -wrapper "env LD_PRELOAD=libopenblas.so.0" \
   -quiet -no-privatize -np "$ranks" -hostfile "$hosts" \
   -platform "${FOXGRID_CLUSTER:-$here/fast.xml}" --log=root.thres:error \
-  "${settings[@]/#/--cfg=}" "$build/foxgrid.so" "$@"
+  "${settings[@]/#/--cfg=}" "$build/lib/foxgrid_simulated.so" "$@"

@@ -1,9 +1,8 @@
-# The tests link the same objects with their stand-in GPU.
+# The tests link the same objects with their stand-in GPU, and for SimGrid.
 foxgrid_add_library(foxgrid_commands OBJECT
   arguments.cpp
   array_commands.cpp
   bench_command.cpp
-  blas_start.cpp
   convert_command.cpp
   cost_model.cpp
   devices_command.cpp
@@ -13,6 +12,7 @@ foxgrid_add_library(foxgrid_commands OBJECT
   info_command.cpp
   inputs.cpp
   launcher.cpp
+  machine.cpp
   main.cpp
   named_files.cpp
   network_command.cpp
@@ -27,6 +27,7 @@ foxgrid_add_library(foxgrid_commands OBJECT
 target_link_libraries(foxgrid_commands
   PUBLIC foxgrid CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)
 
-foxgrid_add_executable(foxgrid_cli)
+# Only a program can run code before its libraries start, and SimGrid needs a module.
+foxgrid_add_executable(foxgrid_cli blas_start.cpp)
 set_target_properties(foxgrid_cli PROPERTIES OUTPUT_NAME foxgrid)
 target_link_libraries(foxgrid_cli PRIVATE foxgrid_commands)

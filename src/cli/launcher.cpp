@@ -3,10 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cstdlib>
-#include <string_view>
 #include <thread>
 
 #include "cli/arguments.hpp"
@@ -59,13 +57,6 @@ void require_connected_ranks() {
       "srun --mpi=pmix (srun --mpi=list shows the choices) or mpirun, or set "
       "FOXGRID_SEPARATE_TASKS=1 if you do want {0} separate runs",
       tasks));
-}
-
-bool is_simulated() {
-  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> name{};
-  int length = 0;
-  MPI_Get_library_version(name.data(), &length);
-  return std::string_view(name.data()).starts_with("SMPI");
 }
 
 }  // namespace foxgrid::cli

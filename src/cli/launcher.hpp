@@ -1,4 +1,4 @@
-// What started the job: srun, which may fail to connect its tasks, or a simulator.
+// What started the job: mpirun, or srun, which may fail to connect its tasks.
 #pragma once
 
 #include <optional>
@@ -14,8 +14,5 @@ void allow_start_without_peers();
 
 // Throws an Error if srun started several tasks, and MPI left each in a job of its own.
 void require_connected_ranks();
-
-// Whether MPI is SimGrid's.
-bool is_simulated();
 
 }  // namespace foxgrid::cli

@@ -113,7 +113,8 @@ Outcome predict(const Context& context, const BenchArguments& arguments,
                   text(forecast.fastest), 100 * least_efficiency, text(forecast.efficient)));
   if (report.nodes() == 1) {
     report.note("caution",
-                "this network is one node's memory; run on several nodes to predict for more");
+                "the fit is from one node, whose ranks exchange through its memory, so it says "
+                "nothing about a cluster; run on at least two nodes");
   }
   return {};
 }

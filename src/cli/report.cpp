@@ -7,9 +7,10 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "cli/launcher.hpp"
+#include "cli/machine.hpp"
 
 namespace foxgrid::cli {
 namespace {
@@ -44,6 +45,15 @@ nlohmann::ordered_json as_object(const Spread& spread, bool is_count) {
                     : nlohmann::ordered_json(value);
   };
   return {{"least", number(spread.least)}, {"mean", spread.mean}, {"most", number(spread.most)}};
+}
+
+// In ISO 8601.
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  gmtime_r(&now, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
 }
 
 bool print(std::FILE* stream, const std::string& text) {
@@ -153,6 +163,10 @@ std::string Report::as_json(const std::string& status, const std::string& messag
   object["device"] = has.device;
   object["transport"] = has.transport;
   object["simd"] = has.simd;
+  object["cpu"] = cpu_name();
+  if (has.gpu >= 0) object["gpu_model"] = has.gpu_model;
+  object["mpi"] = mpi_name();
+  object["date"] = utc_now();
   if (!has.note.empty()) object["device_note"] = has.note;
   if (!assumed_.empty()) object["assumed"] = assumed_;
   if (is_simulated()) object["simulated"] = true;

@@ -1,11 +1,13 @@
 """The figures that --json and `bench network` give about a job, and the studies made of them."""
 
 import csv
+import html
 import json
 import math
 import os
 import re
 import subprocess
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
@@ -48,6 +50,16 @@ def test_the_phases_account_for_the_traffic(command):
     assert messages["read" if command[0] == "convert" else "compute"] > 0
     # The rest is for starting, and for checking the arguments.
     assert 0 <= result["traffic"]["messages"] - sum(messages.values()) <= 3 * 30
+
+
+def test_a_run_names_its_machine_and_date():
+    result = report("scan", "gen:iota:9")
+    words = set(Path("/proc/cpuinfo").read_text().split()) | {os.uname().machine}
+    assert result["cpu"]
+    assert set(result["cpu"].split()) <= words
+    assert re.fullmatch(r".*MPI.*\d\.\d.*", result["mpi"])
+    date = datetime.strptime(result["date"], "%Y-%m-%dT%H:%M:%S%z")
+    assert abs(datetime.now(timezone.utc) - date) < timedelta(minutes=30)
 
 
 def test_ranks_that_share_a_core_are_reported():
@@ -99,17 +111,21 @@ def test_a_study_goes_on_where_it_stopped_and_marks_crowded_points():
     assert sum(shares) == pytest.approx(1)
     page = Path("s-results/report.html").read_text()
     assert "<td>4*</td>" in page
+    assert [p["rows"] for p in (one, four)] == ["900", "3600"]
+    assert "Weak scaling of CG" in page
+    run = report("scan", "gen:iota:9")
+    assert all(html.escape(run[key], quote=False) in page for key in ("cpu", "mpi", "version"))
+    assert "not recorded" not in page
     assert re.findall(r'(?:src|href)="(.{5})', page) == ["data:"]
     assert Path("s-results/cg.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_studys_figures_are_those_of_its_runs():
+def test_a_point_that_fails_leaves_the_others_in_the_report():
     """A launcher that only prints stands for a machine whose times are known."""
-
-    def result(ranks, seconds, mean_busy, most_busy):
+    for ranks, seconds, busy in ((2, 8, 8), (8, 4, 2)):
         phase = {
             "seconds": {"most": seconds},
-            "busy_seconds": {"mean": mean_busy, "most": most_busy},
+            "busy_seconds": {"mean": busy, "most": busy},
             "bytes": {"mean": 80},
             "messages": {"mean": 10},
         }
@@ -118,16 +134,12 @@ def test_a_studys_figures_are_those_of_its_runs():
         Path(f"{ranks}.json").write_text(
             json.dumps(common | times | {"binding": {"oversubscribed": False}})
         )
-
-    result(2, 8, 8, 8)
-    result(8, 4, 2, 2.5)
     Path("s.ini").write_text("[s]\ncommand = scan x.npy\nranks = 8, 2, 16\nrepeats = 1\n")
     run = ["run", "s.ini", "--foxgrid", BIN / "foxgrid", "--mpirun", "sh -c 'cat {ranks}.json'"]
     done = scale(*run, code=1)
     assert "s on 16 failed" in done.stderr
     assert "On 8 ranks the run is 50% efficient, and bound by the network's latency" in done.stdout
-    keys = ["speedup", "ideal_seconds", "communication_share", "waiting_share", "imbalance"]
-    assert [float(points()[1][key]) for key in keys] == [2, 2, 0.375, 0.125, 0.25]
+    assert [point["ranks"] for point in points()] == ["2", "8"]
 
 
 @pytest.mark.parametrize(
@@ -148,7 +160,9 @@ def test_a_bad_description_is_refused(text, cause):
 
 def test_a_history_is_plotted():
     report("solve", "gen:poisson2d:20", "--history", "h.csv")
-    scale("history", "h.csv", "-o", "h.svg")
+    odd = Path("h.csv").rename("_$^$.csv")
+    scale("history", odd, "-o", "h.svg")
     assert "relative residual" in Path("h.svg").read_text()
+    assert "$.csv" in Path("h.svg").read_text()
     Path("other.csv").write_text("a,b\n1,2\n")
     assert "other.csv, line 2" in scale("history", "other.csv", code=2).stderr

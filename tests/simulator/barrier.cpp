@@ -1,14 +1,9 @@
 // SimGrid 3.32's MPI_Ibarrier can let a rank through before all have entered, and deliver() then
-// never ends. The linker sends its calls here. The ranks are one process, so they can share a
-// count.
+// never ends. The ranks are one process, so this one can share a count among them instead.
 #include <mpi.h>
 
-namespace foxgrid::detail {
-
-int counted_barrier(MPI_Comm comm, MPI_Request* request) asm("__wrap_MPI_Ibarrier");
-
 // The last rank to enter tells all, which takes one message's time, where a tree would take more.
-int counted_barrier(MPI_Comm comm, MPI_Request* request) {
+int MPI_Ibarrier(MPI_Comm comm, MPI_Request* request) {
   static int entered = 0;
   int ranks = 0;
   int all_ranks = 0;
@@ -21,5 +16,3 @@ int counted_barrier(MPI_Comm comm, MPI_Request* request) {
   for (int rank = 0; rank < ranks; ++rank) MPI_Send(nullptr, 0, MPI_BYTE, rank, 0, MPI_COMM_WORLD);
   return code;
 }
-
-}  // namespace foxgrid::detail
