@@ -5,9 +5,11 @@ foxgrid_add_library(foxgrid_mpi STATIC
   gpu_network.cpp
   halo.cpp
   mpi_transport.cpp
+  nodes.cpp
   own_gpu.cpp
   process_grid.cpp
   ranking.cpp
+  request_queue.cpp
   ring_bench.cpp
   row_partition.cpp
   runtime.cpp

@@ -1,12 +1,15 @@
 // Fox's multiply beside ScaLAPACK's pdgemm, and beside the BLAS with no communication.
-// Usage: bench_gemm
+// Usage: bench_gemm [short]            on one host; a short run has only n = 4096, in 5 rounds
+//        bench_gemm unlimited          on two hosts; prints the arguments of the next
+//        bench_gemm limited TIME...    on the same two, at 1 Gb/s
+//        bench_gemm layers             counts bytes, so the ranks may outnumber the cores
 #include <cblas.h>
 
 #include <array>
 #include <cmath>
 #include <memory>
 
-#include "dense/block_cyclic.hpp"
+#include "dense/arrangement.hpp"
 #include "foxgrid/foxgrid.hpp"
 #include "results.hpp"
 
@@ -127,41 +130,147 @@ std::unique_ptr<Pdgemm> best_pdgemm(const Context& context, int n) {
   return best;
 }
 
-void compare(const Context& context, int n, int rounds, bool with_scalapack) {
-  DenseMatrix<double> a(context, n, n);
-  DenseMatrix<double> b(context, n, n);
-  DenseMatrix<double> c(context, n, n);
-  const BlockCyclic layout = layout_of(context, n, c.layout());
-  a.set_local_values(local_part(0, layout));
-  b.set_local_values(local_part(1, layout));
-  const std::unique_ptr<Pdgemm> peer = with_scalapack ? best_pdgemm(context, n) : nullptr;
-
-  // The limit: every rank makes its block of C in one call, from operands that it already has.
-  const auto rows = static_cast<int>(c.local_rows());
-  const auto cols = static_cast<int>(c.local_cols());
-  const std::vector<double> left = local_part(0, {layout.rows, {n}});
-  const std::vector<double> right = local_part(1, {{n}, layout.cols});
-  std::vector<double> block(c.local_rows() * c.local_cols());
-  const auto local_blas = [&] {
-    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, rows, cols, n, 1, left.data(), rows,
-                right.data(), n, 0, block.data(), rows);
-  };
-
-  std::vector<Contender> all{{"foxgrid", [&] { gemm(1, a, b, 0, c); }}, {"Local BLAS", local_blas}};
-  if (peer) all.push_back({peer->name(), [&] { peer->multiply(); }});
-  race(all, rounds);
-  check_samples(c.local_values(), layout, "foxgrid");
-  check_samples(block, layout, "the BLAS");
-  if (peer) peer->check();
-
-  const auto rate = [&](const Contender& one) {
-    return fmt::format("{:.0f} GFLOP/s", 2e-9 * n * n * n / one.median());
-  };
-  for (std::size_t other = 1; other < all.size(); ++other) {
-    report({fmt::format("Fox, n = {}", n), rate(all[0]), all[other].name + ", " + rate(all[other]),
-            other == 1 ? Measure::share : Measure::speedup, all[other].ratios_to(all[0]),
-            other == 1 ? 0.95 : 0});
+struct Operands {
+  Operands(const Context& context, int n, Grid grid)
+      : a(context, n, n, {grid}),
+        b(context, n, n, {grid}),
+        c(context, n, n, {grid}),
+        layout(layout_of(context, n, c.layout())) {
+    a.set_local_values(local_part(0, layout));
+    b.set_local_values(local_part(1, layout));
   }
+
+  GemmResult multiply(const GemmOptions& options = {}) { return gemm(1, a, b, 0, c, options); }
+  void check() const { check_samples(c.local_values(), layout, "foxgrid"); }
+
+  DenseMatrix<double> a, b, c;
+  BlockCyclic layout;
+};
+
+// The limit: every rank makes its block of C in one call, from operands that it already has.
+class LocalBlas {
+ public:
+  explicit LocalBlas(const BlockCyclic& c)
+      : layout_(c),
+        a_(local_part(0, {c.rows, {c.cols.size}})),
+        b_(local_part(1, {{c.rows.size}, c.cols})),
+        c_(c.rows.count() * c.cols.count()) {}
+
+  void multiply() {
+    const auto rows = static_cast<int>(layout_.rows.count());
+    const auto cols = static_cast<int>(layout_.cols.count());
+    const auto n = static_cast<int>(layout_.rows.size);
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, rows, cols, n, 1, a_.data(), rows,
+                b_.data(), n, 0, c_.data(), rows);
+  }
+  void check() const { check_samples(c_, layout_, "the BLAS"); }
+
+ private:
+  BlockCyclic layout_;
+  std::vector<double> a_, b_, c_;
+};
+
+std::string rate_of(const Contender& one, int n) {
+  return fmt::format("{:.0f} GFLOP/s", 2e-9 * n * n * n / one.median());
+}
+
+void compare_on_one_host(const Context& context, int n, int rounds, bool with_others) {
+  Operands x(context, n, choose_grid(context.ranks(), n, n));
+  LocalBlas blas(x.layout);
+  const std::unique_ptr<Pdgemm> peer = with_others ? best_pdgemm(context, n) : nullptr;
+  std::vector<Contender> all{{"Fox", [&] { x.multiply(); }},
+                             {"Local BLAS", [&] { blas.multiply(); }}};
+  if (with_others) {
+    all.push_back({peer->name(), [&] { peer->multiply(); }});
+    all.push_back({"Same bits", [&] { x.multiply({.same_bits = true}); }});
+  }
+  race(all, rounds);
+  blas.check();
+  x.check();
+
+  const auto row = [&](const Contender& ours, const Contender& other, Measure measure,
+                       double target) {
+    report({fmt::format("{}, n = {}", ours.name, n), rate_of(ours, n),
+            other.name + ", " + rate_of(other, n), measure, other.ratios_to(ours), target});
+  };
+  row(all[0], all[1], Measure::share, 0.95);
+  if (!with_others) return;
+  peer->check();
+  x.multiply();  // the same bits were the last in C
+  x.check();
+  row(all[0], all[2], Measure::speedup, 0);
+  row(all[3], all[0], Measure::share, 0.9);
+}
+
+// The links' rate cannot change within a run. So each run measures Fox in units of the local BLAS,
+// which takes the machine's changing speed out of their ratio. `unlimited` has one for each grid.
+void compare_on_two_hosts(const Context& context, std::span<char*> unlimited) {
+  constexpr int n = 4096;
+  require(context.ranks() == 2, "having two ranks");
+  std::array on_grid{Operands(context, n, {1, 2}), Operands(context, n, {2, 1})};
+  LocalBlas blas(on_grid[0].layout);
+  const std::unique_ptr<Pdgemm> peer = unlimited.empty() ? nullptr : best_pdgemm(context, n);
+  std::vector<Contender> all{{"1x2", [&] { on_grid[0].multiply(); }},
+                             {"Local BLAS", [&] { blas.multiply(); }},
+                             {"2x1", [&] { on_grid[1].multiply(); }}};
+  if (peer) all.push_back({peer->name(), [&] { peer->multiply(); }});
+  race(all, 5);
+  for (const Operands& x : on_grid) x.check();
+  if (!peer) return say("{:.4f} {:.4f}", all[0].over(all[1]), all[2].over(all[1]));
+  peer->check();
+
+  for (const std::size_t grid : {0, 1}) {
+    const Contender& fox = all[2 * grid];
+    const std::string task = fmt::format("Fox at 1 Gb/s, {} grid", fox.name);
+    const double without_limit = std::strtod(unlimited[grid], nullptr);
+    std::vector<double> costs = scaled(fox.ratios_to(all[1]), 1 / without_limit);
+    for (double& cost : costs) cost -= 1;
+    report({task, duration(fox.median()), "No limit, " + duration(without_limit * all[1].median()),
+            Measure::cost, costs, 0.1});
+    report(speedup(task, fox, all[3], 1.5));
+  }
+}
+
+void report_bytes(const std::string& task, double layered, detail::fox::Arrangement how,
+                  double flat, double target) {
+  const auto size = [](double bytes) { return fmt::format("{:.2f} MiB", bytes / (1 << 20)); };
+  report({task,
+          fmt::format("{} layers of {}x{}, {}", how.layers, how.rows, how.cols, size(layered)),
+          "One layer, " + size(flat),
+          Measure::speedup,
+          {flat / layered},
+          target});
+}
+
+// What the busiest rank receives: by the transports' counters here, and by the plans on 256 ranks.
+void count_bytes(const Context& context) {
+  constexpr int n = 1024;
+  const auto run = [&](int layers) {
+    const GemmOptions options{.layers = layers};
+    Operands x(context, n, choose_gemm_grid<double>(context, n, n, n, options));
+    GemmResult result = x.multiply(options);
+    x.check();
+    MPI_Allreduce(MPI_IN_PLACE, &result.traffic.bytes_received, 1, MPI_INT64_T, MPI_MAX,
+                  MPI_COMM_WORLD);
+    return result;
+  };
+  const GemmResult flat = run(1);
+  const GemmResult layered = run(0);
+  report_bytes(fmt::format("Bytes received, {} ranks", context.ranks()),
+               static_cast<double>(layered.traffic.bytes_received),
+               {layered.grid.rows, layered.grid.cols, layered.layers},
+               static_cast<double>(flat.traffic.bytes_received),
+               context.ranks() < 256 ? 1.25 : 1.5);
+
+  constexpr std::int64_t limit = (32 << 20) / sizeof(double);
+  const BlockCyclic layout{{n, n / 16, 16}, {n, n / 16, 16}};
+  const detail::fox::ProductShape square{{layout, false}, {layout, true}, layout, 0, false, 256};
+  const auto stacked = on_grid(square, best_grid_rows(square, 0, limit));
+  const auto plan = choose_plan(stacked, 0, limit);
+  report_bytes("Bytes planned, 256 ranks",
+               sizeof(double) * receipts_of(stacked, plan, limit).total(), plan.arrangement(),
+               sizeof(double) * receipts_of(square, choose_plan(square, 1, limit), limit).total(),
+               1.5);
 }
 
 }  // namespace
@@ -172,9 +281,17 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   MPI_Init(&argc, &argv);
   {
     const foxgrid::Context context(MPI_COMM_WORLD, {.device = "cpu", .threads = 1});
-    say("{}", context.resources().blas);
-    compare(context, 4096, 11, true);
-    compare(context, 8192, 5, false);
+    const std::string mode = argc > 1 ? argv[1] : "";
+    if (mode == "layers") {
+      count_bytes(context);
+    } else if (mode == "unlimited" || mode == "limited") {
+      require(argc == (mode == "limited" ? 4 : 2), "reading the times without a limit");
+      compare_on_two_hosts(context, std::span(argv, argc).subspan(2));
+    } else {
+      say("{}", context.resources().blas);
+      compare_on_one_host(context, 4096, mode == "short" ? 5 : 11, true);
+      if (mode != "short") compare_on_one_host(context, 8192, 5, false);
+    }
   }
   MPI_Finalize();
 }

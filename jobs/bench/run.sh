@@ -1,14 +1,17 @@
 #!/usr/bin/env bash
 # Builds and runs the benchmarks beside the peers. It prints the table of docs/performance.md, and
 # draws build/performance.png. Name some parts to run only those:
-#   cg small amg steps file kernels gemm primitives   the table
-#   read pgemm                                        tables of their own, run only if named
+#   cg small amg steps file kernels gemm layers network primitives   the table
+#   read pgemm                                                       tables of their own, run only if named
 # RANKS is the number of ranks, one to a core. MATRICES is a folder of small systems in Matrix
 # Market files. INPUTS is where the large ones are written and kept, 2 GB in all.
+# HOSTS is a launcher, called as `HOSTS 2 PROGRAM...`, that puts a rank on each of two hosts and
+# limits their links to $RATE.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 ranks=${RANKS:-2}
 inputs=${INPUTS:-build/bench-inputs}
+hosts=${HOSTS:-../shared/hosts.sh}
 
 cmake/install-dependencies.sh build bench scaling >&2
 cmake/build.sh bench >&2
@@ -25,6 +28,15 @@ for file in ${MATRICES:+"$MATRICES"/*.mtx*}; do
   if [[ $(zcat -f "$file" | head -n 1) == *coordinate* ]]; then small+=("$file"); fi
 done
 
+on_two_hosts() {
+  local times
+  if [[ ! -x $hosts ]] || ! read -ra times < <(RATE='' "$hosts" 2 "$PWD/build/bin/bench_gemm" unlimited </dev/null); then
+    echo "HOSTS could not start two hosts, so no network."
+    return
+  fi
+  RATE=1gbit "$hosts" 2 "$PWD/build/bin/bench_gemm" limited "${times[@]}" </dev/null
+}
+
 run_part() {
   case $1 in cg | amg | file | kernels) mkdir -p "$inputs" && on_ranks inputs "$inputs" ;; esac
   case $1 in
@@ -38,13 +50,15 @@ run_part() {
   kernels) on_ranks kernels "$inputs" "${small[@]:0:1}" ;;
   file) tests/one-host.sh "$python" jobs/bench/file_to_solution.py build/bin "$inputs" "$ranks" ;;
   small) if ((${#small[@]})); then on_ranks small "${small[@]}"; else echo "No MATRICES, so no small systems."; fi ;;
+  layers) OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 ranks=64 on_ranks gemm layers ;;
+  network) on_two_hosts ;;
   # Its threads wait for a moment before they sleep, as they do by default.
   primitives) OMPI_MCA_hwloc_base_binding_policy=none OMP_PROC_BIND=true GOMP_SPINCOUNT=300000 tests/one-host.sh build/bin/bench_primitives ;;
   *) on_ranks "$1" ;;
   esac
 }
 
-(($# > 0)) || set -- cg small amg steps file kernels gemm primitives
+(($# > 0)) || set -- cg small amg steps file kernels gemm layers network primitives
 {
   grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2- | cut -c 2- || true
   for part in "$@"; do run_part "$part"; done

@@ -2,6 +2,7 @@
 
 #include "kernels/buffer.hpp"
 #include "kernels/cpu/cpu_kernels.hpp"
+#include "kernels/cpu/gemm.hpp"
 #include "kernels/cpu/leaf_loop.hpp"
 
 namespace foxgrid::detail::cpu {
@@ -24,7 +25,7 @@ template <class T>
 class CpuDenseKernels final : public DenseKernels<T> {
  public:
   CpuDenseKernels(Device& device, const Team& team, const LeafKernels<T>& leaf)
-      : device_(device), team_(team), leaf_(leaf) {}
+      : device_(device), team_(team), leaf_(leaf), gemm_(leaf.gemm) {}
 
   void gather(MatrixView<const T> from, const Indices& rows, const Indices& cols, MatrixView<T> to,
               Stream& on) override {
@@ -60,6 +61,17 @@ class CpuDenseKernels final : public DenseKernels<T> {
         }
       }
     });
+  }
+
+  void prepare_gemm(Stream& /*on*/) override {
+    if (gemm_workspace_.size() > 0) return;
+    gemm_workspace_ = Buffer<T>(device_, team_.threads() * gemm_.workspace_size());
+  }
+
+  void multiply(const GemmCall<T>& call, Stream& on) override {
+    on.synchronize();
+    prepare_gemm(on);
+    gemm_.multiply(call, team_, gemm_workspace_.span());
   }
 
   std::unique_ptr<DeviceMatrix> build(MatrixView<const T> block, T factor, DenseKernel /*kernel*/,
@@ -142,6 +154,8 @@ class CpuDenseKernels final : public DenseKernels<T> {
   Device& device_;
   const Team& team_;
   const LeafKernels<T>& leaf_;
+  BlockedGemm<T> gemm_;
+  Buffer<T> gemm_workspace_;
 };
 
 }  // namespace

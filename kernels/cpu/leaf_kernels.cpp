@@ -25,14 +25,23 @@ namespace foxgrid::detail::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/simd_arithmetic.inc"
 
 #include "kernels/cpu/simd_dense.inc"
+#include "kernels/cpu/simd_gemm.inc"
 #include "kernels/cpu/simd_move.inc"
 #include "kernels/cpu/simd_sparse.inc"
 #include "kernels/cpu/simd_vector.inc"
 
 template <class T>
-constexpr LeafKernels<T> leaf_kernels{
-    dot<T>,    update_residual<T>, update_direction<T>, correct<T>,      axpy<T>,
-    update<T>, sliced_product<T>,  panel_product<T>,    add_partials<T>, HWY_TARGET == HWY_AVX3};
+constexpr LeafKernels<T> leaf_kernels{dot<T>,
+                                      update_residual<T>,
+                                      update_direction<T>,
+                                      correct<T>,
+                                      axpy<T>,
+                                      update<T>,
+                                      sliced_product<T>,
+                                      panel_product<T>,
+                                      add_partials<T>,
+                                      HWY_TARGET == HWY_AVX3,
+                                      gemm_kernels<T>};
 
 extern const SimdKernels kernels;
 constexpr SimdKernels kernels{leaf_kernels<float>, leaf_kernels<double>, moves};

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "kernels/cpu/gemm_kernels.hpp"
 #include "kernels/cpu/sliced_layout.hpp"
 #include "kernels/cpu/workers.hpp"
 
@@ -61,6 +62,7 @@ struct LeafKernels {
   void (*add_partials)(std::int64_t n, std::int64_t count, std::int64_t stride, const T* partials,
                        const T* errors, T* y, T* error);
   bool picks_from_windows;  // in one instruction
+  GemmKernels<T> gemm;
 };
 
 struct SimdKernels {

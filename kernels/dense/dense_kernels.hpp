@@ -8,6 +8,9 @@
 
 namespace foxgrid::detail {
 
+template <class V>
+struct GemmCall;
+
 // Values that a leaf of columns adds to each row of a product: one for each vector, and one
 // more for its error where that is kept.
 template <class T>
@@ -31,6 +34,14 @@ class DenseKernels {
   // to(rows[i], cols[j]) = from(i, j), or from(j, i) if transposed
   virtual void scatter(MatrixView<const T> from, bool transposed, const Indices& rows,
                        const Indices& cols, MatrixView<T> to, Stream& on) = 0;
+
+  // Allocates the workspace of multiply, and may fail. After this, multiply allocates nothing.
+  virtual void prepare_gemm(Stream& on) = 0;
+  // A matrix product with the same bits on any device, threads and instruction set. Each entry
+  // starts as beta * c, or +0 if beta = 0, and then takes c = fma(alpha * a_ik, b_kj, c) for
+  // ascending k. So a product may be cut along m and n, and along k into consecutive panels of
+  // which the later ones have beta = 1. With alpha = 0, a and b are not read. Any size may be zero.
+  virtual void multiply(const GemmCall<T>& call, Stream& on) = 0;
 
   // Lays out factor * block for partial_products, with zero rows up to a multiple of leaf_unit.
   virtual std::unique_ptr<DeviceMatrix> build(MatrixView<const T> block, T factor,

@@ -67,6 +67,9 @@ void add_gemm(Options& options, GemmArguments& gemm) {
   options.flag("--transpose-a", gemm.options.transpose_a, "Use the transpose of A");
   options.flag("--transpose-b", gemm.options.transpose_b, "Use the transpose of B");
   options.flag("--verify", gemm.options.verify, "Check the product on random vectors");
+  options.flag("--same-bits", gemm.options.same_bits,
+               "Give C the same bits on any ranks, grid, threads and device");
+  options.text("--layers", "auto|C", gemm.layers, "Copies of the grid that share k (auto)");
   options.flag("--symmetric", gemm.symmetric, "Mirror a file A that holds one triangle");
 }
 
@@ -235,7 +238,15 @@ Arguments parse_arguments(int argc, const char* const* argv) {
       "foxgrid --help");
 }
 
-std::optional<Grid> requested_grid(const CommonArguments& common, int ranks) {
+int requested_layers(const GemmArguments& gemm) {
+  if (gemm.layers == "auto") return 0;
+  const int layers = to_number<int>(gemm.layers).value_or(0);
+  if (layers < 1)
+    refuse(fmt::format("--layers needs auto or a positive number, not '{}'", gemm.layers));
+  return layers;
+}
+
+std::optional<Grid> requested_grid(const CommonArguments& common, int ranks, int layers) {
   if (!common.grid) return std::nullopt;
   const std::string_view text = *common.grid;
   const std::size_t times = std::min(text.find_first_of("xX"), text.size());
@@ -243,6 +254,13 @@ std::optional<Grid> requested_grid(const CommonArguments& common, int ranks) {
                   to_number<int>(text.substr(std::min(times + 1, text.size()))).value_or(0)};
   if (grid.rows < 1 || grid.cols < 1) {
     refuse(fmt::format("--grid needs two positive numbers, as in 2x3, not '{}'", text));
+  }
+  if (layers > 1) {
+    if (ranks % layers == 0 && std::int64_t{grid.rows} * grid.cols == ranks / layers) return grid;
+    refuse(
+        fmt::format("--grid {} with --layers {} needs {:.0f} ranks, but this job has {}; --grid is "
+                    "that of one layer, and may be omitted",
+                    text, layers, static_cast<double>(grid.rows) * grid.cols * layers, ranks));
   }
   if (std::int64_t{grid.rows} * grid.cols != ranks) {
     const Grid fitting = choose_grid(ranks, 1, 1);

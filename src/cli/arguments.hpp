@@ -31,6 +31,7 @@ struct GemmArguments {
   double alpha = 1;
   std::optional<double> beta;
   bool symmetric = false;
+  std::string layers = "auto";
   GemmOptions options;
 };
 
@@ -101,8 +102,10 @@ struct Arguments {
 // Throws an Error for bad usage.
 Arguments parse_arguments(int argc, const char* const* argv);
 
-// The grid that --grid names, if it was given. It must fit the job.
-std::optional<Grid> requested_grid(const CommonArguments& common, int ranks);
+// The number that --layers names, or 0 for auto.
+int requested_layers(const GemmArguments& gemm);
+// The grid that --grid names, if it was given. Its layers together must fit the job.
+std::optional<Grid> requested_grid(const CommonArguments& common, int ranks, int layers = 1);
 
 [[noreturn]] void refuse(const std::string& message);
 

@@ -126,12 +126,14 @@ Outcome bench_product(const Context& context, const BenchArguments& arguments, R
   const DenseMatrix<T> a = random(1);
   const DenseMatrix<T> b = random(2);
   DenseMatrix<T> c(context, n, n, layout);
-  if (report.timed(Phase::setup, [&] { return gemm(1, a, b, 0, c, {.verify = true}); }).wrong()) {
+  if (report.timed(Phase::setup, [&] { return gemm(1, a, b, 0, c, {.verify = true, .layers = 1}); })
+          .wrong()) {
     return {Exit::not_converged, "wrong", "the product is off by more than rounding allows"};
   }
   std::vector<double> times(arguments.repeats);
   for (double& seconds : times)
-    seconds = report.timed(Phase::compute, [&] { return gemm(1, a, b, 0, c); }).seconds;
+    seconds =
+        report.timed(Phase::compute, [&] { return gemm(1, a, b, 0, c, {.layers = 1}); }).seconds;
   const double seconds = report_times(times, "", report);
   const double gflops = 2e-9 * std::pow(static_cast<double>(n), 3) / seconds;
   const std::string grid = fmt::format("{}x{}", layout.grid.rows, layout.grid.cols);

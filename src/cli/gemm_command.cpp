@@ -56,19 +56,31 @@ void check_usage(const GemmArguments& arguments) {
   require_one_standard_input({arguments.a, arguments.b, arguments.c});
 }
 
+// Such as "a 2x3 grid", or "2 layers of a 2x3 grid, with 1 rank idle".
+std::string arrangement_text(const std::string& grid, int layers, int idle_ranks) {
+  return fmt::format(
+      "{}a {} grid{}", layers > 1 ? fmt::format("{} layers of ", layers) : "", grid,
+      idle_ranks > 0 ? fmt::format(", with {} idle", counted(idle_ranks, "rank")) : "");
+}
+
 template <class T>
 Outcome multiply(const Context& context, const CommonArguments& common,
                  const GemmArguments& arguments, Report& report) {
   check_usage(arguments);
   const T alpha = scalar<T>("--alpha", arguments.alpha);
   const T beta = scalar<T>("--beta", arguments.beta.value_or(0));
-  const std::optional<Grid> wanted = requested_grid(common, context.ranks());
+  GemmOptions options = arguments.options;
+  options.layers = requested_layers(arguments);
+  std::optional<Grid> wanted = requested_grid(common, context.ranks(), options.layers);
+  if (wanted) {  // the matrices lie on the layers' grids, one above another
+    options.layers = std::max(options.layers, 1);
+    wanted->rows *= options.layers;
+  }
   ResultSink sink(context, common, "c", Output::Content::matrix, report);
 
   // --format is A's. It also settles what the others are, if they could be two things.
-  const auto open = [&](const std::string& role, const std::string& name,
-                        const InputOptions& options) {
-    Input input = reading(role, report, [&] { return Input(context, name, options); });
+  const auto open = [&](const std::string& role, const std::string& name, const InputOptions& how) {
+    Input input = reading(role, report, [&] { return Input(context, name, how); });
     report.assume(input.notes());
     return input;
   };
@@ -86,8 +98,10 @@ Outcome multiply(const Context& context, const CommonArguments& common,
   // A B that follows A has no size yet, and is taken to be square.
   Sizes sizes{a_input.rows(), a_input.cols(), 0};
   if (arguments.options.transpose_a) std::swap(sizes.m, sizes.n);
+  sizes.k = sizes.n;
   if (b_input) sizes = product_sizes(a_input, *b_input, c_input, arguments.options);
-  const Layout layout{.grid = wanted.value_or(choose_grid(context.ranks(), sizes.m, sizes.n))};
+  const Layout layout{
+      .grid = wanted ? *wanted : choose_gemm_grid<T>(context, sizes.m, sizes.n, sizes.k, options)};
   const auto read = [&](const std::string& role, Input& input) {
     return reading(role, report, [&] { return input.read_dense<T>(layout); });
   };
@@ -104,7 +118,6 @@ Outcome multiply(const Context& context, const CommonArguments& common,
 
   const GemmResult result = report.timed(Phase::setup, [&] {
     ProgressDisplay display(report.shows_progress());
-    GemmOptions options = arguments.options;
     options.monitor = [&](double share) {
       if (display.is_due()) display.show(share, "of the product");
     };
@@ -115,18 +128,29 @@ Outcome multiply(const Context& context, const CommonArguments& common,
   const double flops =
       alpha == 0 ? 0 : 2.0 * static_cast<double>(sizes.m * sizes.n) * static_cast<double>(sizes.k);
   const double gflops = flops > 0 ? flops / result.seconds * 1e-9 : 0;
-  const std::string grid = fmt::format("{}x{}", layout.grid.rows, layout.grid.cols);
-  const std::string blas = context.resources().blas;
+  const std::string grid = fmt::format("{}x{}", result.grid.rows, result.grid.cols);
+  const int idle_ranks = context.ranks() - result.grid.rows * result.grid.cols * result.layers;
+  const std::string blas = options.same_bits ? "foxgrid" : context.resources().blas;
   report.set("m", sizes.m);
   report.set("n", sizes.n);
   report.set("k", sizes.k);
   report.set("grid", grid);
+  report.set("layers", std::int64_t{result.layers});
+  report.set("idle_ranks", std::int64_t{idle_ranks});
   report.set("gflops", gflops);
   report.set("precision", common.precision);
   report.set("blas", blas);
-  report.line("product", fmt::format("{} x {} times {} x {}, in {}, on a {} grid", sizes.m, sizes.k,
-                                     sizes.k, sizes.n, common.precision, grid));
-  report.line("speed", fmt::format("{:.3g} GFLOP/s, with {}", gflops, blas));
+  report.line("product",
+              fmt::format("{} x {} times {} x {}, in {}, on {}", sizes.m, sizes.k, sizes.k, sizes.n,
+                          common.precision, arrangement_text(grid, result.layers, idle_ranks)));
+  report.line("speed", fmt::format("{:.3g} GFLOP/s, with {}", gflops,
+                                   options.same_bits ? "sums in ascending k" : blas));
+  if (options.same_bits) {
+    const std::string checksum =
+        fmt::format("{:016x}", report.timed(Phase::setup, [&] { return c.checksum(); }));
+    report.set("checksum", checksum);
+    report.line("checksum", checksum);
+  }
   if (result.unchecked_rows > 0 && !result.wrong()) {
     report.set("verified", false);
     report.note("verified", fmt::format("no: NaN or Inf in the inputs kept {} from being checked",

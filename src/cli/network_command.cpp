@@ -78,8 +78,8 @@ Workload measure_product(const Context& context, const BenchArguments& arguments
     return Input(context, fmt::format("gen:random:{0}x{0}", sample)).read_dense<T>();
   });
   DenseMatrix<T> c(context, sample, sample);
-  const double seconds =
-      typical_seconds(arguments.repeats, report, [&] { return gemm(1, a, a, 0, c).seconds; });
+  const double seconds = typical_seconds(
+      arguments.repeats, report, [&] { return gemm(1, a, a, 0, c, {.layers = 1}).seconds; });
   return fox_workload(network, {context.ranks(), seconds}, sample, n, sizeof(T));
 }
 

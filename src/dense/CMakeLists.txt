@@ -1,5 +1,6 @@
 # The product has objects of its own, as the ScaLAPACK drop-in needs nothing else of the library.
 foxgrid_add_library(foxgrid_multiply OBJECT
+  arrangement.cpp
   fox.cpp
   multiply.cpp
   product_plan.cpp

@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "dense/grid_matrix.hpp"
 #include "dense/product_plan.hpp"
 #include "kernels/buffer.hpp"
 #include "kernels/dense/gemm_call.hpp"
+#include "mpi/nodes.hpp"
 #include "mpi/runtime.hpp"
 
 namespace foxgrid::detail::fox {
@@ -25,6 +27,11 @@ struct Multiplication {
   int grid_rows = 1;  // of C's grid
   // If given, it holds the workspace and grows as needed, so that a later product can reuse it.
   Buffer<std::byte>* scratch = nullptr;
+  // 1 keeps the work on C's grid, and 0 leaves the arrangement to the plan. At most the ranks.
+  int layers = 0;
+  // Sums each entry in ascending k, by our own kernel. V is real, there is one layer, and C is not
+  // replicated.
+  bool same_bits = false;
 
   // m, n and k.
   [[nodiscard]] std::int64_t rows() const { return c.layout.rows.size; }
@@ -43,7 +50,9 @@ struct Multiplication {
             op_a,
             op_b,
             grid_rows,
-            scratch};
+            scratch,
+            layers,
+            same_bits};
   }
 };
 
@@ -51,9 +60,11 @@ struct Multiplication {
 struct Report {
   const char* method = "scaling";  // of the last part, if there were several
   std::int64_t workspace_bytes = 0;
+  std::optional<Arrangement> arrangement = {};  // if it was Fox
 
   void include(const Report& part, std::int64_t more_bytes) {
-    *this = {part.method, std::max(workspace_bytes, part.workspace_bytes + more_bytes)};
+    *this = {part.method, std::max(workspace_bytes, part.workspace_bytes + more_bytes),
+             part.arrangement};
   }
 };
 
@@ -77,7 +88,7 @@ template <class V>
 Report multiply(Runtime& runtime, const Multiplication<V>& product, std::int64_t workspace_bytes,
                 const std::function<void(double share)>& monitor = {});
 
-// With C in the layout `c`.
+// Collective. With C in the layout `c`.
 template <class V>
 ProductShape shape_of(const Runtime& runtime, const Multiplication<V>& product,
                       const BlockCyclic& c) {
@@ -85,12 +96,15 @@ ProductShape shape_of(const Runtime& runtime, const Multiplication<V>& product,
           {product.b.layout, product.op_b == Transposition::none},
           c,
           runtime.comm().rank(),
-          !runtime.device_is_host()};
+          !runtime.device_is_host(),
+          ranks_per_node(runtime.comm()),
+          product.same_bits};
 }
 
-// Collective. The same by one of the shape's candidate plans, in a workspace of `limit` entries.
+// Collective. The same by a plan for the product's shape, in a workspace of `limit` entries.
 template <class V>
-Report multiply_by_plan(Runtime& runtime, const Multiplication<V>& product, Plan plan,
-                        std::int64_t limit, const std::function<void(double share)>& monitor);
+Report multiply_by_plan(Runtime& runtime, const Multiplication<V>& product,
+                        const ProductShape& shape, Plan plan, std::int64_t limit,
+                        const std::function<void(double share)>& monitor);
 
 }  // namespace foxgrid::detail::fox

@@ -35,17 +35,34 @@ double moving_cost(const BlockCyclic& stored, double entries, int users,
   return cost_of_moving((entries + std::max(entries, served)) / 2, shape.on_gpu);
 }
 
-Plan fox_plan(const ProductShape& shape, bool moves_a, bool moves_b, const Axis& slabs) {
-  const auto& [a, b, c, rank, on_gpu] = shape;
-  const int stages = slabs.parts;
-  const int a_owners = moves_a ? c.cols.parts : a.inner().parts;
-  const int b_owners = moves_b ? c.rows.parts : stages;
-  Plan plan;
-  plan.m = c.rows;
-  plan.n = c.cols;
-  plan.k = slabs;
+// Whether taking the parts one after another gives the indices in ascending order.
+bool ascends(const Axis& axis) {
+  return axis.is_one_block() || (axis.is_contiguous() && axis.source == 0);
+}
+
+// One block for each part, where neighbouring parts are `rank_stride` ranks apart.
+Axis even_parts(std::int64_t size, int parts, int rank_stride, int rank) {
+  Axis axis = Axis::checkerboard(size, parts, 0);
+  axis.rank_stride = rank_stride;
+  return axis.at(axis.part_of(rank));
+}
+
+// Completes a plan that has its axes and its layers.
+Plan fox_plan(const ProductShape& shape, Plan plan, bool moves_a, bool moves_b) {
+  const FactorShape& a = shape.a;
+  const FactorShape& b = shape.b;
+  const bool on_gpu = shape.on_gpu;
+  const Axis& slabs = plan.k;
+  const int stages = plan.stages();
+  const int a_owners = moves_a ? plan.n.parts : a.inner().parts;
+  const int b_owners = moves_b ? plan.m.parts : stages;
+  plan.is_ascending = shape.same_bits;
+  // B's panels must then be packed too, which pays only where links are scarce.
+  plan.mixes_owners =
+      (shape.spans_nodes() || plan.reduces_c) && a.inner().parts > 1 && !shape.same_bits;
+  const bool reorders_k = plan.mixes_owners || (!moves_a && !ascends(a.inner()));
   plan.a = {moves_a, moves_a || a_owners > 1 || !slabs.is_contiguous(), moves_a ? a_owners : 1};
-  plan.b = {moves_b, moves_b || stages > 1 || (!moves_a && a_owners > 1), b_owners / stages};
+  plan.b = {moves_b, moves_b || stages > 1 || reorders_k, b_owners / stages};
 
   // Every stage lasts as long as the largest slab takes.
   const double depth = stages * most(slabs);
@@ -64,7 +81,7 @@ Plan fox_plan(const ProductShape& shape, bool moves_a, bool moves_b, const Axis&
 }
 
 Plan split_plan(const ProductShape& shape, const Axis& m, const Axis& n, const Axis& k) {
-  const auto& [a, b, c, rank, on_gpu] = shape;
+  const auto& [a, b, c, rank, on_gpu, ranks_per_node, same_bits] = shape;
   // Whether every rank that has work stores its part of it, under the same local indices.
   const auto is_in_place = [&](const Axis& stored, const Axis& work) {
     if (stored.matches(work)) return true;
@@ -79,6 +96,7 @@ Plan split_plan(const ProductShape& shape, const Axis& m, const Axis& n, const A
   const bool moves_b = !is_in_place(b.outer(), n) || !is_in_place(b.inner(), k);
   Plan plan{Plan::Method::split_and_reduce, m, n, k, {moves_a, moves_a}, {moves_b, moves_b}};
   plan.reduces_c = !is_in_place(c.rows, m) || !is_in_place(c.cols, n);
+  plan.most_of_c = c.largest();
   plan.cost =
       blas_cost(most(m), most(n), most(k), ceil_div(k.largest(), blas_depth(on_gpu)), on_gpu);
   if (moves_a) plan.cost += moving_cost(a.layout, most(m) * most(k), n.parts, shape);
@@ -90,7 +108,7 @@ Plan split_plan(const ProductShape& shape, const Axis& m, const Axis& n, const A
 }  // namespace
 
 std::vector<Plan> candidate_plans(const ProductShape& shape) {
-  const auto& [a, b, c, rank, on_gpu] = shape;
+  const auto& [a, b, c, rank, on_gpu, ranks_per_node, same_bits] = shape;
   const int ranks = c.parts();
   const Axis m = Axis::whole(c.rows.size);
   const Axis n = Axis::whole(c.cols.size);
@@ -98,27 +116,59 @@ std::vector<Plan> candidate_plans(const ProductShape& shape) {
   const auto over_all_ranks = [&](const Axis& axis) {
     return Axis::checkerboard(axis.size, ranks, shape.rank);
   };
-  Axis even_slabs = Axis::checkerboard(k.size, c.rows.parts, c.rows.own);
-  even_slabs.rank_stride = c.rows.rank_stride;
+  const auto fox_in = [&](const Axis& slabs, bool moves_a, bool moves_b) {
+    return fox_plan(shape, {Plan::Method::fox, shape.c.rows, shape.c.cols, slabs, {}, {}}, moves_a,
+                    moves_b);
+  };
   // An owner broadcasts consecutive columns of a panel, so those must be along k.
-  const bool a_is_aligned = a.outer().matches(c.rows) && (!a.k_is_rows || a.inner().parts == 1);
-  const bool b_is_aligned = b.outer().matches(c.cols);
-  const bool k_dwarfs_c = ranks > 1 && k.size > 16 * std::max(m.size, n.size);
+  const bool a_is_aligned = a.outer().matches(c.rows) && (!a.k_is_rows || a.inner().parts == 1) &&
+                            (!same_bits || ascends(a.inner()));
+  const bool b_is_aligned = b.outer().matches(c.cols) && (!same_bits || ascends(b.inner()));
+  const bool k_dwarfs_c = ranks > 1 && k.size > 16 * std::max(m.size, n.size) && !same_bits;
 
   std::vector<Plan> plans;
   for (const bool moves_a : {false, true}) {
     if (k_dwarfs_c || (!moves_a && !a_is_aligned)) continue;
-    if (b_is_aligned) plans.push_back(fox_plan(shape, moves_a, false, b.inner()));
-    plans.push_back(fox_plan(shape, moves_a, true, even_slabs));
+    if (b_is_aligned) plans.push_back(fox_in(b.inner(), moves_a, false));
+    if (!same_bits) {
+      const Axis slabs = even_parts(k.size, c.rows.parts, c.rows.rank_stride, rank);
+      plans.push_back(fox_in(slabs, moves_a, true));
+    }
     // A thin k is not worth cutting into slabs.
-    plans.push_back(fox_plan(shape, moves_a, true, k));
+    plans.push_back(fox_in(k, moves_a, true));
   }
   plans.push_back(split_plan(shape, m, n, over_all_ranks(k)));
   if (a.layout.parts() == ranks) plans.push_back(split_plan(shape, a.outer(), n, a.inner()));
   if (b.layout.parts() == ranks) plans.push_back(split_plan(shape, m, b.outer(), b.inner()));
   plans.push_back(split_plan(shape, over_all_ranks(m), n, k));
   plans.push_back(split_plan(shape, m, over_all_ranks(n), k));
+  if (same_bits)
+    std::erase_if(plans, [](const Plan& plan) { return plan.reduces_c || plan.splits_k(); });
   return plans;
+}
+
+Plan rearranged_plan(const ProductShape& shape, const Arrangement& arrangement) {
+  const auto [rows, cols, layers] = arrangement;
+  const BlockCyclic& c = shape.c;
+  Plan plan;
+  plan.layers = layers;
+  plan.reduces_c = true;
+  plan.most_of_c = c.largest();
+  plan.k = even_parts(shape.depth(), rows * layers, cols, shape.rank);
+  if (!arrangement.divides(c)) {
+    plan.m = even_parts(c.rows.size, rows, cols, shape.rank);
+    plan.n = even_parts(c.cols.size, cols, 1, shape.rank);
+    return fox_plan(shape, plan, true, true);
+  }
+  // A process row works on its own blocks of C's rows, and on those of its twins in other layers.
+  plan.m = c.rows;
+  plan.m.parts = rows;
+  plan.m.source %= rows;
+  plan.m.own %= rows;
+  plan.n = c.cols;
+  const bool b_is_aligned = shape.b.outer().matches(c.cols) && shape.b.inner().parts > 1;
+  if (b_is_aligned) plan.k = shape.b.inner();
+  return fox_plan(shape, plan, true, !b_is_aligned);
 }
 
 std::int64_t Plan::message_buffer() const {
@@ -128,7 +178,7 @@ std::int64_t Plan::message_buffer() const {
     return std::max(side * ceil_div(panel_depth, factor.pieces),
                     ceil_div(side, factor.pieces) * panel_depth);
   };
-  return std::max({piece(a, tile_rows), piece(b, tile_cols), c_buffer()});
+  return std::max({piece(a, tile_rows), piece(b, tile_cols), std::min(c_buffer(), most_of_c)});
 }
 
 std::int64_t Plan::workspace() const {
@@ -138,7 +188,7 @@ std::int64_t Plan::workspace() const {
 
 const char* Plan::name() const {
   if (method == Method::fox) return "Fox";
-  if (k.parts > 1) return "split k";
+  if (splits_k()) return "split k";
   return m.parts > 1 ? "split m" : "split n";
 }
 
@@ -156,7 +206,10 @@ double cost_of_moving(double entries, bool on_gpu) {
   return copy_cost(on_gpu) * redistribution_copies * entries;
 }
 
-void fit_tiles(Plan& plan, std::int64_t limit, bool on_gpu) {
+double cost_of_receiving(bool on_gpu) { return copy_cost(on_gpu) * transfer_copies; }
+
+void fit_tiles(Plan& plan, const ProductShape& shape, std::int64_t limit) {
+  const bool on_gpu = shape.on_gpu;
   const std::int64_t full_depth = blas_depth(on_gpu);
   const auto evenly = [](std::int64_t size, std::int64_t at_most) {
     return ceil_div(size, ceil_div(size, at_most));
@@ -188,10 +241,18 @@ void fit_tiles(Plan& plan, std::int64_t limit, bool on_gpu) {
         (plan.a.needs_buffer || plan.b.needs_buffer) && plan.panel_depth > 1 ? 4 * plan.panel_depth
                                                                              : 0};
     const auto longest_side = std::max_element(lengths.begin(), lengths.end());
-    if (*longest_side == 0) return;
+    if (*longest_side == 0) break;
     const std::array sides{&plan.tile_rows, &plan.tile_cols, &plan.panel_depth};
     std::int64_t& side = *sides[longest_side - lengths.begin()];
     side = ceil_div(side, 2);
+  }
+
+  // Nothing hides the first panel's way over the network. Half of one still takes long enough to
+  // multiply that it hides the second, and a shallow one is not worth another pass over C.
+  const bool starts_with_broadcast = plan.n.parts > 1 || (plan.is_ascending && plan.m.parts > 1);
+  if (plan.method == Plan::Method::fox && shape.spans_nodes() && starts_with_broadcast &&
+      2 * plan.panel_depth >= full_depth) {
+    plan.first_panel_shortfall = plan.panel_depth / 2;
   }
 }
 

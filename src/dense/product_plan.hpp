@@ -27,6 +27,27 @@ struct ProductShape {
   BlockCyclic c;
   int rank = 0;  // whose part is `own` on every axis
   bool on_gpu = false;
+  int ranks_per_node = 1;  // consecutive ones
+  bool same_bits = false;  // whether each entry of C must be summed in ascending k
+
+  [[nodiscard]] int ranks() const { return c.parts(); }
+  [[nodiscard]] std::int64_t depth() const { return a.inner().size; }
+  [[nodiscard]] bool spans_nodes() const { return ranks_per_node < ranks(); }
+};
+
+// The ranks that multiply in Fox's algorithm: layers, each a grid that takes a part of k. They are
+// numbered along the rows, layer after layer, and any ranks after them are idle.
+struct Arrangement {
+  int rows = 1;
+  int cols = 1;
+  int layers = 1;
+
+  [[nodiscard]] int ranks() const { return rows * cols * layers; }
+  // Whether the layers are bands of the process rows of C's grid. Then B can stay where it is, and
+  // each rank computes one of the terms of its own part of C.
+  [[nodiscard]] bool divides(const BlockCyclic& c) const {
+    return rows * layers == c.rows.parts && cols == c.cols.parts;
+  }
 };
 
 // What a plan does with a factor.
@@ -40,21 +61,38 @@ struct Plan {
   enum class Method { fox, split_and_reduce };
 
   Method method = Method::fox;
-  // In Fox, m and n are C's, and the parts of k are the slabs. In a split, each rank multiplies
-  // its own part of all three.
+  // In Fox, the parts of m and n are the rows and columns of a layer's grid, and those of k are the
+  // slabs of all layers. In a split, each rank multiplies its own part of all three.
   Axis m, n, k;
   FactorPlan a, b;
-  bool reduces_c = false;  // whether results are sent to C's ranks and added there
-  double cost = 0;         // the slowest rank's time, in multiply-adds
+  bool reduces_c = false;      // whether results are sent to C's ranks and added there
+  std::int64_t most_of_c = 0;  // the most entries of C that a rank stores
+  double cost = 0;             // the slowest rank's time, in multiply-adds
+
+  // In Fox.
+  int layers = 1;
+  // All process rows take the slabs in ascending order, so B is broadcast instead of shifted.
+  bool is_ascending = false;
+  // Each panel has columns from all of A's owners, so that they all send at once.
+  bool mixes_owners = false;
 
   // In local indices.
   std::int64_t tile_rows = 0;
   std::int64_t tile_cols = 0;
   std::int64_t panel_depth = 0;
+  std::int64_t first_panel_shortfall = 0;
+
+  [[nodiscard]] Arrangement arrangement() const { return {m.parts, n.parts, layers}; }
+  [[nodiscard]] int stages() const { return k.parts / layers; }
+  [[nodiscard]] bool splits_k() const { return method != Method::fox && k.parts > 1; }
+  [[nodiscard]] bool is_rearranged() const { return method == Method::fox && reduces_c; }
+  [[nodiscard]] bool is_idle(int rank) const { return rank >= arrangement().ranks(); }
 
   [[nodiscard]] Tiling row_tiles() const { return {m, tile_rows}; }
   [[nodiscard]] Tiling col_tiles() const { return {n, tile_cols}; }
-  [[nodiscard]] Tiling panels() const { return {k, panel_depth}; }
+  [[nodiscard]] Tiling panels() const {
+    return {.work = k, .width = panel_depth, .offset = first_panel_shortfall};
+  }
 
   // Sizes, in entries.
   [[nodiscard]] std::int64_t a_buffer() const {
@@ -73,12 +111,16 @@ struct Plan {
 // These have no tiles yet. Fox comes first, and first with the factors where they are.
 std::vector<Plan> candidate_plans(const ProductShape& shape);
 Plan cheapest_plan(const ProductShape& shape);
+// Fox on another arrangement than C's grid. It has no tiles yet either.
+Plan rearranged_plan(const ProductShape& shape, const Arrangement& arrangement);
 
 // The cost of redistributing `entries` to or from one rank.
 double cost_of_moving(double entries, bool on_gpu);
+// The cost of receiving an entry from a rank on the same node.
+double cost_of_receiving(bool on_gpu);
 
 // Chooses tiles that suit the BLAS, and shrinks them until they take at most `limit` entries. It
 // stops at 16 x 16 x 1.
-void fit_tiles(Plan& plan, std::int64_t limit, bool on_gpu);
+void fit_tiles(Plan& plan, const ProductShape& shape, std::int64_t limit);
 
 }  // namespace foxgrid::detail::fox

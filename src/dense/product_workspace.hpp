@@ -9,6 +9,14 @@
 
 namespace foxgrid::detail::fox {
 
+// Readies the kernel that a product will use, which may allocate, load a library and fail.
+template <class T>
+void prepare_local_gemm(Runtime& runtime, bool same_bits) {
+  const Kernels<T>& kernels = runtime.device().kernels<T>();
+  if (same_bits) return kernels.dense->prepare_gemm(runtime.compute());
+  kernels.library->prepare_gemm(runtime.compute());
+}
+
 template <class T>
 class Workspace {
  public:
@@ -19,9 +27,7 @@ class Workspace {
       : reals_per_entry_(reals_per_entry),
         free_(reserve(scratch != nullptr ? *scratch : own_scratch_, runtime.device(),
                       entries * reals_per_entry)),
-        redistributor_{runtime, lists_, take(message_entries), take(message_entries)} {
-    runtime.device().kernels<T>().library->prepare_gemm(runtime.compute());
-  }
+        redistributor_{runtime, lists_, take(message_entries), take(message_entries)} {}
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
 

@@ -139,7 +139,10 @@ class SplitAndReduce {
 template <class T>
 void run_split_and_reduce(Runtime& runtime, const PlannedProduct<T>& product) {
   std::unique_ptr<SplitAndReduce<T>> split;
-  agree(runtime.comm(), [&] { split = std::make_unique<SplitAndReduce<T>>(runtime, product); });
+  agree(runtime.comm(), [&] {
+    split = std::make_unique<SplitAndReduce<T>>(runtime, product);
+    prepare_local_gemm<T>(runtime, product.shape.same_bits);
+  });
   split->multiply();
 }
 

@@ -1,6 +1,8 @@
 #include "dense/tiles.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
 namespace foxgrid::detail {
 namespace {
@@ -44,6 +46,44 @@ std::vector<Stretch> stretches_of(const Tiling& tiling, int part, Range tile, co
   return stretches;
 }
 
+// Deals a part's indices to tiles that mix their owners. Sorted by owner, they are cut into as many
+// equal strands as there are owners, and are taken from the strands in turn.
+class Strands {
+ public:
+  explicit Strands(std::vector<Stretch> of_part) : stretches_(std::move(of_part)) {
+    for (std::size_t i = 0; i < stretches_.size(); ++i) {
+      starts_.push_back(starts_.back() + stretches_[i].local.size());
+      if (i == 0 || stretches_[i].sort_key != stretches_[i - 1].sort_key) ++count_;
+    }
+  }
+
+  // They are sorted by owner too.
+  [[nodiscard]] std::vector<Stretch> stretches_in(Range tile) const {
+    std::vector<Stretch> taken;
+    for (std::int64_t strand = 0; strand < count_; ++strand) {
+      const std::int64_t start = even_share(starts_.back(), strand, count_).first;
+      const auto reached = [&](std::int64_t turns) {
+        return start + even_share(turns, strand, count_).size();
+      };
+      const Range wanted{reached(tile.first), reached(tile.last)};
+      if (wanted.empty()) continue;
+      auto i = std::upper_bound(starts_.begin(), starts_.end(), wanted.first) - starts_.begin() - 1;
+      for (; starts_[i] < wanted.last; ++i) {
+        const Range common = overlap({starts_[i], starts_[i + 1]}, wanted);
+        Stretch& piece = taken.emplace_back(stretches_[i]);
+        piece.local.first += common.first - starts_[i];
+        piece.local.last = piece.local.first + common.size();
+      }
+    }
+    return taken;
+  }
+
+ private:
+  std::vector<Stretch> stretches_;
+  std::vector<std::int64_t> starts_{0};  // of each stretch, and the end of the last
+  std::int64_t count_ = 0;
+};
+
 void append_run(std::vector<Range>& runs, std::int64_t first, std::int64_t count) {
   if (runs.empty() || runs.back().last != first) runs.push_back({first, first});
   runs.back().last += count;
@@ -77,9 +117,13 @@ AxisTiles::AxisTiles(const Tiling& tiling, const Axis& stored, int reals_per_ind
     const bool is_visited = tiling.visits_all_parts || part == work_.own;
     // Where a piece begins depends on all the stretches before it.
     const bool only_stored_here = !is_visited && pieces_ == 1;
+    std::optional<Strands> strands;
+    if (tiling.mixes_owners)
+      strands.emplace(stretches_of(tiling, part, {0, work_.at(part).count()}, stored, false));
     for (std::int64_t number = 0; number < count_; ++number) {
       const Range tile = tiling.tile(part, number);
-      const auto stretches = stretches_of(tiling, part, tile, stored, only_stored_here);
+      const auto stretches = strands ? strands->stretches_in(tile)
+                                     : stretches_of(tiling, part, tile, stored, only_stored_here);
       for (int piece = 0; piece < pieces_; ++piece) {
         sides_.push_back(side_of(stretches, even_share(tile.size(), piece, pieces_), stored,
                                  is_visited && piece == tiling.own_piece, reals_per_index, lists));

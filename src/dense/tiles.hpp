@@ -24,12 +24,16 @@ struct Tiling {
   int pieces = 1;
   int own_piece = 0;
   bool visits_all_parts = false;  // whether this rank works on every part in turn, or on its own
+  // With `order`, a tile takes its indices evenly from all their owners, not one after another.
+  bool mixes_owners = false;
+  std::int64_t offset = 0;  // the first tile is this much narrower
 
   // Every part has this many tiles, of which the last ones may be empty.
-  [[nodiscard]] std::int64_t count() const { return ceil_div(work.largest(), width); }
-  // In the part's local indices.
+  [[nodiscard]] std::int64_t count() const { return ceil_div(work.largest() + offset, width); }
+  // In the part's local indices, or, if owners are mixed, in the order in which those are taken.
   [[nodiscard]] Range tile(int part, std::int64_t number) const {
-    return overlap({number * width, (number + 1) * width}, {0, work.at(part).count()});
+    return overlap({number * width - offset, (number + 1) * width - offset},
+                   {0, work.at(part).count()});
   }
   [[nodiscard]] Range own_tile(std::int64_t number) const { return tile(work.own, number); }
 };

@@ -18,6 +18,13 @@ struct GemmOptions {
   std::int64_t workspace_bytes = 0;
   // Called after each step with the share of the work that is done. It must not throw.
   std::function<void(double share)> monitor = {};
+  // Gives C the same bits on any ranks, layout, threads, instruction set and device: each entry is
+  // summed in ascending k, by foxgrid's own kernel instead of the BLAS. It allows only one layer.
+  bool same_bits = false;
+  // Copies of the grid that each take a part of k, and whose results are added. They move less,
+  // and hold as many copies of C in the workspace. 1 keeps the work on C's grid. 0 takes another
+  // grid, layers or a few idle ranks where that moves clearly less.
+  int layers = 0;
 };
 
 struct GemmResult {
@@ -28,6 +35,10 @@ struct GemmResult {
   // Rows that NaN or Inf in the operands kept from being checked.
   std::int64_t unchecked_rows = 0;
   std::int64_t workspace_bytes = 0;  // what each rank took
+  // Where the work was done: on `layers` copies of `grid`. Any other ranks only gave their
+  // operands.
+  Grid grid = {};
+  int layers = 1;
 
   [[nodiscard]] bool wrong() const { return !(error_ratio <= 1); }
 };
@@ -35,11 +46,17 @@ struct GemmResult {
 // The grid on which a product with m rows and n columns moves the least data.
 FOXGRID_EXPORT Grid choose_grid(int ranks, std::int64_t m, std::int64_t n);
 
-// Collective. C = alpha op(A) op(B) + beta C, by Fox's algorithm on C's grid, or by splitting k and
-// adding up C where that moves less. With beta = 0, what C held is ignored. A and B may be one
-// matrix, but C must be another. Fox uses an operand in place if it is untransposed and on C's
-// grid, with C's block rows (A) or block columns (B); others are redistributed a panel at a time. C
-// is complete on return.
+// Collective. The grid for A, B and C on which gemm with these options moves the least data, above
+// all between nodes. With layers it is their grids, one above another.
+template <class T>
+FOXGRID_EXPORT Grid choose_gemm_grid(const Context& context, std::int64_t m, std::int64_t n,
+                                     std::int64_t k, const GemmOptions& options = {});
+
+// Collective. C = alpha op(A) op(B) + beta C, by Fox's algorithm on C's grid or in layers, or by
+// splitting k and adding up C where that moves less. With beta = 0, what C held is ignored. A and B
+// may be one matrix, but C must be another. Fox uses an operand in place if it is untransposed and
+// on C's grid, with C's block rows (A) or block columns (B); others are redistributed a panel at a
+// time. C is complete on return.
 template <class T>
 FOXGRID_EXPORT GemmResult gemm(std::type_identity_t<T> alpha, const DenseMatrix<T>& a,
                                const DenseMatrix<T>& b, std::type_identity_t<T> beta,

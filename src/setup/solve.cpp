@@ -136,6 +136,7 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
   const std::vector<int> b_exponents = normalize(state->b, largest, kept->scaler);
   const std::vector<int> x_exponents = shifted(b_exponents, 1, -system_.exponent());
   std::vector<double> atol;
+  atol.reserve(columns);
   for (const int exponent : b_exponents) atol.push_back(std::ldexp(options.atol, exponent));
   std::optional<Checkpoint<T>> checkpoint;
   if (store != nullptr)

@@ -24,7 +24,7 @@ struct ElementUnknowns {
 class AssemblyPlan {
  public:
   // Collective.
-  AssemblyPlan(const Runtime& runtime, Assembled kind, const ElementUnknowns& elements,
+  AssemblyPlan(const Runtime& runtime, Assembled kind, const ElementUnknowns& given,
                RowPartition rows);
 
   [[nodiscard]] const RowPartition& rows() const { return rows_; }

@@ -105,8 +105,7 @@ GivenMatrix<T> Elements<T>::sum_matrix(const Runtime& runtime) {
   } else {
     matrix->set_values(comm, sums_);
   }
-  matrix_ = std::move(matrix);
-  agree(comm, [&] { matrix = matrix_; });
+  agree(comm, [&] { matrix_ = matrix; });
   return std::move(*matrix);
 }
 

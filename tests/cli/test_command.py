@@ -87,6 +87,9 @@ def test_a_dense_file_with_a_row_as_its_right_hand_side():
         (("solve", "-", "--rhs", "-"), "standard input"),
         ((*GEMM, "--grid", "2x3"), "--grid 2x3 needs 6 ranks, but this job has 2"),
         ((*GEMM, "--grid", "2"), "as in 2x3"),
+        ((*GEMM, "--grid", "1x2", "--layers", 2), "needs 4 ranks, but this job has 2"),
+        ((*GEMM, "--layers", 0), "auto or a positive number"),
+        ((*GEMM, "--layers", 2, "--same-bits"), "2 layers would split it"),
         ((*GEMM, "--beta", 1), "--beta needs --c"),
         ((*GEMM, "--c", "gen:random:2x3"), "--c needs --beta"),
         (("gemm", "gen:iota:2"), "two inputs"),
@@ -94,6 +97,20 @@ def test_a_dense_file_with_a_row_as_its_right_hand_side():
 )
 def test_bad_usage(args, cause):
     assert cause in refusal(*args, ranks=2)
+
+
+def test_the_grid_is_that_of_one_layer():
+    factors = ["gen:random:40x40:1", "gen:random:40x40:2"]
+    result = report("gemm", *factors, "--grid", "1x2", "--layers", 2, "--verify", ranks=4)
+    assert [result[key] for key in ("grid", "layers", "verified")] == ["1x2", 2, True]
+
+
+def test_same_bits_give_one_checksum():
+    product = ("gemm", "gen:random:70x300:1", "gen:random:300x50:2", "--same-bits")
+    alone = report(*product, "--simd", "portable")["checksum"]
+    assert report(*product, "--threads", 2, "--grid", "3x1", ranks=3)["checksum"] == alone
+    assert report(*product, ranks=4)["checksum"] == alone
+    assert report(*product, "--alpha", 2)["checksum"] != alone
 
 
 def test_advice_fits_the_matrix():

@@ -12,12 +12,29 @@ COUNTS = [4, 16, 64]
 @pytest.mark.parametrize("ranks", COUNTS)
 def test_foxs_traffic_is_that_of_the_formula(ranks):
     n, side = 512, math.isqrt(ranks)
-    result = report("gemm", *[f"gen:random:{n}x{n}"] * 2, "--verify", *CPU, ranks=ranks)
+    factors = [f"gen:random:{n}x{n}"] * 2
+    result = report("gemm", *factors, "--verify", "--layers", 1, *CPU, ranks=ranks)
     assert result["grid"] == f"{side}x{side}"
     # All but one block of a row of A's, and of a column of B's.
     formula = 2 * (side - 1) * 8 * n * n / ranks
     received = result["phases"]["compute"]["bytes_received"]
     assert formula <= received["least"] <= received["most"] <= 1.05 * formula
+
+
+def test_layers_cut_the_traffic_on_64_ranks():
+    n = 512
+    result = report("gemm", *[f"gen:random:{n}x{n}"] * 2, "--verify", *CPU, ranks=64)
+    assert (result["grid"], result["layers"], result["verified"]) == ("4x4", 4, True)
+    on_one_layer = 2 * 7 * 8 * n * n / 64
+    assert 1.25 * result["phases"]["compute"]["bytes_received"]["most"] <= on_one_layer
+
+
+def test_a_prime_number_of_ranks_leaves_one_idle():
+    n = 240
+    result = report("gemm", *[f"gen:random:{n}x{n}"] * 2, "--verify", *CPU, ranks=13)
+    assert (result["idle_ranks"], result["verified"]) == (1, True)
+    on_one_row = 12 * 8 * n * n / 13
+    assert 1.25 * result["phases"]["compute"]["bytes_received"]["most"] <= on_one_row
 
 
 def test_cgs_messages_and_memory_stay_flat_at_a_fixed_share_of_rows():

@@ -94,6 +94,12 @@ def test_three_hosts_give_the_result_of_one_whichever_ranks_see_the_file(work, f
     assert np.array_equal(np.load("three.npy"), np.load("one.npy"))
 
 
+def test_panels_are_relayed_between_hosts():
+    factors = ["gen:random:900x700:1", "gen:random:700x300:2"]
+    result, _ = result_on_three_hosts("gemm", *factors, "--grid", "1x3", "--verify")
+    assert result["verified"]
+
+
 def test_a_link_that_goes_down_ends_every_rank_with_a_message():
     with on_three_hosts(*ENDLESS, watchdog=2) as job:
         until(Path("c").exists)

@@ -5,6 +5,7 @@
 
 #include "api/session.hpp"
 #include "dense/product_check.hpp"
+#include "mpi/nodes.hpp"
 #include "support/helpers.hpp"
 
 namespace foxgrid::test {
@@ -50,6 +51,9 @@ void check_product(const Context& context, const Case& t) {
               return t.alpha * sum + t.beta * whole_numbers(3)(i, j);
             }));
   EXPECT_FALSE(result.wrong());
+  if (t.options.layers > 0 && t.m * t.n * t.k > 0 && t.alpha != 0) {
+    EXPECT_EQ(result.layers, t.options.layers);
+  }
   if (t.options.workspace_bytes > 0) {
     EXPECT_LE(result.workspace_bytes, std::max<std::int64_t>(t.options.workspace_bytes, 32 << 10));
   }
@@ -95,6 +99,7 @@ TEST_F(Gemm, RandomLayoutsTransposesAndWorkspaces) {
       t.a = {t.c.grid, t.c.block_rows, t.a.block_cols};
       t.b = {t.c.grid, t.b.block_rows, t.c.block_cols};
     }
+    if (trial % 5 == 0) t.options.layers = 1 + trial / 5 % context.ranks();
     if (trial % 3 == 0) {
       check_product<float>(context, t);
     } else {
@@ -109,6 +114,89 @@ TEST_F(Gemm, PanelsTooLargeToBeSentEagerly) {
     const auto b = dense_matrix<double>(context, 700, 300, {grid}, reals(2));
     DenseMatrix<double> c(context, 400, 300, {grid});
     EXPECT_FALSE(gemm(1, a, b, 0, c, {.verify = true, .workspace_bytes = 300'000}).wrong());
+  }
+}
+
+// The largest has so many entries on a rank that it is multiplied in pieces, between polls.
+TEST_F(Gemm, PanelsAcrossNodes) {
+  detail::assume_ranks_per_node(detail::Access::session(context)->comm(), 1);
+  const bool is_large = context.ranks() == 2 && under_test().device == "cpu";
+  const std::int64_t n = is_large ? 2100 : 90;
+  for (const Grid grid : all_grids(context.ranks())) {
+    for (const bool turned : {false, true}) {
+      const auto a = dense_matrix<float>(context, n, 300, {grid}, reals(1));
+      const auto b = dense_matrix<float>(context, 300, n, {grid}, reals(2));
+      DenseMatrix<float> c(context, n, n, {grid});
+      const GemmOptions options{.transpose_a = turned, .transpose_b = turned, .verify = true};
+      EXPECT_FALSE(gemm(1, turned ? b : a, turned ? a : b, 0, c, options).wrong());
+    }
+  }
+}
+
+// Odd trials have random layouts, and even ones checkerboards, which are used where they are.
+template <class T>
+void check_same_bits(const Context& context, int trial, std::mt19937& random) {
+  const auto below = [&](std::size_t limit) { return static_cast<std::int64_t>(random() % limit); };
+  const std::vector<Grid> grids = all_grids(context.ranks());
+  const auto layout = [&] {
+    if (trial % 2 == 0) return Layout{grids[trial / 2 % grids.size()]};
+    return Layout{grids[below(grids.size())], below(6), below(6)};
+  };
+  const bool is_deep = trial % 7 == 0;  // where the default would split k
+  const std::int64_t m = 1 + below(is_deep ? 6 : 40);
+  const std::int64_t n = 1 + below(is_deep ? 6 : 40);
+  const std::int64_t k = is_deep ? 600 : 1 + below(90);
+  const GemmOptions options{.transpose_a = below(4) == 0,
+                            .transpose_b = below(4) == 0,
+                            .workspace_bytes = below(2) * 3000,
+                            .same_bits = true};
+  const auto operand = [&](int seed, std::int64_t rows, std::int64_t cols, bool transposed) {
+    if (!transposed) return dense_matrix<T>(context, rows, cols, layout(), reals(seed));
+    return dense_matrix<T>(context, cols, rows, layout(),
+                           [&](auto j, auto i) { return random_at(seed, i, j); });
+  };
+  const auto a = operand(1, m, k, options.transpose_a);
+  const auto b = operand(2, k, n, options.transpose_b);
+  auto c = operand(3, m, n, false);
+  const auto alpha = static_cast<T>(0.7);
+  const auto beta = static_cast<T>(trial % 3 == 0 ? 0 : -1.3);
+  gemm(alpha, a, b, beta, c, options);
+  const auto entry = [](int seed, auto i, auto j) { return static_cast<T>(random_at(seed, i, j)); };
+  EXPECT_EQ(c.local_values(), local_part(c, [&](std::int64_t i, std::int64_t j) {
+              T sum = beta * entry(3, i, j);
+              for (std::int64_t l = 0; l < k; ++l)
+                sum = std::fma(alpha * entry(1, i, l), entry(2, l, j), sum);
+              return sum;
+            }));
+}
+
+TEST_F(Gemm, SameBitsAreThoseOfASerialSumInAscendingK) {
+  std::mt19937 random(context.ranks());
+  for (int trial = 0; trial < (under_test().device == "cpu" ? 60 : 10); ++trial) {
+    SCOPED_TRACE(trial);
+    detail::assume_ranks_per_node(detail::Access::session(context)->comm(),
+                                  trial % 4 < 2 ? 1 : context.ranks());
+    if (trial % 5 == 0) {
+      check_same_bits<float>(context, trial, random);
+    } else {
+      check_same_bits<double>(context, trial, random);
+    }
+  }
+}
+
+TEST_F(Gemm, LayersReceiveEachPanelOnceAndTheOtherLayersTermsOfC) {
+  const std::int64_t n = std::int64_t{12} * context.ranks();
+  const std::int64_t block_bytes = 8 * n * n / context.ranks();
+  for (const Grid grid : all_grids(context.ranks())) {
+    for (const auto [rows, layers] : all_grids(grid.rows)) {
+      const DenseMatrix<double> a(context, n, n, {grid});
+      DenseMatrix<double> c(context, n, n, {grid});
+      const GemmResult result = gemm(1, a, a, 0, c, {.layers = layers});
+      EXPECT_EQ(std::tuple(result.grid.rows, result.grid.cols, result.layers),
+                std::tuple(rows, grid.cols, layers));
+      EXPECT_LE(result.traffic.bytes_received,
+                block_bytes * (grid.cols + rows - 1 + layers - 1) + 100);
+    }
   }
 }
 
@@ -175,6 +263,13 @@ TEST_F(Gemm, BadArgumentsAreRefusedOnAllRanks) {
               HasSubstr("A has 5 columns, B has 4 rows"));
   EXPECT_THAT(message_of([&] { gemm(1, square, square, 0, wide); }), HasSubstr("C is 4 x 5"));
   EXPECT_THAT(message_of([&] { gemm(1, square, square, 0, square); }), HasSubstr("must not be"));
+  DenseMatrix<double> c(context, 4, 4);
+  const auto refusal_of = [&](const GemmOptions& options) {
+    return message_of([&] { gemm(1, square, square, 0, c, options); });
+  };
+  EXPECT_THAT(refusal_of({.layers = -1}), HasSubstr("negative"));
+  EXPECT_THAT(refusal_of({.layers = 99}), HasSubstr("at least 99 ranks"));
+  EXPECT_THAT(refusal_of({.same_bits = true, .layers = 2}), HasSubstr("2 layers"));
   EXPECT_THAT(message_of([&] { gemm(1, square, square, 0, foreign); }), HasSubstr("one context"));
   EXPECT_THAT(message_of([&] {
                 DenseMatrix<float>(context, 4, 4, {{5, 5}});

@@ -78,7 +78,7 @@ class NcclAlone : public testing::Test {
     return numbers;
   }
 
-  const NcclLibrary nccl;
+  NcclLibrary nccl;
   std::unique_ptr<GpuDevice> gpu = make_cuda_device(0);
   std::unique_ptr<Stream> on = gpu->make_urgent_stream();
   Buffer<std::int64_t> out{*gpu, count};

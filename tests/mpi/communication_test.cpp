@@ -2,6 +2,7 @@
 
 #include "kernels/buffer.hpp"
 #include "mpi/delivery.hpp"
+#include "mpi/nodes.hpp"
 #include "mpi/runtime.hpp"
 #include "mpi/sum_window.hpp"
 #include "support/helpers.hpp"
@@ -83,6 +84,38 @@ TEST_F(Communication, BroadcastReachesAllAndIsCounted) {
   EXPECT_EQ(comm.meter().bytes_sent - before.bytes_sent, is_root && ranks > 1 ? 56 : 0);
   EXPECT_EQ(comm.meter().bytes_received - before.bytes_received, is_root ? 0 : 56);
 }
+
+// Every rank is a root, and the second group is under way before the first is waited for. The long
+// messages have several chunks of several segments, and the short ones are left to MPI.
+TEST_F(Communication, BroadcastsAcrossNodesAreRelayed) {
+  const Communicator across(MPI_COMM_WORLD, comm.meter(), 1'200'000);
+  assume_ranks_per_node(across, 1);
+  const auto transport = runtime.network().connect(across);
+  const auto message_from = [](int root, std::int64_t count) {
+    Numbers numbers(count);
+    std::iota(numbers.begin(), numbers.end(), 1'000'000 * root);
+    return numbers;
+  };
+  const std::array<std::int64_t, 3> counts{170'001, 5, 40'000};
+  const std::array streams{&runtime.transfer(), &on, &runtime.transfer()};
+  std::vector<Buffer<std::int64_t>> buffers;
+  for (const std::int64_t count : counts) {
+    for (int root = 0; root < ranks; ++root)
+      buffers.push_back(on_device(root == rank ? message_from(root, count) : Numbers(count)));
+  }
+  for (int group = 0; group < 3; ++group) {
+    Stream& stream = *streams[group];
+    runtime.network().together(stream, [&] {
+      for (int root = 0; root < ranks; ++root)
+        transport->broadcast(writable_bytes(buffers[group * ranks + root].span()), root, stream);
+    });
+  }
+  runtime.transfer().synchronize();
+  for (int i = 0; i < 3 * ranks; ++i)
+    EXPECT_TRUE(on_host(buffers[i]) == message_from(i % ranks, counts[i / ranks])) << i;
+}
+
+TEST_F(Communication, AllRanksOfOneHostShareANode) { EXPECT_EQ(ranks_per_node(comm), ranks); }
 
 TEST_F(Communication, AShiftOnAnotherStreamArrivesByItsEvent) {
   if (ranks == 1) GTEST_SKIP() << "no rank is its own peer";

@@ -1,5 +1,6 @@
 #include "kernels/buffer.hpp"
 #include "kernels/cuda/solver/dense_product.cuh"
+#include "kernels/cuda/solver/gemm.cuh"
 #include "kernels/cuda/solver/matrix_copy.cuh"
 #include "kernels/cuda/solver/solver_kernels.hpp"
 #include "kernels/dense/dense_kernels.hpp"
@@ -39,6 +40,9 @@ class CudaDenseKernels final : public DenseKernels<T> {
                MatrixView<T> to, Stream& on) override {
     copy_matrix<T>(Selection<const T>::whole(from), transposed, {to, rows, cols}, 1, on);
   }
+
+  void prepare_gemm(Stream& /*on*/) override {}
+  void multiply(const GemmCall<T>& call, Stream& on) override { gemm(call, on); }
 
   std::unique_ptr<DeviceMatrix> build(MatrixView<const T> block, T factor, DenseKernel kernel,
                                       Stream& on) override {

@@ -23,6 +23,7 @@ void multiply_on(const BlacsGrid& grid, const char* routine, fox::Multiplication
   const std::int64_t k = product.alpha == V{0} ? 0 : product.depth();
   if (m == 0 || n == 0 || (k == 0 && product.beta == V{1})) return;
 
+  product.layers = 1;  // small cyclic blocks would make a rearrangement many short rounds
   GridState& state = GridState::of(grid);
   const DropInSettings& settings = state.settings();
   Runtime* const gpu = k == 0

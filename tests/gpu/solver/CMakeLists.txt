@@ -1,7 +1,7 @@
 # The suites of the solvers and of gemm, on the stand-in. FOXGRID_TEST_DEVICE and
 # FOXGRID_TEST_TRANSPORT choose what they run on.
 foxgrid_add_library(gpu_solver_suite OBJECT
-  dense_kernels_test.cpp long_rows_test.cpp pinned_staging_test.cpp same_as_cpu_test.cpp)
+  dense_kernels_test.cpp gemm_test.cpp long_rows_test.cpp pinned_staging_test.cpp same_as_cpu_test.cpp)
 target_link_libraries(gpu_solver_suite PRIVATE foxgrid_test_main)
 target_compile_options(gpu_solver_suite PRIVATE -O1)
 set(suites gpu_solver_suite
@@ -63,8 +63,8 @@ if(FOXGRID_SANITIZE)
 endif()
 
 # A program's own objects take the place of those in the back end's archive.
-foxgrid_read_for_mutants(solver/dense.cu solver/dense_product.cuh solver/leaf_block.cuh
-  solver/matrix_copy.cuh solver/methods.cu solver/sparse.cu solver/vector.cu)
+foxgrid_read_for_mutants(solver/dense.cu solver/dense_product.cuh solver/gemm.cuh
+  solver/leaf_block.cuh solver/matrix_copy.cuh solver/methods.cu solver/sparse.cu solver/vector.cu)
 foxgrid_mutate(first_reader_records methods
   "+ 1 < static_cast<unsigned>(grid.blocks)" "+ 1 < (MUTANT ? 1U : static_cast<unsigned>(grid.blocks))")
 foxgrid_mutate(lanes_in_another_order leaf_block
@@ -72,6 +72,7 @@ foxgrid_mutate(lanes_in_another_order leaf_block
 foxgrid_mutate(frozen_columns_go_on methods
   "if (!s.iterations.data()[at.column].running())" "if (!MUTANT && !s.iterations.data()[at.column].running())")
 foxgrid_mutate(a_block_skips_leaves leaf_block "position += grid.blocks" "position += grid.blocks + MUTANT")
+foxgrid_mutate(padding_is_summed gemm "staged_depth = next_depth" "staged_depth = MUTANT ? Panel::depth : next_depth")
 foxgrid_write_mutants(foxgrid::detail::cuda)
 list(FILTER mutated_files INCLUDE REGEX "\\.cu$")
 list(TRANSFORM mutated_files PREPEND ${mutated_root}/kernels/cuda/)

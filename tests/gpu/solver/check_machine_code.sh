@@ -30,6 +30,17 @@ awk -v wanted='multiply_sliced multiply_by_warps update_residual update_directio
     exit failed
   }' "$work/kernels.ptx"
 
+# The matrix product reads its factors, and its panels in shared memory, in 128-bit words.
+awk '
+  /\.entry/ { kernel = $0 ~ /multiply_tiles/ ? $0 : "" }
+  kernel && /ld\.global\.nc\.v4\.u32/ { wide[kernel] }
+  kernel && /ld\.shared/ && !/\.(v4\..32|v2\..64)/ { narrow[kernel] }
+  END {
+    for (kernel in wide) found += !(kernel in narrow)
+    print found + 0, "of 2 matrix products load wide words"
+    exit found != 2
+  }' "$work/kernels.ptx"
+
 # Three blocks of 384 threads fit on a multiprocessor only with 56 registers or fewer. sm_75 has no
 # room for so many threads.
 if [[ $architecture != sm_75 ]]; then

@@ -122,31 +122,31 @@ void CheckpointFile::require_lock() const {
   });
 }
 
-void CheckpointFile::write(const CheckpointHeader& given, const CheckpointVectors& vectors) {
+void CheckpointFile::write(const CheckpointHeader& header, const CheckpointVectors& vectors) {
   require_lock();
-  const std::string settings = given.settings + std::string(8 - given.settings.size() % 8, '\n');
-  CheckpointStart start{.version = given.version,
-                        .fingerprint = given.fingerprint,
+  const std::string settings = header.settings + std::string(8 - header.settings.size() % 8, '\n');
+  CheckpointStart start{.version = header.version,
+                        .fingerprint = header.fingerprint,
                         .settings_bytes = settings.size(),
-                        .scalars = given.scalars.size()};
+                        .scalars = header.scalars.size()};
   checkpoint_magic.copy(start.magic, sizeof start.magic);
-  std::string header = std::string(sizeof start, '\0') + settings;
-  header.append(reinterpret_cast<const char*>(given.scalars.data()), 8 * given.scalars.size());
+  std::string bytes = std::string(sizeof start, '\0') + settings;
+  bytes.append(reinterpret_cast<const char*>(header.scalars.data()), 8 * header.scalars.size());
 
   JointFile file(
       comm_, path_,
-      [&](StagedFile& staged) { staged.resize(std::ssize(header) + vector_bytes(vectors)); },
+      [&](StagedFile& staged) { staged.resize(std::ssize(bytes) + vector_bytes(vectors)); },
       Staging::one_name);
   start.vectors_sum = move_vectors(
-      comm_, vectors, std::ssize(header), [&](std::int64_t v, std::int64_t offset, auto room) {
+      comm_, vectors, std::ssize(bytes), [&](std::int64_t v, std::int64_t offset, auto room) {
         vectors.part(v, room);
         file.write({reinterpret_cast<const char*>(room.data()), room.size()}, offset);
       });
-  std::memcpy(header.data(), &start, sizeof start);
-  start.header_sum = placed_sum(std::as_bytes(std::span(header)), 0);
-  std::memcpy(header.data(), &start, sizeof start);
+  std::memcpy(bytes.data(), &start, sizeof start);
+  start.header_sum = placed_sum(std::as_bytes(std::span(bytes)), 0);
+  std::memcpy(bytes.data(), &start, sizeof start);
   agree(comm_, [&] {
-    if (comm_.rank() == 0) file.write(header, 0);
+    if (comm_.rank() == 0) file.write(bytes, 0);
   });
   require_lock();
   file.commit();
