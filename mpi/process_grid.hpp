@@ -17,8 +17,7 @@ class ProcessGrid {
   [[nodiscard]] int cols() const { return row_comm_.size(); }
   [[nodiscard]] int row() const { return column_comm_.rank(); }
   [[nodiscard]] int col() const { return row_comm_.rank(); }
-  // The process rows on either side of this one, in a circle.
-  [[nodiscard]] int up() const { return (row() + rows() - 1) % rows(); }
+  // The process row below this one, in a circle.
   [[nodiscard]] int down() const { return (row() + 1) % rows(); }
 
   // Among the ranks of this process row, numbered by q.
