@@ -47,7 +47,12 @@ class StagedNetwork final : public GpuNetwork, public HostWork {
     finished_ = ticket;
     copies_->synchronize();
     requests_.clear();
-    for (const Staged& part : group_) start(part.transfer, part.place);
+    // Receives start last, for the reason that RequestQueue::submit gives.
+    for (const bool receives : {false, true}) {
+      for (const auto& [transfer, place] : group_) {
+        if ((transfer.kind == Transfer::Kind::receive) == receives) start(transfer, place);
+      }
+    }
     meter_.wait_for([&] { await_requests(); });
     for (const auto& [transfer, place] : group_) {
       if (is_staged(transfer) && reaches_gpu(transfer)) {
