@@ -1,6 +1,8 @@
 #include "foxgrid/dense_matrix.hpp"
 
 #include <bit>
+#include <cmath>
+#include <limits>
 
 #include "api/session.hpp"
 #include "foxgrid/gemm.hpp"
@@ -125,7 +127,9 @@ std::uint64_t DenseMatrix<T>::checksum() const {
       for_each_column(session, matrix.local, [&](std::int64_t j, std::span<const T> column) {
         const std::int64_t before = global_col(j) * rows();
         for (std::int64_t i = 0; i < std::ssize(column); ++i) {
-          sum += hash_pair(before + global_row(i), std::bit_cast<Bits>(column[i]));
+          // Which NaN an operation gives differs between machines.
+          const T value = std::isnan(column[i]) ? std::numeric_limits<T>::quiet_NaN() : column[i];
+          sum += hash_pair(before + global_row(i), std::bit_cast<Bits>(value));
         }
       });
     });

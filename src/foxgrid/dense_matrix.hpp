@@ -53,7 +53,8 @@ class FOXGRID_EXPORT DenseMatrix {
   [[nodiscard]] std::vector<T> local_values() const;
   void set_local_values(std::span<const T> values);
 
-  // Collective. A hash of every entry's bits and place, which does not depend on the layout.
+  // Collective. A hash of every entry's bits and place, which does not depend on the layout. All
+  // NaNs count as one.
   [[nodiscard]] std::uint64_t checksum() const;
 
  private:
