@@ -194,6 +194,20 @@ void Runtime::require_device_memory(double bytes, std::string_view what,
   });
 }
 
+std::int64_t Runtime::spare_device_bytes() const {
+  std::int64_t spare = 0;
+  agree(comm_, [&] {
+    if (gpu_) {
+      spare = gpu_->free_bytes() / std::ssize(gpu_sharers_);
+      return;
+    }
+    const MemoryUse use = present_memory_use();
+    spare = std::min({use.node_available_bytes / node_.size(), use.unmapped_bytes,
+                      allowed_bytes_ / std::ssize(memory_sharers_) - use.resident_bytes});
+  });
+  return comm_.reduced(std::max<std::int64_t>(spare, 0), MPI_MIN);
+}
+
 GpuFacts Runtime::gpu_facts() const {
   return gpu_ ? gpu_->facts() : GpuFacts{.memory_bytes = allowed_bytes_};
 }

@@ -91,6 +91,8 @@ class Runtime {
   // Collective. The same for what is about to be allocated on the device.
   void require_device_memory(double bytes, std::string_view what,
                              std::string_view advice = {}) const;
+  // Collective. What every rank could still allocate on its device, if all did so at once.
+  [[nodiscard]] std::int64_t spare_device_bytes() const;
   // On the CPU there is only the memory, which is the node's.
   [[nodiscard]] GpuFacts gpu_facts() const;
 

@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 #include <omp.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <set>
+#include <string>
+#include <string_view>
 
 namespace foxgrid::detail {
 namespace {
@@ -76,6 +80,22 @@ std::int64_t second_level_cache_bytes() {
 
 std::int64_t node_memory_bytes() {
   return std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+}
+
+MemoryUse present_memory_use() {
+  const auto bytes_of = [](const char* path, std::string_view key) {
+    std::ifstream file(path);
+    std::int64_t kibibytes = 0;
+    for (std::string word; file >> word && word != key;) {
+    }
+    file >> kibibytes;
+    return kibibytes << 10;
+  };
+  rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &address_space);
+  const auto most = static_cast<std::int64_t>(std::min<rlim_t>(address_space.rlim_cur, INT64_MAX));
+  return {bytes_of("/proc/meminfo", "MemAvailable:"), bytes_of("/proc/self/status", "VmRSS:"),
+          most - bytes_of("/proc/self/status", "VmSize:")};
 }
 
 }  // namespace foxgrid::detail

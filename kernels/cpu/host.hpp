@@ -31,4 +31,12 @@ std::int64_t second_level_cache_bytes();
 // The node's physical memory.
 std::int64_t node_memory_bytes();
 
+struct MemoryUse {
+  std::int64_t node_available_bytes = 0;  // without swapping; 0 if the system does not tell
+  std::int64_t resident_bytes = 0;        // of this process
+  std::int64_t unmapped_bytes = 0;        // what its limit on address space leaves
+};
+
+MemoryUse present_memory_use();
+
 }  // namespace foxgrid::detail

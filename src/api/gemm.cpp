@@ -111,9 +111,11 @@ Grid choose_gemm_grid(const Context& context, std::int64_t m, std::int64_t n, st
     const auto product = multiplication_of<T>(1, {layout(m, k, options.transpose_a), {}},
                                               {layout(k, n, options.transpose_b), {}}, 0,
                                               {layout(m, n, false), {}}, options);
-    const std::int64_t bytes = options.workspace_bytes > 0
-                                   ? options.workspace_bytes
-                                   : fox::default_workspace_bytes(session, product);
+    const std::int64_t operand_bytes =
+        (m * n + (m + n) * k) / comm.size() * std::int64_t{sizeof(T)};
+    const std::int64_t bytes = options.workspace_bytes > 0 ? options.workspace_bytes
+                                                           : fox::automatic_workspace_bytes(
+                                                                 session, product, operand_bytes);
     const int rows = fox::best_grid_rows(fox::shape_of(session, product, product.c.layout),
                                          options.layers, bytes / std::int64_t{sizeof(T)});
     return Grid{rows, comm.size() / rows};

@@ -118,6 +118,11 @@ Receipts receipts_of(const ProductShape& shape, Plan plan, std::int64_t limit) {
   return receipts;
 }
 
+int most_layers(int ranks, int layers, bool same_bits) {
+  if (layers > 0) return layers;
+  return same_bits || ranks < least_ranks_to_rearrange ? 1 : std::min(most_automatic_layers, ranks);
+}
+
 Plan choose_plan(const ProductShape& shape, int layers, std::int64_t limit) {
   const BlockCyclic& c = shape.c;
   if (layers > 1) {
@@ -125,7 +130,8 @@ Plan choose_plan(const ProductShape& shape, int layers, std::int64_t limit) {
                                                              : free_arrangement(shape, layers));
   }
   Plan best = cheapest_plan(shape);
-  if (layers == 1 || shape.same_bits || shape.ranks() < least_ranks_to_rearrange) return best;
+  const int allowed_layers = most_layers(shape.ranks(), layers, shape.same_bits);
+  if (allowed_layers == 1) return best;
 
   const Estimate usual(shape, best, limit);
   double least = usual.time;
@@ -138,9 +144,8 @@ Plan choose_plan(const ProductShape& shape, int layers, std::int64_t limit) {
     best = plan;
   };
   // Each layer takes a copy of C, which must fit in the workspace. A single one can work in tiles.
-  const auto most_layers = std::clamp<std::int64_t>(limit / c.largest(), 1,
-                                                    std::min(most_automatic_layers, shape.ranks()));
-  for (int count = 1; count <= most_layers; ++count) {
+  const auto fitting_layers = std::clamp<std::int64_t>(limit / c.largest(), 1, allowed_layers);
+  for (int count = 1; count <= fitting_layers; ++count) {
     if (count > 1 && c.rows.parts % count == 0) consider(banded_arrangement(c, count));
     consider(free_arrangement(shape, count));
   }

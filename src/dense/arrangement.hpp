@@ -20,6 +20,9 @@ struct Receipts {
 // The plan has no tiles yet. A panel is sent again for each tile of C that needs it.
 Receipts receipts_of(const ProductShape& shape, Plan plan, std::int64_t limit);
 
+// The most layers that choose_plan takes, however high the limit.
+int most_layers(int ranks, int layers, bool same_bits);
+
 // With 1 layer, the cheapest plan on C's grid. With 0, that or a rearranged one.
 Plan choose_plan(const ProductShape& shape, int layers, std::int64_t limit);
 

@@ -206,7 +206,7 @@ Report multiply(Runtime& runtime, const Multiplication<V>& product, std::int64_t
     });
     return {};
   }
-  if (workspace_bytes == 0) workspace_bytes = default_workspace_bytes(runtime, product);
+  if (workspace_bytes == 0) workspace_bytes = automatic_workspace_bytes(runtime, product);
   return multiply_within(runtime, product, workspace_bytes / std::int64_t{sizeof(V)}, monitor);
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "dense/arrangement.hpp"
 #include "dense/grid_matrix.hpp"
 #include "dense/product_plan.hpp"
 #include "kernels/buffer.hpp"
@@ -81,8 +82,23 @@ std::int64_t default_workspace_bytes(const Runtime& runtime, const Multiplicatio
                                   : std::max(256 * mebibyte, bytes / 4);
 }
 
+// Collective. The limit if the caller has set none. It is the default, unless layers could use
+// more: they get half of the spare memory, after `pending_bytes` that each rank is yet to allocate.
+template <class V>
+std::int64_t automatic_workspace_bytes(const Runtime& runtime, const Multiplication<V>& product,
+                                       std::int64_t pending_bytes = 0) {
+  const std::int64_t usual = default_workspace_bytes(runtime, product);
+  const int ranks = runtime.comm().size();
+  const int layers = most_layers(ranks, product.layers, product.same_bits);
+  const std::int64_t block_bytes =
+      product.rows() * product.cols() / ranks * std::int64_t{sizeof(V)};
+  // A block of C for each layer, and two for messages, in half of the workspace.
+  if (layers == 1 || block_bytes <= usual / 2 / (layers + 2)) return usual;
+  return std::max(usual, (runtime.spare_device_bytes() - pending_bytes) / 2);
+}
+
 // Collective. V is float or double, real or complex. C is complete on return, with the same bits in
-// all its replicas. A workspace of 0 is the default, and one below 32 KiB may be exceeded. The
+// all its replicas. A workspace of 0 is automatic, and one below 32 KiB may be exceeded. The
 // monitor is told the share of the work that is done.
 template <class V>
 Report multiply(Runtime& runtime, const Multiplication<V>& product, std::int64_t workspace_bytes,

@@ -15,6 +15,7 @@ struct GemmOptions {
   bool verify = false;
   // The most that a rank's panels and messages may take; a limit below 32 KiB may be exceeded. 0 is
   // 32 MiB, or an eighth of a rank's share of the operands (on a GPU, 256 MiB or a quarter).
+  // Where layers could use more, it is half of a rank's share of the free memory.
   std::int64_t workspace_bytes = 0;
   // Called after each step with the share of the work that is done. It must not throw.
   std::function<void(double share)> monitor = {};

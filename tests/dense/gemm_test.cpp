@@ -200,6 +200,29 @@ TEST_F(Gemm, LayersReceiveEachPanelOnceAndTheOtherLayersTermsOfC) {
   }
 }
 
+TEST_F(Gemm, LayersTakeFreeMemoryUnlessThereIsALimit) {
+  if (context.ranks() != 2 || under_test().device != "cpu") GTEST_SKIP() << "for two CPU ranks";
+  constexpr std::int64_t n = 2400;
+  constexpr std::int64_t usual_limit = 32 << 20;
+  const Layout layout{{2, 1}};
+  const auto a = dense_matrix<double>(context, n, 4, layout, reals(1));
+  const auto b = dense_matrix<double>(context, 4, n, layout, reals(2));
+  DenseMatrix<double> c(context, n, n, layout);
+  const GemmResult unlimited = gemm(1, a, b, 0, c, {.verify = true, .layers = 2});
+  EXPECT_FALSE(unlimited.wrong());
+  EXPECT_GE(unlimited.workspace_bytes, 8 * n * n);
+  EXPECT_LE(gemm(1, a, b, 0, c, {.workspace_bytes = usual_limit, .layers = 2}).workspace_bytes,
+            usual_limit);
+}
+
+TEST_F(Gemm, TheChecksumTakesAllNansAsOne) {
+  const auto checksum_of = [&](double value) {
+    return dense_matrix<double>(context, 5, 4, {}, [=](auto, auto) { return value; }).checksum();
+  };
+  EXPECT_EQ(checksum_of(std::nan("")), checksum_of(-std::nan("7")));
+  EXPECT_NE(checksum_of(std::nan("")), checksum_of(std::numeric_limits<double>::infinity()));
+}
+
 TEST_F(Gemm, SendsEachPanelOnceAndSkipsTheLastShift) {
   for (const Grid grid : all_grids(context.ranks())) {
     const std::int64_t n = std::int64_t{20} * context.ranks();
