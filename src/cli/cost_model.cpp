@@ -33,6 +33,58 @@ double work_seconds(Timing measured, double network_seconds) {
   return measured.ranks * std::max(measured.seconds - network_seconds, 0.05 * measured.seconds);
 }
 
+// Seconds of a square product's traffic.
+struct ProductTraffic {
+  double overlapped = 0;
+  double exposed = 0;
+  double steps = 1;
+
+  // The multiplies and the transfers of a pipeline hide each other, but for one step.
+  [[nodiscard]] double seconds_with(double multiplies) const {
+    return std::max(multiplies, overlapped) + std::min(multiplies, overlapped) / steps + exposed;
+  }
+  // The inverse. Noise must not make it vanish.
+  [[nodiscard]] double multiplies_in(double seconds) const {
+    const double pipeline = seconds - exposed;
+    return std::max(std::min(pipeline - overlapped / steps, (pipeline - overlapped) * steps),
+                    0.05 * seconds);
+  }
+};
+
+// Those that gemm takes if memory allows, by the blocks that a rank receives.
+int likely_layers(int ranks) {
+  const auto blocks = [&](int layers) {
+    const Grid grid = choose_grid(ranks / layers, 1, 1);
+    return grid.rows + grid.cols - 2 + (layers > 1 ? layers : 0);
+  };
+  constexpr int most_layers = 64;
+  constexpr double share_worth_layers = 0.85;
+  int best = 1;
+  for (int layers = 2; layers <= most_layers && ranks % layers == 0; layers *= 2) {
+    if (blocks(layers) < std::min<double>(blocks(best), share_worth_layers * blocks(1)))
+      best = layers;
+  }
+  return best;
+}
+
+ProductTraffic product_traffic(const NetworkModel& network, std::int64_t n, double value_bytes,
+                               int ranks, int layers) {
+  constexpr double panel_depth = 256;
+  const Grid grid = choose_grid(ranks / layers, n, n);
+  const auto order = static_cast<double>(n);
+  const double block_bytes = value_bytes * order * order / ranks;
+  const double block_seconds = network.message_seconds + network.byte_seconds * block_bytes;
+  const double steps = std::max<double>(grid.rows, order / layers / panel_depth);
+  // A layer fetches its block of A, trades it along the row, and adds the other layers' terms.
+  if (layers > 1)
+    return {(grid.rows + grid.cols - 2) * block_seconds, layers * block_seconds, steps};
+  // A rank gets a row of A's blocks by broadcasts, and the rest of a column of B's by shifts.
+  const double broadcasts =
+      levels_of(grid.cols) * grid.cols *
+      (network.message_seconds + network.broadcast_byte_seconds * block_bytes);
+  return {broadcasts + (grid.rows - 1) * block_seconds, 0, steps};
+}
+
 int rank_limit(std::int64_t pieces) {
   return static_cast<int>(std::clamp<std::int64_t>(pieces, 1, most_predicted_ranks));
 }
@@ -71,20 +123,18 @@ Workload cg_workload(const NetworkModel& network, Timing measured, std::int64_t 
 
 Workload fox_workload(const NetworkModel& network, Timing measured, std::int64_t measured_n,
                       std::int64_t n, double value_bytes) {
-  // A rank gets a row of A's blocks by broadcasts, and the rest of a column of B's by shifts.
-  const auto talk = [=](std::int64_t order, int ranks) {
-    const Grid grid = choose_grid(ranks, order, order);
-    const double bytes = value_bytes * std::pow(static_cast<double>(order), 2);
-    return levels_of(grid.cols) * (grid.cols * network.message_seconds +
-                                   network.broadcast_byte_seconds * bytes / grid.rows) +
-           (grid.rows - 1) * (network.message_seconds + network.byte_seconds * bytes / ranks);
-  };
-  const double work = work_seconds(measured, talk(measured_n, measured.ranks)) *
+  const ProductTraffic sample =
+      product_traffic(network, measured_n, value_bytes, measured.ranks, 1);
+  const double work = measured.ranks * sample.multiplies_in(measured.seconds) *
                       std::pow(static_cast<double>(n) / static_cast<double>(measured_n), 3);
+  const auto seconds = [=](int ranks) {
+    return product_traffic(network, n, value_bytes, ranks, likely_layers(ranks))
+        .seconds_with(work / ranks);
+  };
   // A BLAS keeps its rate down to blocks of about this side.
   constexpr std::int64_t least_side = 64;
   const std::int64_t blocks = std::min(n / least_side, most_predicted_ranks);
-  return {[=](int ranks) { return work / ranks + talk(n, ranks); }, rank_limit(blocks * blocks)};
+  return {seconds, rank_limit(blocks * blocks)};
 }
 
 Forecast forecast_of(const Workload& workload) {

@@ -37,7 +37,7 @@ struct Workload {
 Workload cg_workload(const NetworkModel& network, Timing measured, std::int64_t rows,
                      std::int64_t nonzeros, double halo_bytes, double value_bytes);
 
-// A square product of order n, from the time of one of order `measured_n`.
+// A square product of order n, from the time of one of order `measured_n` in one layer.
 Workload fox_workload(const NetworkModel& network, Timing measured, std::int64_t measured_n,
                       std::int64_t n, double value_bytes);
 
