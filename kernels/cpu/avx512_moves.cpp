@@ -28,7 +28,6 @@ template <int Bytes>
   } else {
     line = _mm512_mask_compress_epi64(line, bits, line);
   }
-  __builtin_prefetch(out + 768);  // a store that misses holds up all later ones
   _mm512_storeu_si512(out, line);
   return out + std::int64_t{Bytes} * __builtin_popcountll(bits);
 }
@@ -47,6 +46,7 @@ template <int Bytes>
                                                         _mm512_set1_epi8(static_cast<char>(group)));
     for (int part = 0; part < 64; part += width, in += 64) {
       const std::uint64_t bits = wanted >> part & ~std::uint64_t{0} >> (64 - width);
+      __builtin_prefetch(out + 768);  // a store that misses holds up all later ones
       out = pack_line<Bytes>(_mm512_loadu_si512(in), bits, out);
     }
   }
@@ -56,6 +56,42 @@ template <int Bytes>
   }
   return (out - static_cast<char*>(to)) / Bytes;
 }
+
+template <int Bytes, int Kept>
+[[FOXGRID_AVX512]] void split_by_instruction(const void* items, const std::uint8_t* groups,
+                                             std::int64_t count, std::byte** ends,
+                                             std::int64_t ahead) {
+  constexpr int width = 64 / Bytes;
+  const auto* in = static_cast<const char*>(items);
+  char* out[Kept];
+  for (int g = 0; g < Kept; ++g) out[g] = reinterpret_cast<char*>(ends[g]);
+  std::int64_t i = 0;
+  for (; i + 64 <= count; i += 64) {
+    std::uint64_t wanted[Kept];
+    for (int g = 0; g < Kept; ++g) {
+      wanted[g] = _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(groups + i),
+                                         _mm512_set1_epi8(static_cast<char>(g)));
+    }
+    for (int part = 0; part < 64; part += width, in += 64) {
+      const __m512i line = _mm512_loadu_si512(in);
+      prefetch_lines(in + ahead, 64);
+      for (int g = 0; g < Kept; ++g)
+        out[g] =
+            pack_line<Bytes>(line, wanted[g] >> part & ~std::uint64_t{0} >> (64 - width), out[g]);
+    }
+  }
+  for (; i < count; ++i, in += Bytes) {
+    for (int g = 0; g < Kept; ++g) {
+      std::memcpy(out[g], in, Bytes);
+      out[g] += groups[i] == g ? Bytes : 0;
+    }
+  }
+  for (int g = 0; g < Kept; ++g) ends[g] = reinterpret_cast<std::byte*>(out[g]);
+}
+
+template <int Kept>
+constexpr std::array splitters{split_by_instruction<1, Kept>, split_by_instruction<2, Kept>,
+                               split_by_instruction<4, Kept>, split_by_instruction<8, Kept>};
 
 // Item i of the result is item Index(i, width) of `a` and `b` joined, which have `width` each.
 template <class Word, int (*Index)(int, int)>
@@ -136,6 +172,8 @@ MoveKernels move_kernels(const std::string& simd) {
                   deal_by_picks<std::uint32_t>, deal_by_picks<std::uint64_t>};
     moves.collect = {collect_by_picks<std::uint8_t>, collect_by_picks<std::uint16_t>,
                      collect_by_picks<std::uint32_t>, collect_by_picks<std::uint64_t>};
+    // Intel's cores need their traffic paced more finely than this.
+    if (__builtin_cpu_is("amd")) moves.split = {splitters<1>, splitters<2>, splitters<3>};
   }
 #endif
   return moves;

@@ -45,7 +45,10 @@ class PartitionPass final : public BlockPass {
         rule_(rule),
         piece_(piece),
         items_(static_cast<const Item*>(piece.input)),
-        tiles_(tiles_in(workers.block_bytes())) {}
+        tiles_(tiles_in(workers.block_bytes())) {
+    if constexpr (is_word)
+      split_ = workers.moves().split[Rule::kept - 1][std::countr_zero(sizeof(Item))];
+  }
 
   [[nodiscard]] std::int64_t blocks() const { return ceil_div(piece_.count, tiles_ * tile); }
 
@@ -87,6 +90,7 @@ class PartitionPass final : public BlockPass {
 
  private:
   static constexpr std::int64_t lead = Rule::reads_previous ? 1 : 0;  // room for the first item
+  static constexpr bool is_word = std::has_single_bit(sizeof(Item)) && sizeof(Item) <= 8;
 
   // A packed group, of which a share is written for each tile of the next block.
   struct Output {
@@ -98,6 +102,10 @@ class PartitionPass final : public BlockPass {
     void write_share() {
       due += std::min<std::int64_t>(share_bytes, end - due);
       prefetch_nearest(due, share_bytes);
+      writer.write_lines(due);
+    }
+    void write_shares(std::int64_t shares) {
+      due += std::min<std::int64_t>(shares * share_bytes, end - due);
       writer.write_lines(due);
     }
     void finish() { writer.write_all(end); }
@@ -124,32 +132,78 @@ class PartitionPass final : public BlockPass {
     return outputs;
   }
 
-  // A tile is classified and then packed once for each group, and some traffic follows each part.
   void pack_block(std::int64_t block, std::int64_t stride, Packed& s, Outputs& outputs) const {
-    const Range range = range_of(block);
-    ReadAhead items(items_ + range.first, tiles_ * tile * item_bytes, stride);
-    ReadAhead flags(Rule::reads_flags ? piece_.flags + range.first : nullptr, tiles_ * tile,
-                    stride);
     std::fill_n(s.counts, Rule::kept, 0);
     workers_.vectorized([&] {
-      alignas(64) std::uint8_t groups[tile];
-      for (std::int64_t done = 0; done < range.size(); done += tile) {
-        const std::int64_t first = range.first + done;
-        const std::int64_t count = std::min(tile, range.size() - done);
-        // A block's first item waits for the link, where the item before it is safe to read.
-        const std::int64_t skipped = Rule::reads_previous && done == 0 ? 1 : 0;
-        groups[0] = most_groups;
-        classify(rule_, first + skipped, count - skipped, groups + skipped);
-        if constexpr (Rule::reads_flags) flags.keep_ahead_of(done + tile);
-        for (std::uint8_t g = 0; g < Rule::kept; ++g) {
-          items.keep_ahead_of(done * item_bytes + (g + 1) * (tile * item_bytes / (Rule::kept + 1)));
-          s.counts[g] +=
-              pack(first, count, groups, g, s.items[g] + (lead + s.counts[g]) * item_bytes);
-          outputs[g].write_share();
-        }
-        items.keep_ahead_of((done + tile) * item_bytes);
+      if constexpr (is_word) {
+        if (split_ != nullptr) return pack_all_groups(range_of(block), stride, s, outputs);
       }
+      pack_each_group(range_of(block), stride, s, outputs);
     });
+  }
+
+  // A tile is classified and then packed once for each group, and some traffic follows each part.
+  void pack_each_group(Range range, std::int64_t stride, Packed& s, Outputs& outputs) const {
+    ReadAhead items(items_ + range.first, tiles_ * tile * item_bytes, stride);
+    ReadAhead flags = flags_ahead(range, stride);
+    alignas(64) std::uint8_t groups[tile];
+    for (std::int64_t done = 0; done < range.size(); done += tile) {
+      const std::int64_t first = range.first + done;
+      const std::int64_t count = std::min(tile, range.size() - done);
+      classify_in_block(range, first, count, groups);
+      if constexpr (Rule::reads_flags) flags.keep_ahead_of(done + tile);
+      for (std::uint8_t g = 0; g < Rule::kept; ++g) {
+        items.keep_ahead_of(done * item_bytes + (g + 1) * (tile * item_bytes / (Rule::kept + 1)));
+        s.counts[g] +=
+            pack(first, count, groups, g, s.items[g] + (lead + s.counts[g]) * item_bytes);
+        outputs[g].write_share();
+      }
+      items.keep_ahead_of((done + tile) * item_bytes);
+    }
+  }
+
+  // The split prefetches a line for each that it reads, so it can take several tiles at once.
+  void pack_all_groups(Range range, std::int64_t stride, Packed& s, Outputs& outputs) const {
+    constexpr std::int64_t most_tiles = 4;
+    const bool only_counts = piece_.outputs[0] == nullptr;
+    const std::int64_t step = only_counts ? tile : most_tiles * tile;
+    const std::int64_t block_bytes = tiles_ * tile * item_bytes;
+    ReadAhead flags = flags_ahead(range, stride);
+    alignas(64) std::uint8_t groups[most_tiles * tile];
+    std::byte* ends[Rule::kept];
+    for (int g = 0; g < Rule::kept; ++g) ends[g] = s.items[g] + lead * item_bytes;
+    for (std::int64_t done = 0; done < range.size(); done += step) {
+      const std::int64_t first = range.first + done;
+      const std::int64_t count = std::min(step, range.size() - done);
+      const bool stays_in_block = done * item_bytes + prefetch_distance < block_bytes;
+      const std::int64_t ahead =
+          prefetch_distance + (stays_in_block ? 0 : stride - 1) * block_bytes;
+      classify_in_block(range, first, count, groups);
+      if constexpr (Rule::reads_flags) flags.keep_ahead_of(done + step);
+      if (only_counts) {
+        prefetch_lines(reinterpret_cast<const std::byte*>(items_ + first) + ahead,
+                       tile * item_bytes);
+        for (std::uint8_t g = 0; g < Rule::kept; ++g)
+          s.counts[g] += workers_.moves().count_members(groups, count, g);
+        continue;
+      }
+      outputs[0].write_shares(most_tiles);
+      split_(items_ + first, groups, count, ends, ahead);
+      for (int g = 1; g < Rule::kept; ++g) outputs[g].write_shares(most_tiles);
+    }
+    for (int g = 0; g < Rule::kept; ++g) s.counts[g] += (ends[g] - s.items[g]) / item_bytes - lead;
+  }
+
+  [[nodiscard]] ReadAhead flags_ahead(Range block, std::int64_t stride) const {
+    return {Rule::reads_flags ? piece_.flags + block.first : nullptr, tiles_ * tile, stride};
+  }
+
+  // A block's first item waits for the link, where the item before it is safe to read.
+  void classify_in_block(Range block, std::int64_t first, std::int64_t count,
+                         std::uint8_t* groups) const {
+    const std::int64_t skipped = Rule::reads_previous && first == block.first ? 1 : 0;
+    groups[0] = most_groups;
+    classify(rule_, first + skipped, count - skipped, groups + skipped);
   }
 
   [[nodiscard]] Range range_of(std::int64_t block) const {
@@ -170,7 +224,7 @@ class PartitionPass final : public BlockPass {
   std::int64_t pack(std::int64_t first, std::int64_t count, const std::uint8_t* groups,
                     std::uint8_t group, std::byte* to) const {
     if (piece_.outputs[0] == nullptr) return workers_.moves().count_members(groups, count, group);
-    if constexpr (std::has_single_bit(sizeof(Item)) && sizeof(Item) <= 8) {
+    if constexpr (is_word) {
       const auto compress = workers_.moves().compress[std::countr_zero(sizeof(Item))];
       if (compress != nullptr) return compress(items_ + first, groups, count, group, to);
     }
@@ -187,6 +241,7 @@ class PartitionPass final : public BlockPass {
   const PartitionPiece& piece_;
   const Item* items_;
   std::int64_t tiles_;  // in a block
+  MoveKernels::Split split_ = nullptr;
 };
 
 template <class Item, class Rule>

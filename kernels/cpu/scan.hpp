@@ -6,12 +6,19 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <type_traits>
 
 #include "kernels/base/integers.hpp"
 #include "kernels/cpu/paced_traffic.hpp"
 #include "kernels/cpu/sweeps.hpp"
 #include "kernels/cpu/workers.hpp"
 #include "kernels/primitives/scan_kernel.hpp"
+
+#if defined(__CUDACC__) || defined(__clang__)
+#define FOXGRID_UNROLL
+#else
+#define FOXGRID_UNROLL _Pragma("GCC unroll 8")
+#endif
 
 namespace foxgrid::detail::cpu {
 
@@ -84,7 +91,15 @@ class ScanPass final : public BlockPass {
   void step(std::int64_t block, std::int64_t next, std::byte* own) {
     Scratch& s = *reinterpret_cast<Scratch*>(own);
     if (block < 0 && next < 0) return;
-    if (length_ >= strip) return workers_.vectorized([&] { step_by_strips(block, next, s); });
+    if (length_ >= strip) {
+      return workers_.vectorized([&] {
+        if constexpr (std::is_integral_v<Value> && value_bytes == 8) {
+          step_in_order(block, next, s);
+        } else {
+          step_by_strips(block, next, s);
+        }
+      });
+    }
     if (block >= 0) {
       sweep_down(items(block), length_, s.nodes, s.ends[0], s.levels, s.prefixes, op_);
       s.prefixes[length_] = s.ends[1];
@@ -92,6 +107,44 @@ class ScanPass final : public BlockPass {
       output_of(block, s).write_all(results(s) + length_ * value_bytes);
     }
     if (next >= 0) s.total = sweep_up(items(next), length_, s.nodes, op_);
+  }
+
+  // Integers need no tree, and the widest have too few lanes to pay for one. A block is folded as
+  // it is read, and is read again from the cache as it is written.
+  void step_in_order(std::int64_t block, std::int64_t next, Scratch& s) {
+    constexpr std::int64_t part = strip / 2;
+    const bool writes = block >= 0;
+    const bool reads = next >= 0;
+    const Op op = op_;  // a copy, so that the compiler knows that no store changes it
+    ReadAhead input(items(reads ? next : block), length_ * item_bytes,
+                    writes ? next - block : workers_.threads());
+    WriteBehind output = writes ? output_of(block, s) : WriteBehind();
+    std::byte* const start = results(s);
+    const std::byte* const end = start + part * value_bytes;
+    // NOLINTBEGIN(bugprone-signed-char-misuse): numbers
+    Value prefix = writes ? s.ends[0] : Value{};
+    Value total = reads ? static_cast<Value>(*items(next)) : Value{};
+    for (std::int64_t first = 0; first < length_; first += part) {
+      if (reads) input.keep_ahead_of((first + part) * item_bytes);
+      if (writes) {
+        if (first > 0) output.wrap_around(end, start);
+        const Item* from = items(block) + first;
+        s.prefixes[0] = prefix;
+        FOXGRID_UNROLL
+        for (std::int64_t i = 0; i < part; ++i)
+          s.prefixes[i + 1] = prefix = op(prefix, static_cast<Value>(from[i]));
+        check_overflow(block, {first, first + part}, s.prefixes);
+      }
+      if (reads) {
+        const Item* from = items(next) + first;
+        for (std::int64_t i = first == 0 ? 1 : 0; i < part; ++i)
+          total = op(total, static_cast<Value>(from[i]));
+      }
+      if (writes) output.write_lines(end);
+    }
+    // NOLINTEND(bugprone-signed-char-misuse)
+    if (writes) output.write_all(end);
+    if (reads) s.total = total;
   }
 
   // A strip's work has four parts, and a quarter of its traffic follows each.
@@ -242,3 +295,5 @@ class Scan final : public TypedScanKernel<Item, Value, Op> {
 };
 
 }  // namespace foxgrid::detail::cpu
+
+#undef FOXGRID_UNROLL

@@ -13,13 +13,16 @@ namespace foxgrid::detail::cpu {
 
 // A thread has up to three blocks in its cache: the one that it reads, and two in its scratch.
 // A larger cache does not call for blocks beyond the limit, which were slower with 2 MiB.
+// The last-level cache is shared with strangers, so the threads' own caches say when to stream.
 Workers::Workers(const Team& team, const MoveKernels& moves, bool has_avx2)
     : team_(team),
       moves_(moves),
       has_avx2_(has_avx2),
       block_bytes_(std::clamp<std::int64_t>(
           static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(second_level_cache_bytes() / 4)),
-          64 << 10, most_block_bytes)) {}
+          64 << 10, most_block_bytes)),
+      most_cached_bytes_(
+          2 * std::max<std::int64_t>(team.threads() * second_level_cache_bytes(), 1 << 20)) {}
 
 int Workers::threads() const { return team_.threads(); }
 
@@ -55,8 +58,7 @@ void Workers::run(BlockPass& pass, std::int64_t blocks, void* scratch,
 }
 
 MoveKernels::Copy Workers::copy_for(std::int64_t whole_bytes) const {
-  constexpr std::int64_t cache_bytes = std::int64_t{8} << 20;
-  if (whole_bytes > cache_bytes) return moves_.stream;
+  if (whole_bytes > most_cached_bytes_) return moves_.stream;
   return [](void* to, const void* from, std::int64_t bytes) { std::memcpy(to, from, bytes); };
 }
 

@@ -29,6 +29,12 @@ struct MoveKernels {
   using Copy = void (*)(void* to, const void* from, std::int64_t bytes);
   // A copy that goes around the cache, so that the target is not read first.
   Copy stream;
+
+  // Packs the first k + 1 groups in one pass, by entry [k][s], and moves their `ends` on. With each
+  // line it prefetches the one `ahead` bytes on. Null unless that is faster on this CPU.
+  using Split = void (*)(const void* items, const std::uint8_t* groups, std::int64_t count,
+                         std::byte** ends, std::int64_t ahead);
+  std::array<std::array<Split, 4>, 3> split = {};
 };
 
 // One pass over memory, in blocks that fit a core's cache. Threads take the blocks in turn. Only
@@ -100,6 +106,7 @@ class FOXGRID_EXPORT Workers {
   MoveKernels moves_;
   bool has_avx2_;
   std::int64_t block_bytes_;
+  std::int64_t most_cached_bytes_;  // of an output
 };
 
 // Of a device that make_cpu_device() made.

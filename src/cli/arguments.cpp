@@ -86,7 +86,7 @@ void add_array_files(Options& options, ArrayFiles& files, ArrayFileOptions& file
   options.choice("--type", file.type, item_types(),
                  "Of a text's numbers (i64, u64 or f64, as they need)");
   options.number<std::int64_t>("--batch", file.batch,
-                               "Items that a rank holds at once (2^19 on a CPU)", 1);
+                               "Items that a rank holds at once (what suits the caches)", 1);
 }
 
 void add_scan(Options& options, ScanArguments& scan) {

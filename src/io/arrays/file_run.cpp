@@ -1,15 +1,27 @@
 #include "io/arrays/file_run.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstring>
 
 #include "io/arrays/item_types.hpp"
+#include "kernels/cpu/host.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
 constexpr std::int64_t most_kept_as_text = 100;
+
+// A CPU's batch of the widest items should stay in its threads' caches, and any batch should be
+// worth its messages or launches.
+std::int64_t usual_batch(const Runtime& runtime) {
+  constexpr std::uint64_t least = 1 << 17;
+  constexpr std::uint64_t most = 1 << 22;
+  if (!runtime.device_is_host()) return most;
+  const std::uint64_t cached = runtime.threads() * second_level_cache_bytes() / sizeof(double);
+  return static_cast<std::int64_t>(std::clamp(std::bit_floor(cached), least, most));
+}
 
 // One multiplication, since the checksum must keep up with the kernels.
 std::uint64_t mix(std::uint64_t word) {
@@ -47,8 +59,7 @@ FileRun::FileRun(Runtime& runtime, const std::string& input,
       outputs_(comm_, outputs) {
   if (options.batch < 0) throw refusal("a batch cannot have {} items", options.batch);
   input_ = open(input, options.format, options.type);
-  // A CPU's batch should stay in its cache, and a GPU's should be worth the launches.
-  const std::int64_t usual = std::int64_t{1} << (runtime.device_is_host() ? 19 : 22);
+  const std::int64_t usual = usual_batch(runtime);
   const auto share = static_cast<std::uint64_t>(ceil_div(shape().count, comm_.size()));
   per_rank_ = std::min(options.batch > 0 ? options.batch : comm_.reduced(usual, MPI_MIN),
                        static_cast<std::int64_t>(std::bit_ceil(share)));
