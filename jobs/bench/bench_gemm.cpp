@@ -3,14 +3,18 @@
 //        bench_gemm unlimited          on two hosts; prints the arguments of the next
 //        bench_gemm limited TIME...    on the same two, at 1 Gb/s
 //        bench_gemm layers             counts bytes, so the ranks may outnumber the cores
+//        bench_gemm bits               compares checksums, on 7 ranks that may do so too
 #include <cblas.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>
 #include <memory>
+#include <set>
 
 #include "dense/arrangement.hpp"
 #include "foxgrid/foxgrid.hpp"
+#include "kernels/cpu/cpu_device.hpp"
 #include "results.hpp"
 
 namespace {
@@ -213,11 +217,16 @@ void compare_on_two_hosts(const Context& context, std::span<char*> unlimited) {
   std::vector<Contender> all{{"1x2", [&] { on_grid[0].multiply(); }},
                              {"Local BLAS", [&] { blas.multiply(); }},
                              {"2x1", [&] { on_grid[1].multiply(); }}};
-  if (peer) all.push_back({peer->name(), [&] { peer->multiply(); }});
+  if (peer) {
+    all.push_back({peer->name(), [&] { peer->multiply(); }});
+    all.push_back({"Same bits", [&] { on_grid[0].multiply({.same_bits = true}); }});
+  }
   race(all, 5);
   for (const Operands& x : on_grid) x.check();
   if (!peer) return say("{:.4f} {:.4f}", all[0].over(all[1]), all[2].over(all[1]));
   peer->check();
+  on_grid[0].multiply();  // the same bits were the last in C
+  on_grid[0].check();
 
   for (const std::size_t grid : {0, 1}) {
     const Contender& fox = all[2 * grid];
@@ -229,6 +238,31 @@ void compare_on_two_hosts(const Context& context, std::span<char*> unlimited) {
             Measure::cost, costs, 0.1});
     report(speedup(task, fox, all[3], 1.5));
   }
+  report(speedup("Same bits at 1 Gb/s, 1x2 grid", all[4], all[3], 0));
+  report(speedup("Local BLAS, the limit of any overlap", all[1], all[3], 0));
+}
+
+// On the first ranks of the job, with each SIMD target of this CPU.
+void compare_checksums(const Context& whole) {
+  constexpr int n = 1000;
+  std::set<std::uint64_t> checksums;
+  for (const int ranks : {1, 2, 3, 4, 6, 7}) {
+    require(ranks <= whole.ranks(), "having seven ranks");
+    MPI_Comm some = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, whole.rank() < ranks ? 0 : MPI_UNDEFINED, 0, &some);
+    if (some == MPI_COMM_NULL) continue;
+    for (const std::string& simd : detail::available_simd()) {
+      const Context context(some, {.device = "cpu", .simd = simd, .threads = 1});
+      Operands x(context, n, choose_grid(ranks, n, n));
+      x.multiply({.same_bits = true});
+      checksums.insert(x.c.checksum());
+    }
+    MPI_Comm_free(&some);
+  }
+  if (whole.rank() != 0) return;
+  require(checksums.size() == 1, "having one checksum");
+  say("With the same bits, n = {} has the checksum {:016x} on 1, 2, 3, 4, 6 and 7 ranks, with {}.",
+      n, *checksums.begin(), fmt::join(detail::available_simd(), ", "));
 }
 
 void report_bytes(const std::string& task, double layered, detail::fox::Arrangement how,
@@ -284,6 +318,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
     const std::string mode = argc > 1 ? argv[1] : "";
     if (mode == "layers") {
       count_bytes(context);
+    } else if (mode == "bits") {
+      compare_checksums(context);
     } else if (mode == "unlimited" || mode == "limited") {
       require(argc == (mode == "limited" ? 4 : 2), "reading the times without a limit");
       compare_on_two_hosts(context, std::span(argv, argc).subspan(2));

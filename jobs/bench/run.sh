@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Builds and runs the benchmarks beside the peers. It prints the table of docs/performance.md, and
 # draws build/performance.png. Name some parts to run only those:
-#   cg small amg steps file kernels gemm layers network primitives   the table
-#   read pgemm                                                       tables of their own, run only if named
+#   cg small amg steps file kernels gemm layers bits network primitives   the table
+#   read pgemm                                                            tables of their own, run only if named
 # RANKS is the number of ranks, one to a core. MATRICES is a folder of small systems in Matrix
 # Market files. INPUTS is where the large ones are written and kept, 2 GB in all.
 # HOSTS is a launcher, called as `HOSTS 2 PROGRAM...`, that puts a rank on each of two hosts and
@@ -21,6 +21,10 @@ python=$(cmake/install-dependencies.sh --python matplotlib)
 export OMPI_MCA_rmaps_base_oversubscribe=0 OMPI_MCA_hwloc_base_binding_policy=core
 export OMPI_MCA_mpi_yield_when_idle=0
 on_ranks() { tests/one-host.sh mpirun -n "$ranks" "build/bin/bench_$1" "${@:2}" </dev/null; }
+sharing_cores() {
+  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none \
+    OMPI_MCA_mpi_yield_when_idle=1 on_ranks "$@"
+}
 
 # A folder may also hold vectors and coordinates, which are dense arrays.
 small=()
@@ -50,7 +54,8 @@ run_part() {
   kernels) on_ranks kernels "$inputs" "${small[@]:0:1}" ;;
   file) tests/one-host.sh "$python" jobs/bench/file_to_solution.py build/bin "$inputs" "$ranks" ;;
   small) if ((${#small[@]})); then on_ranks small "${small[@]}"; else echo "No MATRICES, so no small systems."; fi ;;
-  layers) OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 ranks=64 on_ranks gemm layers ;;
+  layers) ranks=64 sharing_cores gemm layers ;;
+  bits) ranks=7 sharing_cores gemm bits ;;
   network) on_two_hosts ;;
   # Its threads wait for a moment before they sleep, as they do by default.
   primitives) OMPI_MCA_hwloc_base_binding_policy=none OMP_PROC_BIND=true GOMP_SPINCOUNT=300000 tests/one-host.sh build/bin/bench_primitives ;;
@@ -58,7 +63,7 @@ run_part() {
   esac
 }
 
-(($# > 0)) || set -- cg small amg steps file kernels gemm layers network primitives
+(($# > 0)) || set -- cg small amg steps file kernels gemm layers bits network primitives
 {
   grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2- | cut -c 2- || true
   for part in "$@"; do run_part "$part"; done
