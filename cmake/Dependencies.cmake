@@ -14,6 +14,12 @@ find_package(FastFloat REQUIRED)
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
+find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
+find_library(METIS_LIBRARY metis REQUIRED)
+add_library(foxgrid_metis INTERFACE)
+target_include_directories(foxgrid_metis SYSTEM INTERFACE ${METIS_INCLUDE_DIR})
+target_link_libraries(foxgrid_metis INTERFACE ${METIS_LIBRARY})
+
 # Not through pkg-config, which would bring in a second, serial HDF5.
 find_path(MATIO_INCLUDE_DIR matio.h REQUIRED)
 find_library(MATIO_LIBRARY matio REQUIRED)

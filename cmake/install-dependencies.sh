@@ -39,6 +39,7 @@ needs=(
   "build libhdf5-openmpi-dev program h5pcc"
   "build libopenblas-dev library openblas"
   "build libhwy-dev library libhwy"
+  "build libmetis-dev header metis.h"
   "build libfmt-dev header fmt/core.h"
   "build libcli11-dev header CLI/CLI.hpp"
   "build nlohmann-json3-dev header nlohmann/json.hpp"

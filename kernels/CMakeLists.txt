@@ -7,6 +7,7 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/conversions.cpp
   cpu/cpu_device.cpp
   cpu/dense.cpp
+  cpu/fronts.cpp
   cpu/gemm.cpp
   cpu/host.cpp
   cpu/leaf_kernels.cpp

@@ -22,6 +22,8 @@ class SparseKernels;
 template <class T>
 class DenseKernels;
 template <class T>
+class FrontKernels;
+template <class T>
 class LibraryKernels;
 class ScanKernel;
 class PartitionKernel;
@@ -78,6 +80,7 @@ struct Kernels {
   std::unique_ptr<MethodKernels<T>> method;
   std::unique_ptr<SparseKernels<T>> sparse;
   std::unique_ptr<DenseKernels<T>> dense;
+  std::unique_ptr<FrontKernels<T>> front;
   std::unique_ptr<LibraryKernels<T>> library;
 };
 

@@ -155,6 +155,8 @@ void Runtime::wait_for_callers(void* stream) const {
   gpu_->wait_for(stream);
 }
 
+std::int64_t Runtime::core_cache_bytes() { return second_level_cache_bytes(); }
+
 HostLists Runtime::host_lists() const { return {*cpu_, host_site().on}; }
 
 const ProcessGrid& Runtime::grid(int rows) {

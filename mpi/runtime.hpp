@@ -80,6 +80,7 @@ class Runtime {
   [[nodiscard]] int threads() const { return threads_; }
   // This rank's share of its node's cores, and at least 1.
   [[nodiscard]] int cores() const { return cores_; }
+  [[nodiscard]] static std::int64_t core_cache_bytes();
   [[nodiscard]] const std::vector<int>& allowed_cores() const { return allowed_cores_; }
 
   // Collective the first time that a shape is asked for.

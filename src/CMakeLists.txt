@@ -1,7 +1,7 @@
 # The algorithms, which know no file format.
 foxgrid_add_library(foxgrid_core STATIC)
 target_include_directories(foxgrid_core PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(foxgrid_core PUBLIC foxgrid_mpi)
+target_link_libraries(foxgrid_core PUBLIC foxgrid_mpi PRIVATE foxgrid_metis)
 add_subdirectory(primitives)
 add_subdirectory(dense)
 add_subdirectory(sparse)

@@ -56,6 +56,12 @@ foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   precond/cholesky_test.cpp
   krylov/outcomes_test.cpp
   krylov/same_bits_test.cpp)
+foxgrid_add_suite(direct_test RANKS 1 2 3 6 7 SOURCES
+  precond/direct_test.cpp
+  setup/factor_choice_test.cpp)
+foxgrid_add_test(graph_test RANKS 1 3 SOURCES
+  graph/dissection_test.cpp
+  graph/matching_test.cpp)
 foxgrid_add_suite(methods_test RANKS 1 2 3 4 5 6 7 SOURCES
   setup/checkpoint_test.cpp
   precond/preconditioners_test.cpp

@@ -8,7 +8,7 @@ from pathlib import Path
 
 CHOICES = [
     "",
-    *(f"--precond {name}" for name in ("none", "jacobi", "block-jacobi", "ssor", "amg")),
+    *(f"--precond {name}" for name in ("none", "jacobi", "block-jacobi", "ssor", "amg", "direct")),
     "--method cholesky",
 ]
 ROUNDS = 5

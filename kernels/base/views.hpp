@@ -37,7 +37,7 @@ template <class T>
 class MatrixView {
  public:
   MatrixView() = default;
-  MatrixView(T* data, std::int64_t rows, std::int64_t cols, std::int64_t stride)
+  FOXGRID_HOST_DEVICE MatrixView(T* data, std::int64_t rows, std::int64_t cols, std::int64_t stride)
       : data_(data), rows_(rows), cols_(cols), stride_(stride) {}
   // The start of `memory`, with no gaps between the columns.
   MatrixView(DeviceSpan<T> memory, std::int64_t rows, std::int64_t cols)

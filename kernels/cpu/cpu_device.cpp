@@ -130,9 +130,9 @@ class CpuDevice final : public Device {
 
   template <class T>
   Kernels<T> make_kernels(const LeafKernels<T>& leaf) {
-    return {make_vector_kernels(team_, leaf), make_method_kernels(team_, leaf),
+    return {make_vector_kernels(team_, leaf),        make_method_kernels(team_, leaf),
             make_sparse_kernels(*this, team_, leaf), make_dense_kernels(*this, team_, leaf),
-            make_library_kernels<T>(*this, team_)};
+            make_front_kernels(*this, team_, leaf),  make_library_kernels<T>(*this, team_)};
   }
 
   template <class Body>

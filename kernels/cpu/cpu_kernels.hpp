@@ -25,6 +25,9 @@ std::unique_ptr<SparseKernels<T>> make_sparse_kernels(Device& device, const Team
 template <class T>
 std::unique_ptr<DenseKernels<T>> make_dense_kernels(Device& device, const Team& team,
                                                     const LeafKernels<T>& leaf);
+template <class T>
+std::unique_ptr<FrontKernels<T>> make_front_kernels(Device& device, const Team& team,
+                                                    const LeafKernels<T>& leaf);
 
 template <class T>
 std::unique_ptr<LibraryKernels<T>> make_library_kernels(Device& device, const Team& team);

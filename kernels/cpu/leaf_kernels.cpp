@@ -12,6 +12,8 @@
 #include "kernels/base/failure.hpp"
 #include "kernels/base/leaves.hpp"
 #include "kernels/cpu/cpu_device.hpp"
+#include "kernels/direct/pivoting.hpp"
+#include "kernels/direct/substitution.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/leaf_kernels.cpp"
@@ -30,6 +32,8 @@ namespace foxgrid::detail::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/simd_sparse.inc"
 #include "kernels/cpu/simd_vector.inc"
 
+#include "kernels/cpu/simd_fronts.inc"
+
 template <class T>
 constexpr LeafKernels<T> leaf_kernels{dot<T>,
                                       update_residual<T>,
@@ -41,7 +45,8 @@ constexpr LeafKernels<T> leaf_kernels{dot<T>,
                                       panel_product<T>,
                                       add_partials<T>,
                                       HWY_TARGET == HWY_AVX3,
-                                      gemm_kernels<T>};
+                                      gemm_kernels<T>,
+                                      front_loops<T>};
 
 extern const SimdKernels kernels;
 constexpr SimdKernels kernels{leaf_kernels<float>, leaf_kernels<double>, moves};

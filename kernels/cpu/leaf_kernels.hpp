@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 
+#include "kernels/cpu/front_loops.hpp"
 #include "kernels/cpu/gemm_kernels.hpp"
 #include "kernels/cpu/sliced_layout.hpp"
 #include "kernels/cpu/workers.hpp"
@@ -63,6 +64,7 @@ struct LeafKernels {
                        const T* errors, T* y, T* error);
   bool picks_from_windows;  // in one instruction
   GemmKernels<T> gemm;
+  FrontLoops<T> fronts;
 };
 
 struct SimdKernels {

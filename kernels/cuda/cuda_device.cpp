@@ -12,6 +12,7 @@
 #include "kernels/cuda/solver/solver_kernels.hpp"
 #include "kernels/dense/dense_kernels.hpp"
 #include "kernels/dense/library_kernels.hpp"
+#include "kernels/direct/front_kernels.hpp"
 #include "kernels/primitives/partition_kernel.hpp"
 #include "kernels/primitives/scan_kernel.hpp"
 #include "kernels/sparse/sparse_kernels.hpp"

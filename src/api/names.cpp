@@ -16,11 +16,13 @@ std::string pick_name(Value value, Names... names) {
 }  // namespace
 
 std::string to_string(Method method) {
-  return pick_name(method, "cg", "pipelined-cg", "jacobi", "gauss-seidel", "sor", "cholesky");
+  return pick_name(method, "cg", "pipelined-cg", "jacobi", "gauss-seidel", "sor", "cholesky",
+                   "direct");
 }
 
 std::string to_string(Preconditioner preconditioner) {
-  return pick_name(preconditioner, "auto", "none", "jacobi", "block-jacobi", "ssor", "amg");
+  return pick_name(preconditioner, "auto", "none", "jacobi", "block-jacobi", "ssor", "amg",
+                   "direct");
 }
 
 std::string to_string(Kernel kernel) {
@@ -37,7 +39,7 @@ std::string to_string(Reuse reuse) {
 
 std::string to_string(Status status) {
   return pick_name(status, "converged", "ok", "max_iterations", "stagnated", "interrupted",
-                   "diverged", "not_positive_definite");
+                   "diverged", "not_positive_definite", "singular", "breakdown");
 }
 
 }  // namespace foxgrid

@@ -25,8 +25,9 @@ void declare_options(Reader& read, ContextOptions& options) {
 
 template <class Reader>
 void declare_options(Reader& read, SolverOptions& options) {
-  read.choice("method", options.method, all_names<Method>(),
-              "CG and Cholesky need a symmetric positive definite matrix (cg)");
+  read.choice(
+      "method", options.method, all_names<Method>(),
+      "CG and Cholesky need a symmetric positive definite matrix, and direct takes any (cg)");
   read.choice("kernel", options.kernel, all_names<Kernel>(),
               "A GPU's kernel for the product (auto)");
   read.choice("precond", options.preconditioner, all_names<Preconditioner>(),

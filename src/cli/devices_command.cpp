@@ -49,13 +49,19 @@ void list_ranks(const Context& context, Report& report) {
 }
 
 // The solution is all ones. Rank 0 holds the vectors.
-bool solves_a_small_system(const Context& context) {
-  Solver<double> solver(Input(context, "gen:poisson2d:24").read_sparse<double>());
+bool solves_with(const Context& context, Preconditioner preconditioner) {
+  const auto a = Input(context, "gen:poisson2d:24").read_sparse<double>();
+  Solver<double> solver(a, {.preconditioner = preconditioner});
   std::vector<double> b(context.rank() == 0 ? solver.setup().rows : 0, 1);
   std::vector<double> x(b.size());
   solver.multiply(b, b);
   return solver.solve(b, x).status == Status::converged &&
          std::all_of(x.begin(), x.end(), [](double value) { return std::abs(value - 1) < 1e-5; });
+}
+
+bool solves_a_small_system(const Context& context) {
+  const bool iterates = solves_with(context, Preconditioner::jacobi);
+  return solves_with(context, Preconditioner::direct) && iterates;
 }
 
 bool multiplies_small_matrices(const Context& context) {

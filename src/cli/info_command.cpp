@@ -18,7 +18,8 @@ Recommendation recommend(const Input& input, const MatrixInfo& a) {
   const std::int64_t n = input.rows();
   if (n != input.cols()) return {{}, "solve needs a square matrix"};
   if (n == 0) return {{}, "the matrix is empty"};
-  if (a.zero_diagonal_rows > 0) return {{}, "solve needs a diagonal with no zeros"};
+  if (a.zero_diagonal_rows > 0)
+    return {Method::direct, "A has zeros on its diagonal, so it needs pivoting"};
   if (a.symmetric && a.negative_diagonal_rows == 0 && !a.has_negative_minor) {
     return {Method::cg, "A is symmetric with a positive diagonal; CG stops if it is not definite"};
   }
@@ -30,10 +31,8 @@ Recommendation recommend(const Input& input, const MatrixInfo& a) {
     return {Method::gauss_seidel, fmt::format("A is diagonally dominant, but not {}, as CG needs",
                                               a.symmetric ? "positive definite" : "symmetric")};
   }
-  return {{},
-          fmt::format(
-              "A is neither {} nor diagonally dominant; gauss-seidel is allowed, but may diverge",
-              a.symmetric ? "positive definite" : "symmetric")};
+  return {Method::direct, fmt::format("A is neither {} nor diagonally dominant",
+                                      a.symmetric ? "positive definite" : "symmetric")};
 }
 
 std::string in_binary_units(double bytes) {
@@ -80,6 +79,14 @@ void describe_square(const MatrixInfo& a, std::int64_t n, Report& report) {
   report.line("blocks", a.block_size == 1 ? "none found" : fmt::format("{0} x {0}", a.block_size));
   report.line("memory", fmt::format("about {} for a solve in f64, shared among the ranks",
                                     in_binary_units(a.solve_bytes)));
+  if (!a.factor_nonzeros) return;
+  const std::int64_t bytes = *a.factor_nonzeros * std::int64_t{sizeof(double)};
+  report.set("factor_nonzeros", *a.factor_nonzeros);
+  report.set("factor_bytes", bytes);
+  report.set("factor_estimated", a.factor_is_estimated);
+  report.line("factor", fmt::format("{}{}, or {} in f64", a.factor_is_estimated ? "about " : "",
+                                    counted(*a.factor_nonzeros, "nonzero"),
+                                    in_binary_units(static_cast<double>(bytes))));
 }
 
 }  // namespace

@@ -38,14 +38,14 @@ class SolveCommand {
     std::vector<T>& b = input_->b();
     std::vector<T>& x = input_->x();
     if (!input_->rhs()) report_.timed(Phase::setup, [&] { solver.multiply(b, b); });
-    describe_setup(solver.setup(), *input_, arguments_, common_.precision, report_);
 
     const SolveResult result = report_.timed(Phase::compute, [&] { return iterate(solver, b, x); });
+    describe_setup(solver.setup(), *input_, arguments_, common_.precision, report_);
     DenseMatrix<T> solution(context_, input_->rows(), input_->load_cases(),
                             {.grid = {context_.ranks(), 1}});
     solution.set_local_values(x);
     describe_result(result, solution.checksum(), arguments_, report_);
-    if (result.status == Status::diverged || result.status == Status::not_positive_definite) {
+    if (result.status >= Status::diverged) {
       sink.withhold();
     } else if (result.status != Status::interrupted) {
       const Attributes settings = attributes(solver.setup().options, result);

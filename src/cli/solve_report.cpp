@@ -3,6 +3,28 @@
 #include <fmt/core.h>
 
 namespace foxgrid::cli {
+namespace {
+
+void describe_factor(const FactorSummary& factor, Report& report) {
+  report.set("factor_nonzeros", factor.nonzeros);
+  report.set("factor_precision", std::string(factor.is_single_precision ? "f32" : "f64"));
+  std::string text =
+      counted(factor.nonzeros, "nonzero") + (factor.is_single_precision ? " in f32" : "");
+  if (factor.negative_pivots) {
+    report.set("negative_pivots", *factor.negative_pivots);
+    text += ", " + counted(*factor.negative_pivots, "negative pivot");
+  }
+  report.line("factor", text);
+  report.set("null_pivots", factor.null_pivots);
+  if (!factor.null_unknown) return;
+  report.set("null_unknown", *factor.null_unknown + 1);
+  report.note("singular",
+              fmt::format("{}, the first at unknown {}; the part that has it lacks a support, or "
+                          "is held too weakly for the precision",
+                          counted(factor.null_pivots, "null pivot"), *factor.null_unknown + 1));
+}
+
+}  // namespace
 
 template <class T>
 void describe_setup(const SolverSetup& setup, const SystemInput<T>& input,
@@ -46,6 +68,7 @@ void describe_setup(const SolverSetup& setup, const SystemInput<T>& input,
     report.set("precond_reason", setup.reason);
     report.line("chosen", "because " + setup.reason);
   }
+  if (setup.factor) describe_factor(*setup.factor, report);
   if (setup.levels == 0) return;
   report.set("levels", std::int64_t{setup.levels});
   report.set("complexity", setup.complexity);
@@ -92,10 +115,10 @@ std::string advice(const SolveResult& result, const SolverSetup& setup,
   const Method method = setup.options.method;
   const bool is_stationary =
       method == Method::jacobi || method == Method::gauss_seidel || method == Method::sor;
-  const bool is_direct = method == Method::cholesky;
-  const std::string other_method = setup.symmetric
-                                       ? "try CG (--method cg) if A is positive definite"
-                                       : "use a solver for nonsymmetric systems";
+  const bool is_direct = method == Method::cholesky || setup.factor;
+  const std::string other_method =
+      setup.symmetric ? "try CG (--method cg) if A is positive definite, or else --method direct"
+                      : "use --method direct";
   if (!is_stationary && precision == "f32" && status != Status::stagnated) {
     return "A may be too ill-conditioned for f32, so try --precision f64 first";
   }
@@ -119,8 +142,12 @@ std::string advice(const SolveResult& result, const SolverSetup& setup,
                  ? "A is not diagonally dominant enough; " + other_method
                  : "A is probably singular, so check that the structure has enough supports";
     case Status::not_positive_definite:
-      return "check its signs and that the structure has enough supports, or use a solver for "
-             "indefinite systems";
+      return "check its signs and that the structure has enough supports, or use --method direct "
+             "for an indefinite system";
+    case Status::breakdown:
+      return "check that every unknown has an equation of its own";
+    case Status::singular:
+      return "add a support (--fixed) to the part that has that unknown, or balance the load";
     default:
       return "";
   }

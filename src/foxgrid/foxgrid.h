@@ -42,7 +42,9 @@ enum {
   FOXGRID_STAGNATED = 3,
   FOXGRID_INTERRUPTED = 4,
   FOXGRID_DIVERGED = 5,
-  FOXGRID_NOT_POSITIVE_DEFINITE = 6
+  FOXGRID_NOT_POSITIVE_DEFINITE = 6,
+  FOXGRID_SINGULAR = 7,
+  FOXGRID_BREAKDOWN = 8
 };
 
 /* What becomes of the preconditioner when the matrix gets new values. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "foxgrid/io.hpp"
@@ -52,6 +53,10 @@ struct MatrixInfo {
   int block_size = 1;  // the unknowns of a node, as a Solver finds them from the pattern
   // An estimate of what all ranks together need to read it and run CG in double precision.
   double solve_bytes = 0;
+  // Of the factor that Method::direct makes of a sparse matrix. It is estimated past 100,000 nodes,
+  // and not known for the largest matrices.
+  std::optional<std::int64_t> factor_nonzeros = {};
+  bool factor_is_estimated = false;
 };
 
 // Collective. Reads the input, which must be finite. `picture` must be for Output::Content::text,

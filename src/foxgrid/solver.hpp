@@ -17,16 +17,17 @@ template <class T>
 struct SolverState;
 }
 
-// `cholesky` factors the matrix, dense, on rank 0. Its first iteration is the direct solve, and any
-// later one refines that.
-enum class Method { cg, pipelined_cg, jacobi, gauss_seidel, sor, cholesky };
+// `direct` factors any square matrix, and `cholesky` a positive definite one: a dense one on rank
+// 0, a sparse one as `direct` does. Their first iteration is the direct solve, and any later one
+// refines that.
+enum class Method { cg, pipelined_cg, jacobi, gauss_seidel, sor, cholesky, direct };
 
 // What multiplies by the matrix. `row`, `shared` and `warp` are a GPU's kernels for a dense one;
 // `vendor` is CG on cuSPARSE and cuBLAS, for a sparse one. One that does not apply is refused, and
 // `automatic` stays so where there is no choice among our own.
 enum class Kernel { automatic, row, shared, warp, vendor };
 
-enum class Preconditioner { automatic, none, jacobi, block_jacobi, ssor, amg };
+enum class Preconditioner { automatic, none, jacobi, block_jacobi, ssor, amg, direct };
 
 // Whether a sparse matrix's nodes are renumbered inside, so that neighbours are close.
 enum class Reordering { automatic, none, graph };
@@ -108,6 +109,8 @@ enum class Status {
   interrupted,  // by the monitor
   diverged,
   not_positive_definite,
+  singular,   // of `direct`: a pivot is null, and the load is not in balance
+  breakdown,  // of `direct`: no stable pivots were found
 };
 
 // The names that the command uses. Enumerators count from 0, and past the last the name is empty.
@@ -162,7 +165,18 @@ struct Progress {
 // Is told of every iteration, some dozens at a time. Returning false on any rank stops the solve.
 using Monitor = std::function<bool(const Progress&)>;
 
-// What set-up found and chose.
+// Of a sparse factorization.
+struct FactorSummary {
+  std::int64_t nonzeros = 0;  // of L and D, or of L and U, with the zeros that they store
+  bool is_single_precision = false;
+  std::optional<std::int64_t> negative_pivots = {};  // of a symmetric matrix
+  // Pivots that rounding cannot tell from zero, and the unknown of the first, from 0. A support is
+  // missing there, or in the part that it belongs to.
+  std::int64_t null_pivots = 0;
+  std::optional<std::int64_t> null_unknown = {};
+};
+
+// What set-up found and chose. A solve may change an automatic choice.
 struct SolverSetup {
   SolverOptions options;  // with the defaults and the automatic choices filled in
   std::int64_t rows = 0;
@@ -177,10 +191,11 @@ struct SolverSetup {
   int levels = 0;                 // of `amg`
   double complexity = 0;          // the entries of all its levels, over those of the first
   Reuse reuse = Reuse::rebuild;   // what last became of the preconditioner
+  std::optional<FactorSummary> factor = {};
 };
 
 // Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set,
-// except with `cholesky`, `vendor` and the caller's functions.
+// except with a dense `cholesky`, `vendor` and the caller's functions.
 //
 // Rank 0 has the first rows of a vector, rank 1 the next, and any may have none. If the matrix was
 // given with a list of rows, vectors have those rows in that order. Several columns, each a load
@@ -189,7 +204,7 @@ struct SolverSetup {
 template <class T>
 class FOXGRID_EXPORT Solver {
  public:
-  // Collective. Checks the matrix and keeps a copy of it, and for `cholesky` its factor.
+  // Collective. Checks the matrix and keeps a copy of it, and its factor if it has one.
   explicit Solver(const SparseMatrix<T>& a, const SolverOptions& options = {},
                   const Structure& structure = {}, const Preconditioning<T>& preconditioning = {});
   explicit Solver(const DenseMatrix<T>& a, const SolverOptions& options = {},

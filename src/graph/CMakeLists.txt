@@ -1,3 +1,7 @@
 target_sources(foxgrid_core PRIVATE
   colouring.cpp
-  orderings.cpp)
+  dissection.cpp
+  matching.cpp
+  metis.cpp
+  orderings.cpp
+  whole_graph.cpp)

@@ -26,9 +26,10 @@ void ConvergenceTest::review(Iteration& it, const ResidualNorms& residual, bool 
       std::isfinite(residual.rr + residual.plain_rr)
           ? std::sqrt(std::max({residual.rr, residual.plain_rr, raw_scale_ * residual.raw_rr}))
           : std::numeric_limits<double>::infinity();
+  const bool has_gained = starts_ > 0 && 16 * norm < best_;
   strikes_ = norm < least_gain * best_ ? 0 : strikes_ + 1;
   best_ = std::min(best_, norm);
-  if (const std::optional<Status> ending = status(it, norm, interrupted)) {
+  if (const std::optional<Status> ending = status(it, norm, has_gained, interrupted)) {
     has_ended_ = true;
     status_ = *ending;
     norm_ = norm;
@@ -42,17 +43,21 @@ SolveResult ConvergenceTest::verdict(const Iteration& it) const {
   return {status_, it.count, relative(norm_), explain(status_, it, norm_)};
 }
 
-std::optional<Status> ConvergenceTest::status(const Iteration& it, double norm,
+std::optional<Status> ConvergenceTest::status(const Iteration& it, double norm, bool has_gained,
                                               bool interrupted) const {
   const bool runs_to_limit = criteria_.runs_to_limit;
   const std::int64_t limit = criteria_.limit;
   // Even if it would pass already, a solve that was not stopped goes further, to other bits.
   if (interrupted && it.phase == Phase::running && it.count < limit) return Status::interrupted;
-  if (!runs_to_limit && norm <= goal_) return Status::converged;
+  if (!runs_to_limit && norm <= goal_) {
+    const bool goes_on = criteria_.behaviour.goes_on_while_it_gains && has_gained && !interrupted &&
+                         it.count < limit && relative(norm) > 4 * criteria_.epsilon;
+    return goes_on ? std::nullopt : std::optional(Status::converged);
+  }
   const bool is_rounding =
       criteria_.behaviour.may_break_down_by_rounding && !runs_to_limit && relative(best_) < 1e-4;
   if ((it.phase == Phase::indefinite && !is_rounding) || criteria_.negative_row ||
-      criteria_.failing_minor) {
+      criteria_.breakdown.is_fatal()) {
     return Status::not_positive_definite;
   }
   if (it.phase == Phase::diverged || std::isinf(norm)) return Status::diverged;
@@ -92,6 +97,8 @@ std::string ConvergenceTest::explain(Status status, const Iteration& it, double 
   switch (status) {
     case Status::converged:
     case Status::ok:
+    case Status::singular:  // these two are later diagnoses
+    case Status::breakdown:
       return "";
     case Status::max_iterations:
       return fmt::format("no convergence within the limit of {} iterations: {}", it.count,
@@ -106,11 +113,12 @@ std::string ConvergenceTest::explain(Status status, const Iteration& it, double 
       return fmt::format("no convergence, since {} diverges: after {} iterations {}",
                          criteria_.iteration, it.count, residual);
     case Status::not_positive_definite:
-      if (criteria_.failing_minor) {
+      if (const Breakdown& found = criteria_.breakdown; found.is_fatal()) {
         return fmt::format(
-            "no solution, since the matrix is not positive definite: Cholesky fails at the "
-            "leading minor of order {}",
-            *criteria_.failing_minor);
+            "no solution, since the matrix is not positive definite: Cholesky fails at {}",
+            found.minor
+                ? fmt::format("the leading minor of order {}", *found.minor)
+                : fmt::format("unknown {}, whose pivot is negative", *found.negative_pivot + 1));
       }
       return fmt::format(
           "no convergence, since the matrix{} is not positive definite: {}; {}",

@@ -19,7 +19,7 @@ struct Criteria {
   ResidualBehaviour behaviour;
   // What rules the method out before it starts.
   std::optional<std::int64_t> negative_row = {};
-  std::optional<std::int64_t> failing_minor = {};
+  Breakdown breakdown = {};                 // by the user's rows
   bool has_callers_preconditioner = false;  // which nothing has checked
 };
 
@@ -42,7 +42,7 @@ class ConvergenceTest {
   [[nodiscard]] double relative_goal() const { return relative(goal_); }
 
  private:
-  [[nodiscard]] std::optional<Status> status(const Iteration& it, double norm,
+  [[nodiscard]] std::optional<Status> status(const Iteration& it, double norm, bool has_gained,
                                              bool interrupted) const;
   [[nodiscard]] std::string explain(Status status, const Iteration& it, double norm) const;
   void resume(Iteration& it, const ResidualNorms& residual);

@@ -52,10 +52,10 @@ class Driver {
       seconds_ += workspace_.run_batch(iterations_);
       report();
       stop_hopeless_columns();
-      if (!interrupted_ && is_checkpoint_due()) {
-        save();
-        set_limits();
-      }
+      if (run_.should_give_up) stop_slow_columns();
+      if (interrupted_) break;
+      if (is_checkpoint_due()) save();
+      if (!any(&Iteration::running) && any(&Iteration::paused)) set_limits();
     }
     if (interrupted_) save();
     review(state_.true_residual(), interrupted_);
@@ -90,11 +90,14 @@ class Driver {
     set_limits();
   }
 
-  // Each column pauses at the limit, or where the next checkpoint is due.
+  // Each column pauses at the limit, where the next checkpoint is due, or for its next trial.
   void set_limits() {
     const std::int64_t every = method_.pauses_anywhere() ? run_.save_every : 0;
-    for (Iteration& it : iterations_)
+    for (Iteration& it : iterations_) {
       it.count_limit = every > 0 ? std::min(limit_, (it.count / every + 1) * every) : limit_;
+      if (run_.should_give_up && method_.pauses_anywhere())
+        it.count_limit = std::min(it.count_limit, trial_after(it.count));
+    }
     upload_iterations();
   }
 
@@ -130,9 +133,54 @@ class Driver {
     }
   }
 
+  // Trials are at fixed counts, so no checkpoint or other column changes their outcome.
+  static std::int64_t trial_after(std::int64_t count) {
+    constexpr std::int64_t first_trial = 13;
+    std::int64_t trial = first_trial;
+    while (trial <= count) trial = 2 * trial + 1;
+    return trial;
+  }
+
+  void stop_slow_columns() {
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      Iteration& it = iterations_[c];
+      const bool is_trial = !method_.pauses_anywhere() || it.count == trial_after(it.count - 1);
+      if (it.phase != Phase::running || !is_trial || it.count >= limit_) continue;
+      if (!run_.should_give_up(iterations_to_go(columns_[c], it))) continue;
+      it.phase = Phase::diverged;
+      upload_iterations();
+    }
+  }
+
+  // The residual's rate so far misleads if it rose at first, and the condition number if only a few
+  // eigenvalues are small, so the lower count holds. No logarithm is taken, since those may round
+  // differently on another machine.
+  static double iterations_to_go(const Column& column, const Iteration& it) {
+    const auto halvings = [](double from, double to) {
+      return std::ilogb(std::clamp(from * from / (to * to), 1.0, 0x1p106)) / 2.0;
+    };
+    const double now = column.test.relative(std::sqrt(it.recent[it.count % batch_length].rr));
+    if (!(now > 0)) return 0;
+    const double needed = halvings(now, column.test.relative_goal());
+    const double condition = column.diagnostics->condition();
+    const double by_condition = 0.35 * std::sqrt(condition) * needed;
+    const double gained = halvings(1, now);
+    const auto count = static_cast<double>(it.count);
+    const double likely =
+        gained > 0 ? std::min(by_condition, count * needed / gained) : by_condition;
+    // Past this, a solve slows down as it goes, and its residual says little of its error.
+    constexpr double ill_conditioned = 1000;
+    return condition < ill_conditioned ? likely : std::max(likely, 2 * count);
+  }
+
   [[nodiscard]] bool is_checkpoint_due() const {
-    if (method_.pauses_anywhere()) return !any(&Iteration::running) && any(&Iteration::paused);
     const std::int64_t every = run_.save_every;
+    if (method_.pauses_anywhere()) {
+      return !any(&Iteration::running) &&
+             std::any_of(iterations_.begin(), iterations_.end(), [&](const Iteration& it) {
+               return it.paused() && (it.count == limit_ || (every > 0 && it.count % every == 0));
+             });
+    }
     return every > 0 && highest_count() / every > saved_count_ / every;
   }
 

@@ -22,6 +22,9 @@ struct Run {
   // Collective. Writes a checkpoint with these scalars and the state's vectors.
   std::function<void(const Archive& scalars, std::int64_t iteration)> save = {};
   std::int64_t save_every = 0;  // iterations; 0 is only when the solve is stopped
+  // Collective. Is asked now and then whether a column should give up, if it needs about so many
+  // more iterations. That column then ends as diverged.
+  std::function<bool(double iterations)> should_give_up = {};
 };
 
 struct ColumnResult : SolveResult {

@@ -13,6 +13,7 @@ struct ResidualBehaviour {
   double ceiling = 0;  // rz as a multiple of the larger of its start and b's
   double settled = 0;  // the same, for Iteration::rz_settled
   bool is_checked_each_step = false;
+  bool goes_on_while_it_gains = false;      // past the tolerance, down to rounding
   bool may_break_down_by_rounding = false;  // late in a solve
 };
 

@@ -28,7 +28,7 @@ std::unique_ptr<IterativeMethod<T>> construct_cg(State<T>& state) {
 
 // In the order of the enumerators.
 template <class T>
-constexpr std::array<MethodRow<T>, 6> method_table{{
+constexpr std::array<MethodRow<T>, 7> method_table{{
     {construct_cg<T>,
      {.name = "CG",
       .iteration = "CG",
@@ -52,6 +52,12 @@ constexpr std::array<MethodRow<T>, 6> method_table{{
       .iteration = "the refinement of Cholesky's solution",
       .needs_symmetry = true,
       .needs_entries = true,
+      .has_checkpoints = false}},
+    {construct<Richardson, T>,
+     {.name = "the direct method",
+      .iteration = "the refinement of the direct solution",
+      .needs_entries = true,
+      .needs_diagonal = false,
       .has_checkpoints = false}},
 }};
 

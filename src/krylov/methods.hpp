@@ -17,6 +17,7 @@ struct MethodTraits {
   bool needs_symmetry = false;
   bool takes_preconditioner = false;  // else it has its own splitting or factor of the matrix
   bool needs_entries = false;         // so it cannot be matrix-free
+  bool needs_diagonal = true;         // with no zeros
   bool takes_omega = false;
   bool has_checkpoints = true;
 };

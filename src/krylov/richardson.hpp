@@ -22,8 +22,11 @@ class Richardson final : public IterativeMethod<T> {
 
   [[nodiscard]] ResidualBehaviour behaviour(bool may_be_definite) const override {
     // Growth short of overflow is rounding, and ends as stagnation.
-    if (m_.traits().is_exact)
-      return {.ceiling = std::numeric_limits<double>::max(), .is_checked_each_step = true};
+    if (m_.traits().is_exact) {
+      return {.ceiling = std::numeric_limits<double>::max(),
+              .is_checked_each_step = true,
+              .goes_on_while_it_gains = m_.traits().may_be_unstable};
+    }
     // With a symmetric matrix and a positive diagonal, Jacobi's r.z falls at every step unless the
     // iteration diverges, so a tenfold residual proves it. Otherwise it can grow for a while and
     // recover.

@@ -5,5 +5,15 @@ target_sources(foxgrid_core PRIVATE
   amg/multigrid.cpp
   amg/prolongator.cpp
   amg/scalar_smoothing.cpp
+  direct/analysis.cpp
+  direct/assembly_tree.cpp
   direct/dense_cholesky.cpp
+  direct/equilibration.cpp
+  direct/factor_plan.cpp
+  direct/mapping.cpp
+  direct/multifrontal.cpp
+  direct/pivot_correction.cpp
+  direct/pivot_summary.cpp
+  direct/sparse_factor.cpp
+  direct/triangular_solves.cpp
   sweeps.cpp)

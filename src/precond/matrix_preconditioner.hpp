@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <stdexcept>
 #include <vector>
 
 #include "dense/grid_matrix.hpp"
@@ -25,8 +26,10 @@ class MatrixEntries {
   [[nodiscard]] virtual const RowPartition& rows() const = 0;
   // As sparse rows in that split, which live as long as this object.
   [[nodiscard]] virtual const RowMatrix<T>& sparse_rows() const = 0;
-  // `factor` times the matrix, dense, and all on rank 0.
-  [[nodiscard]] virtual GridMatrix<T> on_root(T factor) const = 0;
+  // `factor` times a dense matrix, all on rank 0.
+  [[nodiscard]] virtual GridMatrix<T> on_root(T /*factor*/) const {
+    throw std::logic_error("the matrix is not dense");
+  }
 };
 
 using HostColumns = std::vector<std::vector<double>>;
@@ -34,17 +37,20 @@ using HostColumns = std::vector<std::vector<double>>;
 // `factor` times a matrix. The lists are of this rank's rows. All of it is borrowed for one call.
 template <class T>
 struct ScaledMatrix {
+  Runtime& of_runtime;
   const MatrixEntries<T>& entries;
   T factor;
-  const std::shared_ptr<Operator<T>>& on_device;
+  const std::shared_ptr<Operator<T>>& on_device;  // may be null for a factorization
+  bool symmetric;                                 // to rounding
   bool exactly_symmetric;
+  bool has_positive_diagonal;
   const std::vector<T>& inverse_diagonal;  // padded with zeros
   const std::vector<T>& largest_other;     // the largest magnitude beside the diagonal, unscaled
   const std::vector<T>& weights;           // padded; empty unless there are penalty rows
   int block;                               // the unknowns of a node
   const HostColumns& modes;                // empty for one constant for each unknown of a node
 
-  [[nodiscard]] Runtime& runtime() const { return on_device->runtime(); }
+  [[nodiscard]] Runtime& runtime() const { return of_runtime; }
 };
 
 // If setup() or update() throws, the preconditioner is as it was.
@@ -60,8 +66,7 @@ class MatrixPreconditioner : public Preconditioner<T> {
 
   // Fills in what the user is told of it.
   virtual void describe(SolverSetup& /*setup*/) const {}
-  // The order of a leading minor that is not positive. If there is one, apply() must not be called.
-  [[nodiscard]] virtual std::optional<std::int64_t> failing_minor() const { return {}; }
+  [[nodiscard]] virtual Breakdown breakdown() const { return {}; }
 };
 
 }  // namespace foxgrid::detail

@@ -3,6 +3,7 @@ target_sources(foxgrid_core PRIVATE
   checkpoint.cpp
   choice.cpp
   dense_system.cpp
+  factor_choice.cpp
   matrix_free.cpp
   matrix_properties.cpp
   nodes.cpp

@@ -27,12 +27,12 @@ std::string settings_of(const SolverSetup& setup, std::int64_t columns) {
 }
 
 // Without those that set-up may choose otherwise. Version 1 has x only in the solver's order.
-std::vector<std::string> binding_settings(const std::string& settings, std::uint64_t version) {
+std::vector<std::string> binding_settings(const std::string& settings, bool binds_order) {
   std::vector<std::string> binding;
   std::istringstream words(settings);
   for (std::string word; words >> word;) {
     const bool may_change = word.starts_with("precond=") || word.starts_with("omega=") ||
-                            (version > 1 && word.starts_with("reorder="));
+                            (!binds_order && word.starts_with("reorder="));
     if (!may_change) binding.push_back(word);
   }
   return binding;
@@ -74,6 +74,15 @@ std::uint64_t hash_of_rows(const Communicator& comm, const RowPartition& rows,
 
 }  // namespace
 
+bool was_written_past(CheckpointStore& store, PreconditionerKind present) {
+  const std::optional<CheckpointHeader> header = store.read_header();
+  const auto has = [&](PreconditionerKind kind) {
+    return kind > present &&
+           header->settings.find(" precond=" + to_string(kind) + " ") != std::string::npos;
+  };
+  return header && (has(PreconditionerKind::amg) || has(PreconditionerKind::direct));
+}
+
 void check_checkpoint_options(const Communicator& comm, const CheckpointOptions& options,
                               Method method) {
   require_same(comm, "the options of checkpoints",
@@ -94,20 +103,34 @@ Checkpoint<T>::Checkpoint(CheckpointStore& store, const CheckpointOptions& optio
       options_(options),
       system_(system),
       comm_(system.runtime().comm()),
-      state_(workspace.state()),
+      state_(&workspace.state()),
       exponents_(exponents),
-      columns_(state_.columns()),
-      vectors_(workspace.method().saved_vectors()),
-      settings_(settings_of<T>(system.setup(), columns_)),
-      solver_hash_(hash_of_solver()),
+      columns_(state_->columns()),
       system_hash_(hash_of_system()) {
-  vectors_.insert(vectors_.begin(), {&state_.x, &state_.r});
+  identify(workspace);
+}
+
+template <class T>
+void Checkpoint<T>::identify(Workspace<T>& workspace) {
+  vectors_ = workspace.method().saved_vectors();
+  vectors_.insert(vectors_.begin(), {&state_->x, &state_->r});
+  settings_ = settings_of<T>(system_.setup(), columns_);
+  solver_hash_ = hash_of_solver();
+}
+
+template <class T>
+void Checkpoint<T>::follow(Workspace<T>& workspace) {
+  state_ = &workspace.state();
+  std::vector<std::vector<T>> x;
+  for (std::int64_t c = 0; c < columns_; ++c) x.push_back(own_values(state_->x, c));
+  identify(workspace);
+  for (std::int64_t c = 0; c < columns_; ++c) state_->x.set(c, x[c]);
 }
 
 template <class T>
 std::vector<T> Checkpoint<T>::own_values(const Vector<T>& vector, std::int64_t column) const {
   std::vector<T> values;
-  agree(comm_, [&] { values.resize(state_.system.a.own_rows().size()); });
+  agree(comm_, [&] { values.resize(state_->system.a.own_rows().size()); });
   vector.get(column, values);
   return values;
 }
@@ -119,20 +142,20 @@ std::uint64_t Checkpoint<T>::hash_of_solver() const {
   const auto hash_of = [&](const Vector<T>& vector, std::int64_t column) {
     return hash_of_rows(comm_, system_.order().rows(), own_values(vector, column));
   };
-  const LinearSystem<T>& equations = state_.system;
-  Stream& on = state_.runtime.compute();
-  std::vector<T> probe = own_values(state_.x, 0);
+  const LinearSystem<T>& equations = state_->system;
+  Stream& on = state_->runtime.compute();
+  std::vector<T> probe = own_values(state_->x, 0);
   std::int64_t row = equations.a.own_rows().first;
   for (T& value : probe) value = 1 + static_cast<T>(scramble(row++) >> 44U) * T{0x1p-20};
-  for (std::int64_t c = 1; c < columns_; ++c) state_.x.clear(c);
-  state_.x.set(0, probe);
-  equations.a.multiply_compensated(state_.x.view(), state_.q.view(), state_.r.view(), on);
-  std::uint64_t hash = hash_pair(system_.exponent(), hash_of(state_.q, 0));
+  for (std::int64_t c = 1; c < columns_; ++c) state_->x.clear(c);
+  state_->x.set(0, probe);
+  equations.a.multiply_compensated(state_->x.view(), state_->q.view(), state_->r.view(), on);
+  std::uint64_t hash = hash_pair(system_.exponent(), hash_of(state_->q, 0));
   for (std::int64_t c = 0; c < columns_; ++c)
-    hash = hash_pair(hash_pair(hash, exponents_[c]), hash_of(state_.b, c));
+    hash = hash_pair(hash_pair(hash, exponents_[c]), hash_of(state_->b, c));
   if (equations.m.as_diagonal()) return hash;
-  equations.m.apply(state_.q.view(), state_.r.view(), {}, on);
-  return hash ^ (hash_of(state_.r, 0) >> (64 - preconditioner_bits));
+  equations.m.apply(state_->q.view(), state_->r.view(), {}, on);
+  return hash ^ (hash_of(state_->r, 0) >> (64 - preconditioner_bits));
 }
 
 // Hashes the matrix and b in the caller's order and units.
@@ -142,7 +165,7 @@ std::uint64_t Checkpoint<T>::hash_of_system() const {
   std::uint64_t hash = system_.checksum();
   for (std::int64_t c = 0; c < columns_; ++c) {
     hash =
-        hash_pair(hash, hash_of_rows(comm_, order.given(), order.to_given(own_values(state_.b, c)),
+        hash_pair(hash, hash_of_rows(comm_, order.given(), order.to_given(own_values(state_->b, c)),
                                      -exponents_[c] - system_.exponent()));
   }
   return hash;
@@ -169,7 +192,7 @@ void Checkpoint<T>::save(const Archive& scalars, std::int64_t iteration) const {
   const ScatterPlan to_user = order.plan_to(order.rows());
   std::vector<std::vector<T>> callers_x;
   for (std::int64_t c = 0; c < columns_; ++c) {
-    std::vector<T> x = own_values(state_.x, c);
+    std::vector<T> x = own_values(state_->x, c);
     for (T& value : x) value = std::ldexp(value, -exponents_[c]);
     callers_x.push_back(to_user.forward<T>(x));
   }
@@ -189,14 +212,18 @@ void Checkpoint<T>::save(const Archive& scalars, std::int64_t iteration) const {
 template <class T>
 void Checkpoint<T>::resume(CheckpointHeader header, Run& run) {
   const std::string& path = options_.path;
-  if (binding_settings(header.settings, header.version) !=
-      binding_settings(settings_, header.version)) {
+  const bool is_version_1 = header.version == 1;
+  const bool is_in_unused_order = is_version_1 && system_.unused_order() &&
+                                  header.settings.find(" reorder=graph ") != std::string::npos;
+  const bool binds_order = is_version_1 && !is_in_unused_order;
+  if (binding_settings(header.settings, binds_order) != binding_settings(settings_, binds_order)) {
     throw refusal("the checkpoint {} is of another run: it has {}, but this one has {}", path,
                   header.settings, settings_);
   }
-  const bool is_version_1 = header.version == 1;
   if (is_version_1) {
-    const bool has_same_data = (header.fingerprint ^ solver_hash_) >> preconditioner_bits == 0;
+    // Its fingerprint cannot be made in another order. No guess can make the answer wrong.
+    const bool has_same_data =
+        is_in_unused_order || (header.fingerprint ^ solver_hash_) >> preconditioner_bits == 0;
     header.scalars = scalars_of_version_1(header.scalars, system_.setup().options.method,
                                           has_same_data ? system_hash_ : ~system_hash_,
                                           std::ssize(vectors_) * columns_);
@@ -224,6 +251,11 @@ void Checkpoint<T>::resume(CheckpointHeader header, Run& run) {
   }
   is_version_1 ? load_state(0)
                : load_guess(static_cast<std::int64_t>(header.scalars.at(vector_count)));
+  if (is_in_unused_order) {
+    const ScatterPlan to_user(comm_, system_.order().rows(), *system_.unused_order());
+    for (std::int64_t c = 0; c < columns_; ++c)
+      state_->x.set(c, to_user.forward<T>(own_values(state_->x, c)));
+  }
   run.has_guess = true;
   run.done.assign(columns_, *resumed_from_);
 }
@@ -249,7 +281,7 @@ void Checkpoint<T>::load_guess(std::int64_t vectors) const {
                        }});
   for (std::int64_t c = 0; c < columns_; ++c) {
     for (T& value : callers_x[c]) value = std::ldexp(value, exponents_[c]);
-    state_.x.set(c, order.to_solver(std::move(callers_x[c])));
+    state_->x.set(c, order.to_solver(std::move(callers_x[c])));
   }
 }
 

@@ -22,9 +22,12 @@ class Checkpoint {
 
   // Collective. Has the run save checkpoints, and go on from the last one if that is wanted.
   void attach_to(Run& run);
+  // Collective. For a solve that goes on with another preconditioner. It keeps the state's b and x.
+  void follow(Workspace<T>& workspace);
   void describe(SolveResult& result) const;
 
  private:
+  void identify(Workspace<T>& workspace);
   void save(const Archive& scalars, std::int64_t iteration) const;
   void resume(CheckpointHeader header, Run& run);
   void load_state(std::int64_t leading_vectors) const;
@@ -37,16 +40,20 @@ class Checkpoint {
   const CheckpointOptions& options_;
   const System<T>& system_;
   const Communicator& comm_;
-  State<T>& state_;
+  State<T>* state_;
   const std::vector<int>& exponents_;
   std::int64_t columns_;
   std::vector<Vector<T>*> vectors_;
   std::string settings_;
-  std::uint64_t solver_hash_;
+  std::uint64_t solver_hash_ = 0;
   std::uint64_t system_hash_;
   std::optional<std::int64_t> resumed_from_;
   bool resumed_as_guess_ = false;
 };
+
+// Collective. Whether there is a checkpoint whose solve had gone further than this preconditioner,
+// on the way from a diagonal one over multigrid to a factorization.
+bool was_written_past(CheckpointStore& store, PreconditionerKind present);
 
 // Collective. Refuses bad options.
 void check_checkpoint_options(const Communicator& comm, const CheckpointOptions& options,

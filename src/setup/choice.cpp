@@ -6,6 +6,7 @@
 #include "precond/amg/multigrid.hpp"
 #include "precond/block_jacobi.hpp"
 #include "precond/direct/dense_cholesky.hpp"
+#include "precond/direct/sparse_factor.hpp"
 #include "precond/jacobi.hpp"
 #include "precond/sweeps.hpp"
 #include "setup/options.hpp"
@@ -19,10 +20,11 @@ class Choice {
   using Made = std::unique_ptr<MatrixPreconditioner<T>>;
 
   Choice(const ScaledMatrix<T>& a, const MatrixProperties<T>& found, bool natural_order,
-         SolverSetup& setup)
+         ChoiceHistory<T>& history, SolverSetup& setup)
       : a_(a),
         found_(found),
         natural_order_(natural_order),
+        history_(history),
         setup_(setup),
         options_(setup.options) {}
 
@@ -35,7 +37,10 @@ class Choice {
       case Method::sor:
         return sweeps(omega(), false);
       case Method::cholesky:
+        if (a_.entries.is_sparse()) return factor(FactorUse::cholesky);
         return set_up(std::make_unique<DenseCholesky<T>>(a_.runtime()));
+      case Method::direct:
+        return factor(FactorUse::any_matrix);
       default:
         return options_.preconditioner == PreconditionerKind::automatic ? choose() : named();
     }
@@ -49,7 +54,7 @@ class Choice {
     if (kind == PreconditionerKind::jacobi || found_.negative_row) return jacobi();
     if (kind == PreconditionerKind::ssor) return sweeps(omega(), true);
     if (kind == PreconditionerKind::block_jacobi) return block_jacobi();
-    return set_up(multigrid());
+    return kind == PreconditionerKind::direct ? factor(use_under_cg()) : set_up(multigrid());
   }
 
   Made choose() {
@@ -58,15 +63,32 @@ class Choice {
     if (found_.negative_row) return because("the diagonal is not positive", jacobi());
     if (options_.kernel == Kernel::vendor)
       return because("the vendor kernel has no other", jacobi());
-    if (setup_.rows < least_rows_for_effort)
+    std::optional<FactorChoice>& costs = history_.factor;
+    history_.spurned_complexity = 0;
+    const RowPattern& pattern = a_.entries.sparse_rows();
+    if (history_.needs_factor)
+      return chosen_factor("the first iterations were so slow that a factorization costs less");
+    if (history_.needs_multigrid) {
+      options_.preconditioner = PreconditionerKind::amg;
+      return because(
+          "the first iterations without it were too slow",
+          history_.spurned_multigrid ? std::move(history_.spurned_multigrid) : set_up(multigrid()));
+    }
+    if (setup_.rows < least_rows_for_effort) {
+      if (costs && costs->suits_small_matrix(pattern, sizeof(T)))
+        return chosen_factor("the matrix is small enough to be factored", FactorUse::cholesky);
       return because("the matrix is too small to repay multigrid's set-up", jacobi());
+    }
 
     // After so few steps a hard problem shows a ratio of 60 or more, and a mass matrix its own.
     constexpr double easy_ratio = 30;
     const Spectrum ends = spectrum(lanczos_steps);
     if (ends.indefinite) return because("the matrix is not positive definite", jacobi());
-    if (ends.highest <= easy_ratio * ends.lowest)
-      return because("the matrix is well conditioned", jacobi());
+    history_.is_well_conditioned = ends.highest <= easy_ratio * ends.lowest;
+    if (history_.is_well_conditioned) return because("the matrix is well conditioned", jacobi());
+
+    if (costs && costs->beats_multigrid(sizeof(T)))
+      return chosen_factor("its factor has so little fill that it costs less than multigrid");
 
     constexpr double most_complexity = 2.5;
     std::unique_ptr<Multigrid<T>> amg = multigrid();
@@ -76,14 +98,31 @@ class Choice {
       options_.preconditioner = PreconditionerKind::amg;
       return because("the matrix is large and ill-conditioned, and coarsens well", std::move(amg));
     }
+    const bool is_indefinite = levels.indefinite;
+    if (costs && levels.levels > 1 && !is_indefinite) {
+      history_.spurned_complexity = levels.complexity;
+      history_.spurned_multigrid = std::move(amg);
+    }
     if (a_.block > 1) options_.preconditioner = PreconditionerKind::block_jacobi;
-    return because(levels.indefinite ? "multigrid found that the matrix is not positive definite"
-                                     : "the matrix does not coarsen well, as multigrid needs",
+    return because(is_indefinite ? "multigrid found that the matrix is not positive definite"
+                                 : "the matrix does not coarsen well, as multigrid needs",
                    block_jacobi());
+  }
+
+  Made chosen_factor(const char* reason, std::optional<FactorUse> use = {}) {
+    Made made = factor(use.value_or(use_under_cg()));
+    if (made->breakdown().is_fatal()) {
+      history_ = {};
+      return because("the matrix is not positive definite", jacobi());
+    }
+    options_.preconditioner = PreconditionerKind::direct;
+    return because(reason, std::move(made));
   }
 
   Made because(const char* reason, Made chosen) {
     setup_.reason = reason;
+    if (history_.factor && history_.factor->lacked_memory())
+      setup_.reason += ", and a factor would not fit in memory";
     return chosen;
   }
 
@@ -121,7 +160,14 @@ class Choice {
   Made sweeps(double factor, bool and_back) const {
     return set_up(make_sweeps<T>({factor, and_back, natural_order_}));
   }
+  Made factor(FactorUse use) const {
+    return set_up(std::make_unique<SparseFactor<T>>(
+        use, history_.factor ? history_.factor->analysis() : nullptr));
+  }
   // Pipelined CG's recurrences need a preconditioner that is linear to the last digits.
+  [[nodiscard]] FactorUse use_under_cg() const {
+    return options_.method == Method::pipelined_cg ? FactorUse::cholesky : FactorUse::under_cg;
+  }
   std::unique_ptr<Multigrid<T>> multigrid() const {
     return std::make_unique<Multigrid<T>>(options_.method != Method::pipelined_cg);
   }
@@ -129,6 +175,7 @@ class Choice {
   const ScaledMatrix<T>& a_;
   const MatrixProperties<T>& found_;
   bool natural_order_;
+  ChoiceHistory<T>& history_;
   SolverSetup& setup_;
   SolverOptions& options_;
 };
@@ -139,13 +186,16 @@ template <class T>
 std::unique_ptr<MatrixPreconditioner<T>> make_preconditioner(const ScaledMatrix<T>& a,
                                                              const MatrixProperties<T>& found,
                                                              bool natural_order,
+                                                             ChoiceHistory<T>& history,
                                                              SolverSetup& setup) {
-  return Choice<T>(a, found, natural_order, setup).make();
+  return Choice<T>(a, found, natural_order, history, setup).make();
 }
 
 template std::unique_ptr<MatrixPreconditioner<float>> make_preconditioner(
-    const ScaledMatrix<float>&, const MatrixProperties<float>&, bool, SolverSetup&);
+    const ScaledMatrix<float>&, const MatrixProperties<float>&, bool, ChoiceHistory<float>&,
+    SolverSetup&);
 template std::unique_ptr<MatrixPreconditioner<double>> make_preconditioner(
-    const ScaledMatrix<double>&, const MatrixProperties<double>&, bool, SolverSetup&);
+    const ScaledMatrix<double>&, const MatrixProperties<double>&, bool, ChoiceHistory<double>&,
+    SolverSetup&);
 
 }  // namespace foxgrid::detail

@@ -91,11 +91,6 @@ const RowMatrix<T>& MatrixFreeSystem<T>::sparse_rows() const {
   throw needs_entries();
 }
 
-template <class T>
-GridMatrix<T> MatrixFreeSystem<T>::on_root(T /*factor*/) const {
-  throw needs_entries();
-}
-
 // With the rest of a row unknown, any diagonal far above the typical one is taken for a penalty.
 template <class T>
 RowStatistics<T> MatrixFreeSystem<T>::row_statistics() const {

@@ -23,7 +23,6 @@ class MatrixFreeSystem final : public SystemMatrix<T> {
   [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, SparseLayoutOptions layout,
                                                            Kernel kernel) const override;
-  [[nodiscard]] GridMatrix<T> on_root(T factor) const override;
 
  private:
   Runtime& runtime_;

@@ -22,7 +22,7 @@ template <class T>
       "the matrix is not symmetric, as {5} needs: A({0},{1}) = {2}, but A({1},{0}) = {3}; {4}",
       pair.row + 1, pair.col + 1, static_cast<T>(pair.upper), static_cast<T>(pair.lower),
       one_triangle ? "it holds only one triangle, so mirror it (--symmetric)"
-                   : "try --method gauss-seidel or --method jacobi",
+                   : "try --method direct, --method gauss-seidel or --method jacobi",
       method.name);
 }
 
@@ -33,23 +33,31 @@ MatrixProperties<T> check_matrix(const Communicator& comm, const SystemMatrix<T>
                                  const MethodTraits& method) {
   const RowPartition& rows = matrix.rows();
   MatrixProperties<T> found{matrix.row_statistics()};
-  const std::vector<T>& diagonal = found.statistics.diagonal;
-  if (const auto row = first_row_where(comm, rows, diagonal, [](T d) { return d == 0; })) {
+  std::vector<T>& diagonal = found.statistics.diagonal;
+  const std::int64_t zeros = comm.reduced(std::count(diagonal.begin(), diagonal.end(), 0), MPI_SUM);
+  if (zeros > 0 && method.needs_diagonal) {
+    const auto row = first_row_where(comm, rows, diagonal, [](T d) { return d == 0; });
     throw refusal(
         "zero or missing diagonal in row {}{}; check that every unknown belongs to an element, or "
-        "order the equations so that no diagonal entry is zero",
+        "use --method direct",
         *row + 1, std::is_same_v<T, float> ? ", or one too small for f32" : "");
   }
   found.negative_row = first_row_where(comm, rows, diagonal, [](T d) { return d < 0; });
   const std::int64_t below = comm.reduced(found.statistics.below, MPI_SUM);
   const std::int64_t above = comm.reduced(found.statistics.above, MPI_SUM);
-  found.nonzeros = below + rows.total() + above;
+  found.nonzeros = below + rows.total() - zeros + above;
+  found.has_positive_diagonal = zeros == 0 && !found.negative_row;
   found.checksum = comm.reduced(found.statistics.checksum, MPI_SUM);
   const SymmetryCheck symmetry = matrix.check_symmetry(diagonal);
   const std::optional<Asymmetry> pair = first_asymmetry<T>(comm, symmetry);
   found.symmetric = !pair;
   found.exactly_symmetric = !comm.any(!symmetry.exact);
   if (pair && method.needs_symmetry) refuse_asymmetry<T>(*pair, below == 0 || above == 0, method);
+  // A diagonal that nothing divides by only gives its row a scale.
+  for (std::size_t row = 0; row < diagonal.size() && !method.needs_diagonal; ++row) {
+    const T size = std::max(std::abs(diagonal[row]), found.statistics.largest_other[row]);
+    diagonal[row] = size > 0 ? size : 1;
+  }
   return found;
 }
 

@@ -18,6 +18,7 @@ struct MatrixProperties {
   std::uint64_t checksum = 0;
   bool symmetric = false;  // to rounding
   bool exactly_symmetric = false;
+  bool has_positive_diagonal = false;
 };
 
 // Collective. Refuses a matrix that the method cannot work on.

@@ -61,6 +61,7 @@ void forget_choices(SolverSetup& setup, const SolverOptions& requested) {
   setup.reason.clear();
   setup.levels = 0;
   setup.complexity = 0;
+  setup.factor.reset();
 }
 
 void check_tolerances(const Communicator& comm, const SolverOptions& options) {

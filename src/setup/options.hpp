@@ -9,11 +9,17 @@
 
 namespace foxgrid::detail {
 
-// Below this a matrix lives in the caches, and Jacobi is done before anything else is set up.
+// Below this a matrix lives in the caches, and multigrid does not repay its set-up.
 inline constexpr std::int64_t least_rows_for_effort = 15'000;
 
 inline bool works_on_nodes(PreconditionerKind kind) {
   return kind == PreconditionerKind::amg || kind == PreconditionerKind::block_jacobi;
+}
+
+// Whether the options name a factorization.
+inline bool asks_for_factor(const SolverOptions& options) {
+  return options.method == Method::cholesky || options.method == Method::direct ||
+         options.preconditioner == PreconditionerKind::direct;
 }
 
 // Takes back what the choice of a preconditioner has filled in.

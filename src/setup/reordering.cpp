@@ -17,7 +17,9 @@ std::optional<std::vector<std::int64_t>> choose_order(const Runtime& runtime, co
   const bool is_asked = options.reordering == Reordering::graph;
   if (options.reordering == Reordering::none || options.method == Method::cholesky)
     return std::nullopt;
-  if (!is_asked && (n < least_rows_for_effort || share_of_far_entries(comm, a) < scattered))
+  // A factorization has its own order, and needs few products.
+  if (!is_asked && (asks_for_factor(options) || n < least_rows_for_effort ||
+                    share_of_far_entries(comm, a) < scattered))
     return std::nullopt;
 
   // Each level costs a few collectives, which a long chain of nodes would not repay.

@@ -25,6 +25,10 @@ ReusePolicy::ReusePolicy(const SolverSetup& setup, bool was_chosen) {
       refresh_cost_ = 20;
       rebuild_cost_ = 35;
       break;
+    case PreconditionerKind::direct:
+      refresh_cost_ = setup.rows < least_rows_for_effort ? 0 : 10;
+      rebuild_cost_ = never;
+      break;
     case PreconditionerKind::ssor:
       refresh_cost_ = 40;
       break;

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "setup/singularity.hpp"
 
 namespace foxgrid::detail {
 namespace {
+
+constexpr double endless = std::numeric_limits<double>::infinity();
 
 template <class T>
 bool all_finite(const std::vector<T>& magnitudes) {
@@ -120,6 +123,10 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
   const bool may_rebuild =
       store == nullptr && 2 * system_.patience().value_or(0) < options.max_iterations.value_or(0);
   if (!may_rebuild) system_.renew_preconditioner(Reuse::refresh);
+  while (store != nullptr && checkpoints.resume && system_.may_change_over() &&
+         was_written_past(*store, options.preconditioner) && system_.should_change_over(endless)) {
+    system_.change_over();
+  }
   std::unique_ptr<Kept> kept = take_kept(columns);
   State<T>* state = &kept->workspace.state();
 
@@ -148,7 +155,18 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
   if (run.has_guess) kept->scaler.scale(state->x, x_exponents);
   if (checkpoint) checkpoint->attach_to(run);
 
-  std::vector<ColumnResult> results = iterate(kept, std::move(run), may_rebuild);
+  // An old preconditioner is renewed first.
+  const bool may_change = system_.may_change_over() && !system_.patience();
+  if (may_change)
+    run.should_give_up = [&](double iterations) { return system_.should_change_over(iterations); };
+
+  std::vector<ColumnResult> results = iterate(kept, run, may_rebuild);
+  while (may_change && changes_over(kept, results, run)) {
+    const double seconds = combine(results).seconds;
+    if (checkpoint) checkpoint->follow(kept->workspace);
+    results = iterate(kept, run, false);
+    for (ColumnResult& result : results) result.seconds += seconds;
+  }
   if (may_rebuild && system_.patience() && combine(results).status >= Status::diverged) {
     // That may be the old preconditioner's doing, and has spoiled x.
     kept.reset();
@@ -158,6 +176,7 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
 
   state = &kept->workspace.state();
   mark_unconstrained(*state, method_traits(options.method), results);
+  blame_factor(run.criteria.breakdown, options.method, results);
   largest = kept->scaler.largest(state->x);
   for (std::int64_t c = 0; c < columns; ++c) {
     if (results[c].status < Status::diverged && !options.iterations)
@@ -173,10 +192,53 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
   return result;
 }
 
+template <class T>
+void SystemSolver<T>::carry_over(std::unique_ptr<Kept>& kept) {
+  const std::int64_t columns = kept->workspace.state().columns();
+  const std::unique_ptr<Kept> old = std::exchange(kept, take_kept(columns));
+  const State<T>& from = old->workspace.state();
+  const State<T>& to = kept->workspace.state();
+  for (const auto member : {&State<T>::b, &State<T>::x}) {
+    vector_kernels<T>(runtime_).axpy(
+        {.leaves = to.b.leaves(), .y = (to.*member).view(), .x = (from.*member).view()},
+        runtime_.compute());
+  }
+}
+
+// The columns that gave up start again from zero. Those that converged stay as they are.
+template <class T>
+bool SystemSolver<T>::changes_over(std::unique_ptr<Kept>& kept, std::vector<ColumnResult>& results,
+                                   Run& run) {
+  const auto first_with = [&](Status status) {
+    return std::find_if(results.begin(), results.end(),
+                        [&](const SolveResult& result) { return result.status == status; });
+  };
+  if (first_with(Status::diverged) == results.end() || !system_.should_change_over(endless))
+    return false;
+  if (const auto stopped = first_with(Status::interrupted); stopped != results.end()) {
+    for (ColumnResult& result : results) {
+      if (result.status == Status::diverged) result = *stopped;
+    }
+    return false;
+  }
+  system_.change_over();
+  carry_over(kept);
+  run.done.clear();
+  for (std::int64_t c = 0; c < std::ssize(results); ++c) {
+    if (results[c].status == Status::diverged) kept->workspace.state().x.clear(c);
+    run.done.push_back(results[c].iterations);
+  }
+  run.criteria = system_.criteria(kept->workspace.method());
+  run.has_guess = true;
+  run.load = nullptr;
+  if (!system_.may_change_over()) run.should_give_up = nullptr;
+  return true;
+}
+
 // A preconditioner that an update has kept gets only so many iterations. Then the solve goes on
 // from where it is with a new one.
 template <class T>
-std::vector<ColumnResult> SystemSolver<T>::iterate(std::unique_ptr<Kept>& kept, Run run,
+std::vector<ColumnResult> SystemSolver<T>::iterate(std::unique_ptr<Kept>& kept, Run& run,
                                                    bool may_rebuild) {
   const std::int64_t limit = run.criteria.limit;
   if (may_rebuild) run.criteria.limit = system_.patience().value_or(limit);
@@ -185,14 +247,7 @@ std::vector<ColumnResult> SystemSolver<T>::iterate(std::unique_ptr<Kept>& kept, 
   if (run.criteria.limit < limit && so_far.iterations == run.criteria.limit &&
       (so_far.status == Status::max_iterations || so_far.status == Status::stagnated)) {
     system_.renew_preconditioner(Reuse::rebuild);
-    const std::unique_ptr<Kept> old = std::exchange(kept, take_kept(std::ssize(results)));
-    const State<T>& from = old->workspace.state();
-    const State<T>& to = kept->workspace.state();
-    for (const auto member : {&State<T>::b, &State<T>::x}) {
-      vector_kernels<T>(runtime_).axpy(
-          {.leaves = to.b.leaves(), .y = (to.*member).view(), .x = (from.*member).view()},
-          runtime_.compute());
-    }
+    carry_over(kept);
     run.criteria = system_.criteria(kept->workspace.method());
     run.has_guess = true;
     for (const ColumnResult& result : results) run.done.push_back(result.iterations);
@@ -216,7 +271,7 @@ void SystemSolver<T>::precondition(CallerArray<const T> r, CallerArray<T> z, std
   std::unique_ptr<Kept> kept = take_kept(columns);
   State<T>& state = kept->workspace.state();
   const Criteria criteria = system_.criteria(kept->workspace.method());
-  if (criteria.negative_row || criteria.failing_minor)
+  if (criteria.negative_row || criteria.breakdown.is_fatal())
     throw refusal("there is no preconditioner, since the matrix is not positive definite");
 
   const std::vector<int> exponents =

@@ -38,7 +38,12 @@ class SystemSolver {
   // The caller puts it back if the vectors are still finite, padding and all.
   std::unique_ptr<Kept> take_kept(std::int64_t columns);
   void require_memory(std::int64_t columns, int vectors) const;
-  std::vector<ColumnResult> iterate(std::unique_ptr<Kept>& kept, Run run, bool may_rebuild);
+  // For a system whose preconditioner has changed. The new vectors have the old b and x.
+  void carry_over(std::unique_ptr<Kept>& kept);
+  // Collective. If some columns have given up, it takes a stronger preconditioner and makes `run`
+  // go on.
+  bool changes_over(std::unique_ptr<Kept>& kept, std::vector<ColumnResult>& results, Run& run);
+  std::vector<ColumnResult> iterate(std::unique_ptr<Kept>& kept, Run& run, bool may_rebuild);
 
   System<T>& system_;
   Runtime& runtime_;

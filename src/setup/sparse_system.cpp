@@ -5,9 +5,8 @@
 #include <cmath>
 
 #include "kernels/base/large_lists.hpp"
-#include "kernels/dense/library_kernels.hpp"
+#include "mpi/ghosts.hpp"
 #include "setup/entry_checks.hpp"
-#include "sparse/device_rows.hpp"
 #include "sparse/sparse_operator.hpp"
 #include "sparse/vendor_operator.hpp"
 
@@ -30,6 +29,29 @@ T entry_at(const RowMatrix<T>& a, std::int32_t local_row, std::int64_t global_co
       [&](std::int32_t column) { return a.numbering.global(column) < global_col; });
   if (found == last || a.numbering.global(*found) != global_col) return 0;
   return a.values[found - a.columns.begin()];
+}
+
+// Collective. The hashes of an entry and its mirror cancel, wherever they are, so nothing is sent.
+// Any other matrix passes with a chance of 2^-64.
+template <class T>
+bool is_exactly_symmetric(const Communicator& comm, const RowMatrix<T>& a) {
+  const std::int64_t first_row = a.partition.of(comm.rank()).first;
+  WithGhosts<std::uint64_t> keys;
+  agree(comm, [&] { keys = {a.numbering, 0}; });
+  for (std::int32_t row = 0; row < a.local_rows(); ++row) keys[row] = scramble(first_row + row);
+  for (const std::int64_t ghost : a.numbering.ghosts())
+    keys[a.numbering.local(ghost)] = scramble(ghost);
+  std::uint64_t sum = 0;
+  for (std::int32_t row = 0; row < a.local_rows(); ++row) {
+    const std::uint64_t own = keys[row];
+    for (std::int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e) {
+      const std::uint64_t other = keys[a.columns[e]];
+      const std::uint64_t hash = scramble(own + other + std::bit_cast<BitsOf<T>>(a.values[e]));
+      const int sign = (a.columns[e] > row ? 1 : 0) - (a.columns[e] < row ? 1 : 0);
+      sum += hash * static_cast<std::uint64_t>(a.values[e] != 0 ? sign : 0);
+    }
+  }
+  return comm.reduced(sum, MPI_SUM) == 0;
 }
 
 }  // namespace
@@ -80,7 +102,8 @@ RowStatistics<T> SparseSystem<T>::row_statistics() const {
 // No pair can fail the search's test if even the least diagonal entry excuses its difference.
 template <class T>
 SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal) const {
-  if (pairs_ == nullptr) return search_asymmetry(diagonal);
+  if (pairs_ == nullptr)
+    return is_exactly_symmetric(runtime_.comm(), a_) ? SymmetryCheck{} : search_asymmetry(diagonal);
   const Communicator& comm = runtime_.comm();
   const T difference = comm.reduced(pairs_->largest_difference<T>(a_.values), MPI_MAX);
   if (difference == 0) return {};
@@ -152,21 +175,6 @@ std::unique_ptr<Operator<T>> SparseSystem<T>::make_operator(T factor, SparseLayo
 template <class T>
 std::unique_ptr<VendorOperator<T>> SparseSystem<T>::make_vendor_operator(T factor) const {
   return detail::make_vendor_operator(runtime_, a_, factor);
-}
-
-template <class T>
-GridMatrix<T> SparseSystem<T>::on_root(T factor) const {
-  const Range all{0, a_.partition.total()};
-  const RowMatrix<T> whole = gather_rows(runtime_, a_);
-  GridMatrix<T> dense(runtime_, root_layout(checkerboard(runtime_.comm(), 1, all.last, all.last)));
-  agree(runtime_.comm(), [&] {
-    if (dense.view().local.empty()) return;
-    Stream& on = runtime_.compute();
-    const LocalRows<T> rows{whole.starts, whole.columns, whole.values};
-    runtime_.device().kernels<T>().library->conversions(on).csr_to_dense(
-        uploaded_rows(runtime_, rows, all, all, factor), dense.view().local, on);
-  });
-  return dense;
 }
 
 template class SparseSystem<float>;

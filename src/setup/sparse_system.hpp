@@ -22,7 +22,6 @@ class SparseSystem final : public SystemMatrix<T> {
   [[nodiscard]] MatrixKind kind() const override { return MatrixKind::sparse; }
   [[nodiscard]] const RowPartition& rows() const override { return a_.partition; }
   [[nodiscard]] const RowMatrix<T>& sparse_rows() const override { return a_; }
-  [[nodiscard]] GridMatrix<T> on_root(T factor) const override;
   [[nodiscard]] std::optional<std::uint64_t> pattern_hash() const override {
     return given_ != nullptr ? std::optional(given_->pattern_hash()) : std::nullopt;
   }

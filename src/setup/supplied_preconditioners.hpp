@@ -83,6 +83,7 @@ class OtherSystemsPreconditioner final : public MatrixPreconditioner<T> {
     setup.levels = theirs.levels;
     setup.complexity = theirs.complexity;
     setup.reuse = theirs.reuse;
+    setup.factor = theirs.factor;
   }
   [[nodiscard]] PreconditionerTraits traits() const override {
     return other_.equations().m.traits();

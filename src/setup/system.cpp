@@ -5,7 +5,6 @@
 
 #include "precond/direct/dense_cholesky.hpp"
 #include "precond/jacobi.hpp"
-#include "setup/choice.hpp"
 #include "setup/options.hpp"
 #include "setup/reordering.hpp"
 #include "setup/supplied_preconditioners.hpp"
@@ -28,7 +27,8 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   is_supplied_ = check_source(runtime, requested_, source.matrix != nullptr,
                               source.function.is_given(), source.function.runs_on(runtime));
   Nodes nodes = given_nodes(comm, given.rows(), options.block_size, structure);
-  if (options.method == Method::cholesky) DenseCholesky<T>::require_room(runtime, given);
+  if (options.method == Method::cholesky && !given.is_sparse() && !has_supports)
+    DenseCholesky<T>::require_room(runtime, given);
 
   // The checks come before any new order, so that their messages name the user's rows.
   SupportedMatrix<T> parts;
@@ -48,6 +48,17 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   if (given.is_sparse())
     targets = choose_order(runtime, matrix->sparse_rows(), options, nodes,
                            examined.properties.exactly_symmetric);
+  // A fixed count of iterations is for timing them.
+  if (requested_.preconditioner == PreconditionerKind::automatic && matrix->is_sparse() &&
+      !is_supplied_ && !options.iterations && options.kernel != Kernel::vendor) {
+    FactorChoice& costs = history_.factor.emplace(runtime, matrix->sparse_rows(), nodes.block);
+    if (setup_.rows >= least_rows_for_effort && examined.properties.has_positive_diagonal &&
+        options.reordering != Reordering::graph &&
+        costs.may_beat_multigrid(matrix->sparse_rows(), targets.has_value())) {
+      unused_order_ = std::exchange(targets, std::nullopt);
+    }
+    if (targets) costs.forget_pattern();
+  }
   if (targets) {
     parts.free = permuted(runtime, matrix->sparse_rows(), *targets);
     matrix = &changed.emplace(runtime, parts.free);
@@ -63,6 +74,14 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
 
   if (is_supplied_) adopt_source(given, structure, source);
   install(*matrix, examined, Reuse::rebuild);
+  latest_ = std::move(examined);
+  if (!may_change_over()) {
+    latest_.reset();
+    return;
+  }
+  agree(comm, [&] {
+    changed ? first_values_ = std::move(parts.free) : first_values_ = given.sparse_rows();
+  });
 }
 
 template <class T>
@@ -148,9 +167,11 @@ void System<T>::update(const GivenMatrix<T>& a, Reuse reuse) {
   if (!new_values_)
     new_values_ = std::make_unique<NewValues<T>>(runtime_, a.rows(), supports_.get(), order_);
   latest_.reset();
+  first_values_.reset();
+  history_.spurned_multigrid.reset();
+  has_put_off_renewal_ = false;
   new_values_->take(a.rows());
   const SparseSystem<T> matrix = new_values_->in_solver_order();
-  if (requested_.method == Method::cholesky) DenseCholesky<T>::require_room(runtime_, matrix);
   Examined examined = examine_new_values(a.rows());
   pad(examined.scaling);
   typename Supports<T>::Terms terms;
@@ -161,7 +182,10 @@ void System<T>::update(const GivenMatrix<T>& a, Reuse reuse) {
   if (supports_) supports_->adopt(std::move(terms));
   const bool could_improve =
       what == Reuse::keep || (what == Reuse::refresh && policy_.gains_from_rebuild());
-  if (reuse == Reuse::automatic && could_improve && !is_supplied_) latest_ = std::move(examined);
+  has_put_off_renewal_ = reuse == Reuse::automatic && could_improve && !is_supplied_;
+  // The caller who says what becomes of the preconditioner gets no other.
+  if (!is_supplied_ && (reuse == Reuse::automatic || reuse == Reuse::rebuild))
+    latest_ = std::move(examined);
 }
 
 template <class T>
@@ -178,7 +202,7 @@ Reuse System<T>::decide(Reuse wanted, const Examined& examined) const {
   if (!method_traits(requested_.method).takes_preconditioner)
     return wanted == Reuse::rebuild ? wanted : Reuse::refresh;
   if (examined.properties.negative_row) return Reuse::keep;  // the method will not start
-  if (is_placeholder_) return Reuse::rebuild;
+  if (is_placeholder_ || breakdown_.is_fatal()) return Reuse::rebuild;
   if (wanted != Reuse::automatic) return wanted;
   if (m_->updates_in_place()) return std::max(Reuse::refresh, policy_.advice());
   // As when a contact closes. No old preconditioner is near such a matrix.
@@ -208,21 +232,29 @@ void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined,
   std::shared_ptr<Operator<T>> a = a_;
   std::unique_ptr<VendorOperator<T>> vendor;
   Buffer<T> weights;
-  if (in_place == nullptr) {
+  const auto put_on_device = [&] {
     if (requested_.kernel == Kernel::vendor) vendor = matrix.make_vendor_operator(scaling.factor());
     a = matrix.make_operator(scaling.factor(), {found.exactly_symmetric, new_values_ != nullptr},
                              requested_.kernel);
     setup.matrix_bytes = comm.reduced(vendor ? vendor->bytes() : a->bytes(), MPI_SUM);
     agree(comm,
           [&] { weights = Buffer<T>(runtime_.device(), std::ssize(examined.scaling.weights)); });
-  }
+  };
+  // A first factorization goes ahead, so that the operator can have the memory of its fronts.
+  const bool factors_first =
+      !a_ && !is_supplied_ && asks_for_factor(requested_) &&
+      !(found.negative_row && requested_.preconditioner == PreconditionerKind::direct);
+  if (in_place == nullptr && !factors_first) put_on_device();
 
   const bool builds = what == Reuse::rebuild && !is_supplied_;
   const bool renews = what != Reuse::keep || m_->updates_in_place();
-  const ScaledMatrix<T> scaled{matrix,
+  const ScaledMatrix<T> scaled{runtime_,
+                               matrix,
                                scaling.factor(),
                                a,
+                               found.symmetric,
                                found.exactly_symmetric,
+                               found.has_positive_diagonal,
                                scaling.inverse_diagonal,
                                found.statistics.largest_other,
                                scaling.weights,
@@ -231,7 +263,8 @@ void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined,
   if (builds) {
     forget_choices(setup, requested_);
     std::unique_ptr<MatrixPreconditioner<T>> m =
-        make_preconditioner(scaled, found, sweeps_in_natural_order_, setup);
+        make_preconditioner(scaled, found, sweeps_in_natural_order_, history_, setup);
+    if (factors_first) put_on_device();
     jacobi_ = m->as_diagonal() ? nullptr : make_jacobi(scaled);
     m_ = std::move(m);
     is_placeholder_ = found.negative_row.has_value();
@@ -261,23 +294,69 @@ void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined,
   setup.penalty_rows = scaling.penalty_rows;
   setup.reuse = what;
   m_->describe(setup);
+  breakdown_ = by_user_rows(m_->breakdown());
+  if (breakdown_.null_pivot) setup.factor->null_unknown = breakdown_.null_pivot;
   setup_ = std::move(setup);
 }
 
 template <class T>
 std::optional<std::int64_t> System<T>::patience() const {
   const System& owner = other_ ? *other_ : *this;
-  if (!owner.latest_ || !method_traits(requested_.method).takes_preconditioner) return std::nullopt;
+  if (!owner.has_put_off_renewal_ || !method_traits(requested_.method).takes_preconditioner)
+    return std::nullopt;
   return owner.policy_.patience(*setup_.options.rtol);
 }
 
 template <class T>
 void System<T>::renew_preconditioner(Reuse how) {
   System& owner = other_ ? *other_ : *this;
-  if (!owner.latest_ || how <= owner.setup_.reuse) return;
-  owner.install(owner.new_values_->in_solver_order(), *owner.latest_, how);
-  if (how == Reuse::rebuild || !owner.policy_.gains_from_rebuild()) owner.latest_.reset();
-  m_->describe(setup_);
+  if (!owner.has_put_off_renewal_ || how <= owner.setup_.reuse) return;
+  owner.install(owner.latest_matrix(), *owner.latest_, how);
+  owner.has_put_off_renewal_ = how != Reuse::rebuild && owner.policy_.gains_from_rebuild();
+  if (other_) m_->describe(setup_);
+}
+
+template <class T>
+SparseSystem<T> System<T>::latest_matrix() const {
+  return first_values_ ? SparseSystem<T>(runtime_, *first_values_) : new_values_->in_solver_order();
+}
+
+template <class T>
+bool System<T>::may_change_over() const {
+  return latest_ && history_.factor && !setup_.factor && !history_.is_well_conditioned &&
+         !negative_row_ && (history_.spurned_complexity > 0 || history_.factor->is_conceivable());
+}
+
+template <class T>
+bool System<T>::should_change_over(double iterations) {
+  if (!may_change_over()) return false;
+  if (history_.spurned_complexity > 0)
+    return history_.factor->multigrid_beats_iterations(history_.spurned_complexity, iterations);
+  return history_.factor->beats_iterations(
+      latest_matrix().sparse_rows(), sizeof(T), iterations,
+      setup_.options.preconditioner == PreconditionerKind::amg);
+}
+
+template <class T>
+void System<T>::change_over() {
+  (history_.spurned_complexity > 0 ? history_.needs_multigrid : history_.needs_factor) = true;
+  install(latest_matrix(), *latest_, Reuse::rebuild);
+  has_put_off_renewal_ = false;
+  if (may_change_over()) return;
+  latest_.reset();
+  first_values_.reset();
+}
+
+template <class T>
+Breakdown System<T>::by_user_rows(Breakdown found) const {
+  const Communicator& comm = runtime_.comm();
+  const Range own = order_.rows().of(comm.rank());
+  for (std::optional<std::int64_t>* row : {&found.negative_pivot, &found.null_pivot}) {
+    if (!*row) continue;
+    const std::vector<std::int64_t> user_rows = order_.user_rows();
+    *row = comm.reduced(own.contains(**row) ? user_rows[**row - own.first] : 0, MPI_MAX);
+  }
+  return found;
 }
 
 template <class T>
@@ -312,6 +391,11 @@ Criteria System<T>::criteria(const IterativeMethod<T>& method) const {
         "the preconditioner's matrix is not positive definite: its diagonal is negative in row {}",
         *other_->negative_row_ + 1);
   }
+  if (other_ && other_->breakdown_.is_fatal()) {
+    throw refusal(
+        "the preconditioner's matrix is not positive definite: Cholesky fails at unknown {}",
+        *other_->breakdown_.negative_pivot + 1);
+  }
   return {.rtol = *options.rtol,
           .limit = options.iterations.value_or(options.max_iterations.value_or(0)),
           .runs_to_limit = options.iterations.has_value(),
@@ -320,7 +404,7 @@ Criteria System<T>::criteria(const IterativeMethod<T>& method) const {
           .behaviour = method.behaviour(setup_.symmetric && !negative_row_),
           .negative_row =
               traits.needs_symmetry && traits.takes_preconditioner ? negative_row_ : std::nullopt,
-          .failing_minor = m_->failing_minor(),
+          .breakdown = breakdown_,
           .has_callers_preconditioner = is_supplied_ && !other_};
 }
 

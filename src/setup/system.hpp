@@ -7,6 +7,7 @@
 #include "krylov/convergence_test.hpp"
 #include "setup/caller_vectors.hpp"
 #include "setup/callers_function.hpp"
+#include "setup/choice.hpp"
 #include "setup/matrix_properties.hpp"
 #include "setup/new_values.hpp"
 #include "setup/nodes.hpp"
@@ -46,12 +47,21 @@ class System {
   [[nodiscard]] std::optional<std::int64_t> patience() const;
   // Makes up for what an automatic update has put off, if anything.
   void renew_preconditioner(Reuse how);
+  // Whether an automatic choice may still give way to a stronger one, and whether it should, if a
+  // solve needs so many more iterations. The last call follows a yes.
+  [[nodiscard]] bool may_change_over() const;
+  [[nodiscard]] bool should_change_over(double iterations);
+  void change_over();
   // Of the system whose matrix the preconditioner is made from.
   [[nodiscard]] ReusePolicy& reuse_policy() { return other_ ? other_->policy_ : policy_; }
 
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
   [[nodiscard]] const SolverSetup& setup() const { return setup_; }
   [[nodiscard]] const RowOrder& order() const { return order_; }
+  // The new numbers that this rank's rows would have had, had no factorization been in view.
+  [[nodiscard]] const std::optional<std::vector<std::int64_t>>& unused_order() const {
+    return unused_order_;
+  }
   // Null without any.
   [[nodiscard]] const Supports<T>* supports() const { return supports_.get(); }
   [[nodiscard]] CallerLayouts<T>& layouts() { return layouts_; }
@@ -88,6 +98,8 @@ class System {
   [[nodiscard]] Reuse decide(Reuse wanted, const Examined& examined) const;
   [[nodiscard]] SparseOperator<T>* operator_to_overwrite(const Examined& examined,
                                                          Reuse what) const;
+  [[nodiscard]] SparseSystem<T> latest_matrix() const;
+  [[nodiscard]] Breakdown by_user_rows(Breakdown found) const;
   void install(const SystemMatrix<T>& matrix, const Examined& examined, Reuse what);
 
   Runtime& runtime_;
@@ -99,6 +111,7 @@ class System {
   bool sweeps_in_natural_order_;
   std::unique_ptr<Supports<T>> supports_;
   RowOrder order_;
+  std::optional<std::vector<std::int64_t>> unused_order_;
   CallerLayouts<T> layouts_;
   int block_ = 1;
   HostColumns modes_;
@@ -120,7 +133,12 @@ class System {
   bool is_placeholder_ = false;  // whether a negative diagonal kept the wanted one from being made
   int preconditioner_exponent_ = 0;
   ReusePolicy policy_;
-  std::optional<Examined> latest_;  // of the new values, if a solve may rebuild m_ from them
+  ChoiceHistory<T> history_;
+  Breakdown breakdown_;  // by the user's rows
+  // Of the present values, if a solve may make another m_ from them.
+  std::optional<Examined> latest_;
+  std::optional<RowMatrix<T>> first_values_;  // in the solver's order, until there are new ones
+  bool has_put_off_renewal_ = false;
 };
 
 }  // namespace foxgrid::detail

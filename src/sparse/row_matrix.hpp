@@ -68,14 +68,6 @@ template <class T>
 RowMatrix<T> with_splits(const Runtime& runtime, const RowMatrix<T>& a, const RowPartition& rows,
                          const RowPartition& cols);
 
-// Collective. All on rank 0, where the local columns are then the global ones.
-template <class T>
-RowMatrix<T> gather_rows(const Runtime& runtime, const RowMatrix<T>& a) {
-  const RowPartition on_root =
-      RowPartition::gather(runtime.comm(), runtime.comm().rank() == 0 ? a.partition.total() : 0);
-  return with_splits(runtime, a, on_root, on_root);
-}
-
 template <class T>
 struct Triplet {
   std::int64_t row;

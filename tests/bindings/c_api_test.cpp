@@ -125,7 +125,7 @@ TEST_F(CApi, AnOperatorGetsItsData) {
 
 TEST_F(CApi, AnUnfinishedSolveHasItsCodeAndMessage) {
   make_matrix<int>(FOXGRID_INT32_FROM_0, 0);
-  make_solver("max-iterations=40");
+  make_solver("precond=jacobi max-iterations=40");
   EXPECT_EQ(solve(), FOXGRID_NOT_CONVERGED);
   EXPECT_EQ(result.status, FOXGRID_MAX_ITERATIONS);
   EXPECT_THAT(message(), HasSubstr("limit of 40"));

@@ -44,7 +44,7 @@ program module_test
   call expect(foxgrid_solver_create(a, solver) == 0, 8)
   x = 0
   call expect(foxgrid_solve(solver, reshape([1d0, 1d0, 3d0, 0d0], [2, 2]), x, outcome) == 0, 9)
-  call expect(all(abs(x - reshape([1, 1, 2, 1], [2, 2])) < 1d-9) .and. outcome%iterations == 2, 10)
+  call expect(all(abs(x - reshape([1, 1, 2, 1], [2, 2])) < 1d-9) .and. outcome%iterations == 1, 10)
   call expect(foxgrid_solver_update(solver, a) == 0, 11)
   call foxgrid_set_monitor(solver, stop_at_once, c_null_ptr)
   x = 0

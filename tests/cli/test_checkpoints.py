@@ -26,6 +26,9 @@ def test_a_released_checkpoint_resumes(row, tmp_path):
     flags = ("--checkpoint", tmp_path / "c", "--resume")
     resumed = report(*row["args"].split(), *flags, ranks=2, cwd=folder)
     assert (resumed["status"], resumed["resumed_from"]) == ("converged", 6)
+    if row["file"] == "auto_small.ckpt":  # it had Jacobi, and is now factored
+        assert (resumed["resumed_as_guess"], resumed["iterations"]) == (True, 7)
+        return
     assert (resumed["iterations"], resumed["checksum"]) == (int(row["iterations"]), row["checksum"])
 
 
@@ -52,7 +55,7 @@ def test_under_other_choices_it_goes_on_from_x_and_says_so(name, flags):
 def test_x_is_stored_in_the_callers_order_and_units():
     np.save("b.npy", 1e12 * np.arange(441.0))
     flags = ("--rhs", "b.npy", "--reorder", "graph", "--max-iterations", 5, "-o", "x.npy")
-    report(*SOLVE, *flags, "--checkpoint", "c", code=1, ranks=3)
+    report(*SOLVE, *flags, "--precond", "jacobi", "--checkpoint", "c", code=1, ranks=3)
     data = Path("c").read_bytes()
     version, *_, settings_bytes, scalars = np.frombuffer(data, "<i8", count=6, offset=16)
     stored = np.frombuffer(data, "<f8", count=441, offset=64 + settings_bytes + 8 * scalars)

@@ -38,12 +38,6 @@ def test_an_indefinite_matrix_has_its_minor_named_and_no_output():
     assert not Path("x.mtx").exists()
 
 
-def test_a_factor_past_the_memory_is_refused_with_its_size():
-    message = refusal("solve", "gen:poisson2d:1000", *CHOLESKY, code=3, ranks=2)
-    assert "1000000 x 1000000 factor on one rank, needs 7.45e+03 GiB" in message
-    assert "; use CG (--method cg)" in message
-
-
 def test_the_kernel_is_reported_or_refused():
     system = ("solve", "gen:poisson2d:4", "--device", "cpu")
     assert report(*system)["kernel"] == "auto"

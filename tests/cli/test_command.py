@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from conftest import command, launch, read, refusal, report, write
 
-SOLVE = ("solve", "gen:poisson2d:3")
+SOLVE = ("solve", "gen:poisson2d:3", "--precond", "jacobi")
 GEMM = ("gemm", "gen:iota:2", "gen:iota:3", "--transpose-b")
 COMMON_KEYS = {"status", "version", "ranks", "threads", "device", "transport", "peak_memory_bytes"}
 
@@ -115,7 +115,7 @@ def test_same_bits_give_one_checksum():
 
 def test_advice_fits_the_matrix():
     result = report("solve", "gen:random:5x5", "--method", "jacobi", code=1)
-    assert "nonsymmetric" in result["message"]
+    assert result["message"].endswith("; use --method direct")
     result = report(*SOLVE, "--precision", "f32", "--max-iterations", 1, code=1)
     assert "--precision f64" in result["message"]
 

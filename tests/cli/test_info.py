@@ -32,8 +32,8 @@ def test_a_file_as_users_have_it(row):
         ([[2, -1], [-1.5, 2]], "gauss-seidel", "not symmetric"),
         ([[-2, 1], [1, -2]], "gauss-seidel", "not positive definite"),
         ([[2, 0], [3, 2]], "jacobi", "--symmetric"),
-        ([[1, 3], [3, 1]], None, "neither positive definite"),
-        ([[0, 1], [1, 2]], None, "no zeros"),
+        ([[1, 3], [3, 1]], "direct", "neither positive definite"),
+        ([[0, 1], [1, 2]], "direct", "zeros on its diagonal"),
         ([[1, 2, 3]], None, "square"),
     ],
 )

@@ -9,9 +9,9 @@ import pytest
 from conftest import BIN, command, report
 
 GEMM = ("gemm", "gen:random:600x600:1", "gen:random:600x600:2")
-CHOLESKY = ("solve", "gen:poisson2d:24", "--method", "cholesky")
-# Its dense factor takes 0.745 GiB, on rank 0.
-LARGE = ("solve", "gen:poisson2d:100", "--method", "cholesky")
+CHOLESKY = ("solve", "gen:poisson2d:24", "--method", "cholesky", "--layout", "dense")
+# Its dense factor and its copies take 0.637 GiB.
+LARGE = ("solve", "gen:poisson2d:68", "--method", "cholesky", "--layout", "dense")
 MIB = 1 << 20
 
 
@@ -145,9 +145,18 @@ TREES = {
 def test_the_tightest_limit_above_the_process_counts(in_cgroups, tree):
     [device] = json.loads(in_cgroups(tree, "devices").stdout)["devices"]
     assert (device["memory_bytes"], device["threads"]) == (512 * MIB, 1)
-    assert "0.745 GiB on a node that has 0.5 GiB for this job" in refusal_in(
+    assert "0.637 GiB on a node that has 0.5 GiB for this job" in refusal_in(
         in_cgroups(tree, *LARGE)
     )
+
+
+def test_a_sparse_factor_past_the_limit_is_refused_with_its_size(in_cgroups):
+    tree = version_2({"v2/slurm/memory.max": 512 * MIB})
+    cube = "gen:elasticity3d:30x30x30"
+    message = refusal_in(in_cgroups(tree, "solve", cube, "--method", "direct"))
+    assert f"a factor of {report('info', cube)['factor_nonzeros']} entries" in message
+    unordered = refusal_in(in_cgroups(tree, "solve", "gen:poisson3d:89", "--method", "cholesky"))
+    assert "the factor has about" in unordered
 
 
 def test_a_tree_without_limits_limits_nothing(in_cgroups):

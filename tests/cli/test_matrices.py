@@ -9,6 +9,7 @@ import scipy.io
 from conftest import SHARED, launch, manifest, read, report
 
 FOLDER = SHARED / "matrices"
+JACOBI = ("--precond", "jacobi")
 
 
 def true_residual(name, x, b=None):
@@ -24,7 +25,7 @@ def simd_targets():
 
 @pytest.mark.parametrize("row", manifest("matrices", "file"))
 def test_cg_takes_the_textbook_iterations(row):
-    done = launch("solve", FOLDER / row["file"], "--json", "-o", "x.h5", ranks=4)
+    done = launch("solve", FOLDER / row["file"], *JACOBI, "--json", "-o", "x.h5", ranks=4)
     result = json.loads(done.stdout)
     assert (result["rows"], result["nonzeros"]) == (int(row["rows"]), int(row["nonzeros"]))
     with h5py.File("x.h5") as file:

@@ -38,7 +38,7 @@ def test_empty_products(m, k, n):
 
 
 def test_results_keep_what_format_version_1_has():
-    report(*SOLVE, "-o", "x.h5", ranks=3)
+    report(*SOLVE, "--precond", "jacobi", "-o", "x.h5", ranks=3)
     with h5py.File(ROOT / "tests/data/result_v1.h5") as old, h5py.File("x.h5") as new:
         assert old.attrs["foxgrid_format_version"] == new.attrs["foxgrid_format_version"] == 1
         assert np.array_equal(old["x"][:], new["x"][:])

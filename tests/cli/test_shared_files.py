@@ -160,7 +160,7 @@ def calls_on_staged_files(log):
         "select gen:iota:5000 --if gt:7 -o out.npy",
         "select gen:iota:5000:i16 --if gt:7 -o out.petsc",
         "partition gen:iota:5000 --if gt:7 -o out.h5:/a -o out.h5:/b",
-        "solve gen:poisson2d:30 --checkpoint out.ckpt --max-iterations 3",
+        "solve gen:poisson2d:30 --precond jacobi --checkpoint out.ckpt --max-iterations 3",
     ],
 )
 def test_ranks_write_a_file_as_nfs_requires(line):

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from conftest import BIN, command, launch, refusal, report
 
-SOLVE = ("solve", "gen:poisson2d:40", "--checkpoint", "c")
+SOLVE = ("solve", "gen:poisson2d:40", "--precond", "jacobi", "--checkpoint", "c")
 ENDLESS = ("solve", "gen:poisson2d:100", "--method", "jacobi", "--rtol", 1e-30)
 
 

@@ -1,1 +1,2 @@
-foxgrid_back_end_sources(dense.cu methods.cu sliced_layout.cu solver_kernels.cpp sparse.cu vector.cu)
+foxgrid_back_end_sources(
+  dense.cu fronts.cu methods.cu sliced_layout.cu solver_kernels.cpp sparse.cu vector.cu)

@@ -18,5 +18,7 @@ template <class T>
 std::unique_ptr<SparseKernels<T>> make_sparse_kernels(Device& device);
 template <class T>
 std::unique_ptr<DenseKernels<T>> make_dense_kernels(Device& device);
+template <class T>
+std::unique_ptr<FrontKernels<T>> make_front_kernels(Device& device);
 
 }  // namespace foxgrid::detail::cuda

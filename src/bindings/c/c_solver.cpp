@@ -12,7 +12,7 @@ static_assert(static_cast<int>(Status::converged) == FOXGRID_CONVERGED &&
               static_cast<int>(Status::stagnated) == FOXGRID_STAGNATED &&
               static_cast<int>(Status::interrupted) == FOXGRID_INTERRUPTED &&
               static_cast<int>(Status::diverged) == FOXGRID_DIVERGED &&
-              static_cast<int>(Status::not_positive_definite) == FOXGRID_NOT_POSITIVE_DEFINITE);
+              static_cast<int>(Status::breakdown) == FOXGRID_BREAKDOWN);
 
 namespace {
 

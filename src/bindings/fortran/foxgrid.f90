@@ -18,7 +18,8 @@ module foxgrid
       foxgrid_machine = 3
   integer, parameter, public :: foxgrid_converged = 0, foxgrid_ran_iterations = 1, &
       foxgrid_max_iterations = 2, foxgrid_stagnated = 3, foxgrid_interrupted = 4, &
-      foxgrid_diverged = 5, foxgrid_not_positive_definite = 6
+      foxgrid_diverged = 5, foxgrid_not_positive_definite = 6, foxgrid_singular = 7, &
+      foxgrid_breakdown = 8
   integer, parameter, public :: foxgrid_reuse_auto = 0, foxgrid_reuse_keep = 1, &
       foxgrid_reuse_refresh = 2, foxgrid_reuse_rebuild = 3
 

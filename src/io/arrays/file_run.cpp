@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "io/arrays/item_types.hpp"
-#include "kernels/cpu/host.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -19,7 +18,7 @@ std::int64_t usual_batch(const Runtime& runtime) {
   constexpr std::uint64_t least = 1 << 17;
   constexpr std::uint64_t most = 1 << 22;
   if (!runtime.device_is_host()) return most;
-  const std::uint64_t cached = runtime.threads() * second_level_cache_bytes() / sizeof(double);
+  const std::uint64_t cached = runtime.threads() * Runtime::core_cache_bytes() / sizeof(double);
   return static_cast<std::int64_t>(std::clamp(std::bit_floor(cached), least, most));
 }
 

@@ -8,6 +8,7 @@
 #include "kernels/base/exact_sum.hpp"
 #include "mpi/delivery.hpp"
 #include "setup/entry_checks.hpp"
+#include "setup/factor_choice.hpp"
 #include "setup/nodes.hpp"
 #include "setup/options.hpp"
 
@@ -29,6 +30,25 @@ double solve_bytes(const Shape& shape, std::int64_t entries) {
   const bool may_take_multigrid = shape.rows >= least_rows_for_effort;
   return may_take_multigrid ? 45 * static_cast<double>(entries) + 250 * rows
                             : 24 * static_cast<double>(entries) + 32 * rows;
+}
+
+// Collective.
+void measure_factor(Runtime& runtime, const RowMatrix<double>& a, MatrixInfo& info) {
+  constexpr std::int64_t most_ordered_nodes = 100'000;
+  if (!FactorChoice(runtime, a, info.block_size).is_conceivable()) return;
+  const bool may_be_definite =
+      info.zero_diagonal_rows + info.negative_diagonal_rows == 0 && !info.has_negative_minor;
+  const Pivoting pivoting = !info.symmetric   ? Pivoting::general
+                            : may_be_definite ? Pivoting::none
+                                              : Pivoting::symmetric;
+  Analysis analysis(
+      runtime, a, info.block_size,
+      equilibrate(runtime, a, 1.0, pivoting, likely_preparation(runtime.comm(), a, pivoting))
+          .hints);
+  info.factor_is_estimated = analysis.nodes() > most_ordered_nodes;
+  info.factor_nonzeros = static_cast<std::int64_t>(
+      factor_entries(info.factor_is_estimated ? analysis.estimate() : analysis.tree().counts,
+                     a.partition.total(), pivoting));
 }
 
 class Inspector {
@@ -196,8 +216,10 @@ Inspection inspect_matrix(Runtime& runtime, Source& source, const std::string& n
   const std::int64_t entries = comm.reduced(own.starts.back(), MPI_SUM);
   found.info.solve_bytes = solve_bytes(shape, entries);
   // Blocks of any size would fit a full matrix.
-  if (entries > 0 && entries / shape.rows < shape.rows)
-    found.info.block_size = detect_block(runtime, distribute_rows(runtime, std::move(own)));
+  if (entries == 0 || (!shape.sparse && entries / shape.rows == shape.rows)) return found;
+  const RowMatrix<double> a = distribute_rows(runtime, std::move(own));
+  if (entries / shape.rows < shape.rows) found.info.block_size = detect_block(runtime, a);
+  if (shape.sparse) measure_factor(runtime, a, found.info);
   return found;
 }
 

@@ -6,9 +6,9 @@ template <class T>
 void DenseCholesky<T>::require_room(Runtime& runtime, const MatrixEntries<T>& matrix) {
   const Communicator& comm = runtime.comm();
   const std::int64_t n = matrix.rows().total();
-  // A dense matrix needs two buffers of its block's size on the way to the root. The host's
+  // The matrix needs two buffers of its block's size on the way to the root. The host's
   // memory is compared as a whole, so there the block counts too.
-  const double blocks = !matrix.is_sparse() ? (runtime.device_is_host() ? 3 : 2) : 0;
+  const double blocks = runtime.device_is_host() ? 3 : 2;
   const double copies = (comm.rank() == 0 ? 1 : 0) + blocks / comm.size();
   runtime.require_device_memory(
       copies * static_cast<double>(n) * static_cast<double>(n) * sizeof(T),

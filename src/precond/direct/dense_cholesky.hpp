@@ -1,4 +1,4 @@
-// The Cholesky factor of a whole system, held dense on rank 0.
+// The Cholesky factor of a dense system, on rank 0.
 #pragma once
 
 #include <memory>
@@ -19,9 +19,7 @@ class DenseCholesky final : public MatrixPreconditioner<T> {
   explicit DenseCholesky(Runtime& runtime) : runtime_(runtime) {}
 
   void setup(const ScaledMatrix<T>& a) override;
-  [[nodiscard]] std::optional<std::int64_t> failing_minor() const override {
-    return failing_minor_;
-  }
+  [[nodiscard]] Breakdown breakdown() const override { return {.minor = failing_minor_}; }
   [[nodiscard]] PreconditionerTraits traits() const override {
     return {.iterations_per_launch = 1, .capturable = false, .is_exact = true};
   }

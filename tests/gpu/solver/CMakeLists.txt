@@ -5,7 +5,7 @@ foxgrid_add_library(gpu_solver_suite OBJECT
 target_link_libraries(gpu_solver_suite PRIVATE foxgrid_test_main)
 target_compile_options(gpu_solver_suite PRIVATE -O1)
 set(suites gpu_solver_suite
-  api_test_suite dense_test_suite kernels_test_suite methods_test_suite solvers_test_suite)
+  api_test_suite dense_test_suite direct_test_suite kernels_test_suite methods_test_suite solvers_test_suite)
 list(TRANSFORM suites REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
 
 foxgrid_add_gpu_test(gpu_suites STANDIN_ONLY SOURCES counts_test.cpp)
@@ -22,7 +22,9 @@ function(run_suites program ranks transport)
     # The emulator under the sanitizers is slow, so it takes the tests that reach every kernel soonest.
     set(filter "--gtest_filter=BesideTheCpu*:DenseKernels*:LongRows*:Counts*:Gemm.Checker*:*SparseProduct*/6")
   elseif(ranks GREATER 1 OR transport STREQUAL nccl)
-    set(filter "--gtest_filter=-*SparseProduct*:SparseLayout*:ExactSum*:DenseKernels*:LongRows*")
+    set(filter "--gtest_filter=-*SparseProduct*:SparseLayout*:ExactSum*:DenseKernels*:LongRows*:ChangeOver*")
+  else()
+    set(filter "--gtest_filter=-ChangeOver.AC*:ChangeOver.AL*:ChangeOver.ASlowJ*")  # they take half a minute
   endif()
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}> ${filter})

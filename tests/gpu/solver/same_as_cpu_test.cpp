@@ -32,7 +32,7 @@ TYPED_TEST_SUITE(BesideTheCpu, BothPrecisions, );
 
 TYPED_TEST(BesideTheCpu, SparseKernelsHaveItsBits) {
   const Problem p = springs(6500, 4, 2);  // leaves of two and three warps
-  this->expect_same_bits(p, false, {.rtol = 1e-2});
+  this->expect_same_bits(p, false, {.preconditioner = Preconditioner::jacobi, .rtol = 1e-2});
   this->expect_same_bits(p, false, {.method = Method::jacobi, .iterations = 3});
 }
 

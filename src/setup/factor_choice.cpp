@@ -1,0 +1,107 @@
+#include "setup/factor_choice.hpp"
+
+#include <algorithm>
+
+namespace foxgrid::detail {
+namespace {
+
+// No solve is expected to take more multigrid iterations than this.
+constexpr double most_iterations = 2000;
+
+}  // namespace
+
+FactorChoice::FactorChoice(Runtime& runtime, const RowPattern& a, int block)
+    : runtime_(&runtime),
+      block_(block),
+      rows_(static_cast<double>(a.partition.total())),
+      entries_(static_cast<double>(runtime.comm().reduced(a.starts.back(), MPI_SUM))) {}
+
+// Every rank would hold the graph of nodes.
+bool FactorChoice::is_conceivable() const {
+  constexpr double most_links = 3e7;
+  return entries_ / block_ / block_ <= most_links;
+}
+
+// Costs are about nanoseconds on one core. Only their ratios matter.
+double FactorChoice::ordering_cost() const {
+  return 6000 * rows_ / block_ + 300 * entries_ / block_ / block_;
+}
+
+double FactorChoice::iteration_cost(bool of_multigrid) const {
+  return of_multigrid ? 4.5 * entries_ + 30 * rows_ : entries_ + 5 * rows_;
+}
+
+double FactorChoice::factor_cost(FactorCounts counts) const {
+  return counts.operations / 35 + 15 * counts.entries + 60 * entries_;
+}
+
+bool FactorChoice::suits_small_matrix(const RowPattern& a, std::int64_t value_bytes) {
+  constexpr double unnoticed = 2e8;
+  return begin_analysis(a) &&
+         costs_less(value_bytes, std::max(unnoticed, 1000 * iteration_cost(false)));
+}
+
+// The budgets are in iterations, and include the set-up. They lean towards the factorization, whose
+// cost has no long tail.
+bool FactorChoice::may_beat_multigrid(const RowPattern& a, bool needs_reordering) {
+  constexpr double on_a_mesh = 175;
+  constexpr double with_rotations = 300;  // shells and beams
+  // Rows that come in a local order are mostly those of a grid, where multigrid is at its best.
+  if (block_ != 6 && !needs_reordering) return false;
+  const double budget = iteration_cost(true) * (block_ == 6 ? with_rotations : on_a_mesh);
+  // Where the ordering alone takes much of it, even asking would cost too much.
+  if (3 * ordering_cost() <= budget && seems_to_cost_less(a, budget)) multigrid_budget_ = budget;
+  return multigrid_budget_ > 0;
+}
+
+bool FactorChoice::beats_multigrid(std::int64_t value_bytes) {
+  return multigrid_budget_ > 0 && costs_less(value_bytes, multigrid_budget_);
+}
+
+bool FactorChoice::beats_iterations(const RowPattern& a, std::int64_t value_bytes,
+                                    double iterations, bool of_multigrid) {
+  const double budget =
+      std::min(iterations * iteration_cost(of_multigrid), most_iterations * iteration_cost(true));
+  return ordering_cost() <= budget && seems_to_cost_less(a, budget) &&
+         costs_less(value_bytes, budget);
+}
+
+bool FactorChoice::multigrid_beats_iterations(double complexity, double iterations) const {
+  constexpr double usual_iterations = 30;
+  return usual_iterations * complexity * iteration_cost(true) <= iterations * iteration_cost(false);
+}
+
+bool FactorChoice::begin_analysis(const RowPattern& a) {
+  return is_conceivable() && if_memory_allows([&] {
+           if (!analysis_) analysis_ = std::make_shared<Analysis>(*runtime_, a, block_);
+           return true;
+         });
+}
+
+bool FactorChoice::seems_to_cost_less(const RowPattern& a, double budget) {
+  return begin_analysis(a) && if_memory_allows([&] {
+           return ordering_cost() + factor_cost(analysis_->estimate()) <= budget;
+         });
+}
+
+// The ordering is paid for by now.
+bool FactorChoice::costs_less(std::int64_t value_bytes, double budget) {
+  return if_memory_allows([&] {
+    return factor_cost(analysis_->tree().counts) <= budget &&
+           analysis_->plan(Pivoting::none, value_bytes) != nullptr;
+  });
+}
+
+template <class Question>
+bool FactorChoice::if_memory_allows(const Question& question) {
+  try {
+    return !lacked_memory_ && question();
+  } catch (const AgreedFailure& failure) {
+    if (failure.blame() != Blame::machine) throw;
+    lacked_memory_ = true;
+    analysis_.reset();
+    return false;
+  }
+}
+
+}  // namespace foxgrid::detail

@@ -1,0 +1,60 @@
+// Weighs a factorization against iterations. Only counts of the matrix go in, so all ranks and
+// devices decide alike.
+#pragma once
+
+#include <memory>
+
+#include "precond/direct/analysis.hpp"
+
+namespace foxgrid::detail {
+
+// It keeps what it has learnt of a pattern. Each question is answered by the cheapest stage of the
+// analysis that can.
+class FactorChoice {
+ public:
+  // Collective.
+  FactorChoice(Runtime& runtime, const RowPattern& a, int block);
+
+  // False if a factorization would cost more than any solve may.
+  [[nodiscard]] bool is_conceivable() const;
+
+  // These are collective, and take the same pattern again. They are false too if the factor would
+  // not fit in memory.
+  bool suits_small_matrix(const RowPattern& a, std::int64_t value_bytes);
+  // Beside multigrid's set-up and its usual count of iterations. The first call orders nothing, and
+  // the second is false unless that one was true.
+  bool may_beat_multigrid(const RowPattern& a, bool needs_reordering);
+  bool beats_multigrid(std::int64_t value_bytes);
+  bool beats_iterations(const RowPattern& a, std::int64_t value_bytes, double iterations,
+                        bool of_multigrid);
+
+  // Whether a multigrid that is set up already costs less than so many iterations without it.
+  [[nodiscard]] bool multigrid_beats_iterations(double complexity, double iterations) const;
+
+  // For a matrix whose rows are about to be renumbered.
+  void forget_pattern() { analysis_.reset(); }
+
+  [[nodiscard]] bool lacked_memory() const { return lacked_memory_; }
+  // Null if none was begun.
+  [[nodiscard]] const std::shared_ptr<Analysis>& analysis() const { return analysis_; }
+
+ private:
+  [[nodiscard]] double ordering_cost() const;
+  [[nodiscard]] double iteration_cost(bool of_multigrid) const;
+  [[nodiscard]] double factor_cost(FactorCounts counts) const;
+  bool begin_analysis(const RowPattern& a);
+  bool seems_to_cost_less(const RowPattern& a, double budget);
+  bool costs_less(std::int64_t value_bytes, double budget);
+  template <class Question>
+  bool if_memory_allows(const Question& question);
+
+  Runtime* runtime_;
+  int block_;
+  double rows_;
+  double entries_;
+  double multigrid_budget_ = 0;  // if a factor seems to cost less
+  bool lacked_memory_ = false;
+  std::shared_ptr<Analysis> analysis_;
+};
+
+}  // namespace foxgrid::detail
