@@ -1,5 +1,7 @@
 #include "precond/direct/analysis.hpp"
 
+#include <malloc.h>
+
 namespace foxgrid::detail {
 
 Analysis::Analysis(Runtime& runtime, const RowPattern& a, int block, PivotHints hints)
@@ -37,6 +39,9 @@ const AssemblyTree& Analysis::tree() {
   });
   tree_ = std::move(built);
   dissection_.reset();
+  // What the matching and METIS have freed would otherwise stay resident beside the factor.
+  constexpr double large_factor = 1e7;
+  if (tree_->counts.entries > large_factor) malloc_trim(0);
   return *tree_;
 }
 
