@@ -3,6 +3,7 @@
 FOLDER has symmetric systems in PETSc's binary format. One named stokes is indefinite.
 """
 
+import mmap
 import os
 import statistics
 import subprocess
@@ -14,8 +15,16 @@ NAMES = "shell", "rubber_p2", "solid_p2", "stokes"
 MUMPS = "-pc_factor_mat_solver_type mumps -mat_mumps_icntl_7 "
 
 
+def warm_memory() -> None:
+    """A virtual machine may have to fetch free pages from its host, which would slow one job."""
+    with mmap.mmap(-1, 3 << 29, flags=mmap.MAP_PRIVATE) as pages:
+        pages.madvise(mmap.MADV_HUGEPAGE)
+        pages[:: mmap.PAGESIZE] = bytes(len(pages) // mmap.PAGESIZE)
+
+
 def measure(command: list[str], threads: int = 1) -> tuple[float, float]:
     """Seconds and bytes."""
+    warm_memory()
     counts = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
     done = subprocess.run(command, check=True, capture_output=True, env=os.environ | counts)
     seconds, size = map(float, done.stdout.split())
@@ -62,4 +71,6 @@ def compare(program: Path, system: Path, ranks: int) -> None:
 
 if __name__ == "__main__":
     for stem in NAMES:
-        compare(Path(sys.argv[1], "bench_factor"), Path(sys.argv[2], f"{stem}.petsc"), int(sys.argv[3]))
+        compare(
+            Path(sys.argv[1], "bench_factor"), Path(sys.argv[2], f"{stem}.petsc"), int(sys.argv[3])
+        )
