@@ -48,17 +48,7 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   if (given.is_sparse())
     targets = choose_order(runtime, matrix->sparse_rows(), options, nodes,
                            examined.properties.exactly_symmetric);
-  // A fixed count of iterations is for timing them.
-  if (requested_.preconditioner == PreconditionerKind::automatic && matrix->is_sparse() &&
-      !is_supplied_ && !options.iterations && options.kernel != Kernel::vendor) {
-    FactorChoice& costs = history_.factor.emplace(runtime, matrix->sparse_rows(), nodes.block);
-    if (setup_.rows >= least_rows_for_effort && examined.properties.has_positive_diagonal &&
-        options.reordering != Reordering::graph &&
-        costs.may_beat_multigrid(matrix->sparse_rows(), targets.has_value())) {
-      unused_order_ = std::exchange(targets, std::nullopt);
-    }
-    if (targets) costs.forget_pattern();
-  }
+  if (matrix->is_sparse()) consider_factor(matrix->sparse_rows(), nodes.block, targets);
   if (targets) {
     parts.free = permuted(runtime, matrix->sparse_rows(), *targets);
     matrix = &changed.emplace(runtime, parts.free);
@@ -75,13 +65,29 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   if (is_supplied_) adopt_source(given, structure, source);
   install(*matrix, examined, Reuse::rebuild);
   latest_ = std::move(examined);
-  if (!may_change_over()) {
+  if (may_change_over()) {
+    agree(comm, [&] {
+      first_values_ = changed ? std::move(parts.free) : RowMatrix<T>(given.sparse_rows());
+    });
+  } else {
     latest_.reset();
+  }
+}
+
+// A fixed count of iterations is for timing them, so it never gets a factorization.
+template <class T>
+void System<T>::consider_factor(const RowPattern& a, int block,
+                                std::optional<std::vector<std::int64_t>>& targets) {
+  if (requested_.preconditioner != PreconditionerKind::automatic || is_supplied_ ||
+      requested_.iterations || requested_.kernel == Kernel::vendor) {
     return;
   }
-  agree(comm, [&] {
-    changed ? first_values_ = std::move(parts.free) : first_values_ = given.sparse_rows();
-  });
+  FactorChoice& costs = history_.factor.emplace(runtime_, a, block);
+  if (setup_.rows >= least_rows_for_effort && requested_.reordering != Reordering::graph &&
+      costs.may_beat_multigrid(a, targets.has_value())) {
+    unused_order_ = std::exchange(targets, std::nullopt);
+  }
+  if (targets) costs.forget_pattern();
 }
 
 template <class T>

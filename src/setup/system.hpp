@@ -93,6 +93,10 @@ class System {
   // Only the lists that install() reads.
   void move_to_solver_order(Examined& examined) const;
   void pad(Scaling<T>& scaling) const;
+  // Prepares the automatic choice. If that will probably be a factorization, it takes away the new
+  // order of the rows, which would not repay its cost.
+  void consider_factor(const RowPattern& a, int block,
+                       std::optional<std::vector<std::int64_t>>& targets);
   void adopt_source(const SystemMatrix<T>& given, const Structure& structure,
                     const PreconditionerSource<T>& source);
   [[nodiscard]] Reuse decide(Reuse wanted, const Examined& examined) const;

@@ -206,6 +206,12 @@ TEST_F(Factorization, StrongConvectionIsSolved) {
   }
 }
 
+TEST_F(Factorization, RanksWithoutRowsAgreeOnThePrecision) {
+  Mesh p = poisson({7, 7, 1});
+  p.rows[0][0] = 1e20;
+  EXPECT_EQ(iterations(p, {.preconditioner = Preconditioner::direct}), 1);
+}
+
 TEST_F(Factorization, AFailedCholeskyIsNotKept) {
   const Mesh good = poisson({9, 9, 1});
   Mesh bad = good;

@@ -29,7 +29,8 @@ class FactorSolves final : public Preconditioner<T> {
     VectorKernels<T>& vectors = vector_kernels<T>(runtime_);
     if (vectors.has_stopped(active)) return;
     if constexpr (std::is_same_v<T, F>) {
-      correction_ ? correction_->solve(solves_, r, z, on) : solves_.solve(r, z, on);
+      if (correction_) return correction_->solve(solves_, r, z, on);
+      solves_.solve(r, z, on);
     } else {
       vectors.to_float(leaves_, r, rounded_.view(), active, on);
       solves_.solve(rounded_.view(), rounded_.view(), on);
@@ -89,9 +90,10 @@ bool SparseFactor<T>::gains_from_single_precision(const ScaledMatrix<T>& a) {
   constexpr double least_operations_per_entry = 1000;
   const bool has_rotations = a.block == 6;  // as shells do, which are too ill-conditioned
   const bool has_failed = made_.solves && !made_.is_single;
-  if (use_ != FactorUse::under_cg || std::is_same_v<T, float> || has_failed || !a.weights.empty() ||
-      has_rotations)
+  if (use_ != FactorUse::under_cg || std::is_same_v<T, float> || has_failed || has_rotations)
     return false;
+  const bool has_penalties = a.runtime().comm().any(!a.weights.empty());
+  if (has_penalties) return false;
   if (!analysis_)
     analysis_ = std::make_shared<Analysis>(a.runtime(), a.entries.sparse_rows(), a.block);
   const FactorCounts counts = analysis_->plan(Pivoting::none, sizeof(float))->tree->counts;
