@@ -7,7 +7,6 @@ target_sources(foxgrid PRIVATE
   input.cpp
   job_files.cpp
   matrix_files.cpp
-  names.cpp
   output.cpp
   primitives.cpp
   solver.cpp

@@ -6,6 +6,7 @@ target_sources(foxgrid_core PRIVATE
   factor_choice.cpp
   matrix_free.cpp
   matrix_properties.cpp
+  names.cpp
   nodes.cpp
   options.cpp
   reordering.cpp
