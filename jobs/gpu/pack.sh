@@ -29,7 +29,8 @@ find "$bundle/bin" "$bundle/mpi" -type f \( -path '*/bin/*' -o -name '*.so' \) -
   awk '$2 == "=>" && $3 ~ /^\// && $1 !~ /^lib(c|m|dl|rt|pthread|resolv|util)\.so/ { print $3 }' |
   sort -u | xargs cp -L -t "$bundle/lib"
 
-XZ_OPT=-T0 tar -C "$work" -cJf "$archive" foxgrid-gpu-check
+# The programs share most of their code, which only a large dictionary sees.
+XZ_OPT='-T0 --lzma2=preset=3,dict=64MiB' tar -C "$work" -cJf "$archive" foxgrid-gpu-check
 mebibytes=$(($(stat -c %s "$archive") >> 20))
 echo "$archive has $mebibytes MiB. Unpack it, and run foxgrid-gpu-check/gpu-check.sh."
 if ((mebibytes >= 60)); then
