@@ -52,8 +52,6 @@ void require_one_context(const SessionPointer& a, const SessionPointer& b) {
 
 }  // namespace detail
 
-std::string version() { return FOXGRID_VERSION; }
-
 Context::Context(MPI_Comm comm, const ContextOptions& options) {
   int started = 0;
   int finished = 0;

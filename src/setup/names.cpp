@@ -1,4 +1,4 @@
-// The names of the enumerators, as the command and the C API spell them.
+// The version, and the names of the enumerators, as the command and the C API spell them.
 #include <array>
 
 #include "foxgrid/solver.hpp"
@@ -14,6 +14,8 @@ std::string pick_name(Value value, Names... names) {
 }
 
 }  // namespace
+
+std::string version() { return FOXGRID_VERSION; }
 
 std::string to_string(Method method) {
   return pick_name(method, "cg", "pipelined-cg", "jacobi", "gauss-seidel", "sor", "cholesky",
