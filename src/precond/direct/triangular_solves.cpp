@@ -164,6 +164,9 @@ void TriangularSolves<T>::solve(MatrixView<const T> b, MatrixView<T> x, Stream& 
                        on);
     out_.scatter->backward(by_pivots, x.columns(first, columns), on);
   }
+  // The ranks queue unequal numbers of transfers, so one may be waiting for room to queue more
+  // while another would go on to block in MPI.
+  on.synchronize();
 }
 
 template <class T>
