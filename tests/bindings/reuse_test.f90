@@ -17,7 +17,7 @@ program reuse_test
   call expect(foxgrid_matrix_from_csr(context, [1, 3, 5], [1, 2, 1, 2], [-1d0, 4d0, 2d0, -1d0], a, rows=[2]) &
       == foxgrid_bad_input, 2)
   call expect(foxgrid_matrix_from_csr(context, [1, 3, 5], [1, 2, 1, 2], [-1d0, 4d0, 2d0, -1d0], a, rows=[2, 1]) == 0, 3)
-  call expect(foxgrid_solver_create(a, solver) == 0, 4)
+  call expect(foxgrid_solver_create(a, solver, "precond=jacobi") == 0, 4)
   call expect(foxgrid_precondition(solver, [1d0, 1d0], x) == 0, 5)
   call expect(all(x == [0.25d0, 0.5d0]), 6)
   call expect(foxgrid_matrix_set_values(a, [-2d0, 8d0, 4d0, -2d0]) == 0, 7)
