@@ -75,7 +75,7 @@ def test_a_signal_stops_the_job_with_a_checkpoint(notice, ranks):
 def test_a_notice_to_one_rank_during_set_up_is_kept():
     done = with_fault("setup notice", *SOLVE)
     assert (done.returncode, json.loads(done.stdout)["iterations"]) == (75, 0)
-    assert report(*SOLVE, "--resume")["checksum"] == report(*SOLVE[:2])["checksum"]
+    assert report(*SOLVE, "--resume")["checksum"] == report(*SOLVE[:-2])["checksum"]
 
 
 def test_fifty_kills_lose_nothing():
@@ -135,17 +135,17 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name():
 
 def test_bad_checkpoint_options():
     assert "need --checkpoint" in refusal(*SOLVE[:2], "--resume")
-    assert "needs a file" in refusal(*SOLVE[:3], "")
+    assert "needs a file" in refusal(*SOLVE[:-1], "")
     assert "the same file" in refusal(*SOLVE, "--rhs", "c")
     assert "does not iterate" in refusal(*SOLVE, "--method", "cholesky")
-    assert "cannot write no/c" in refusal(*SOLVE[:3], "no/c", code=3, ranks=2)
+    assert "cannot write no/c" in refusal(*SOLVE[:-1], "no/c", code=3, ranks=2)
 
 
 @pytest.mark.parametrize("phase", ["read", "setup", "iterate", "write"])
 @pytest.mark.parametrize("kind", ["memory", "kill", "stop"])
 def test_a_failure_on_one_rank_ends_the_job(phase, kind):
     report("convert", "gen:poisson2d:100", "a.mtx")
-    done = with_fault(f"{phase} {kind}", "solve", "a.mtx", "-o", "x.h5")
+    done = with_fault(f"{phase} {kind}", "solve", "a.mtx", "--precond", "jacobi", "-o", "x.h5")
     assert not Path("x.h5").exists()
     if kind == "kill":
         assert done.returncode == 128 + signal.SIGKILL
