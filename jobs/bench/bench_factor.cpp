@@ -35,7 +35,8 @@ void run(const Context& context, const std::string& path, const std::string& sol
   const double before = status_bytes("VmRSS:");
   const double seconds = seconds_of([&] {
     if (solver == "foxgrid") {
-      const SolveResult result = Solver<double>(ours, {.method = Method::direct}).solve(system.b, x);
+      const SolveResult result =
+          Solver<double>(ours, {.method = Method::direct}).solve(system.b, x);
       return require(result.status == Status::converged, "foxgrid's solve");
     }
     const Krylov ksp = make_krylov(theirs.get(), "-ksp_type preonly -pc_type cholesky " + solver);

@@ -110,7 +110,8 @@ class WithoutAMatrix : public Assembly {
 TEST_F(WithoutAMatrix, EachMethodConvergesAsItDoesWithOne) {
   const Problem p = springs(333, 4, 2);
   for (const Method method : {Method::cg, Method::pipelined_cg, Method::jacobi}) {
-    Solver<double> stored(sparse_matrix<double>(context, p), {.method = method, .preconditioner = Preconditioner::jacobi});
+    Solver<double> stored(sparse_matrix<double>(context, p),
+                          {.method = method, .preconditioner = Preconditioner::jacobi});
     Solver<double> free(context, product_of(p, true), {.method = method});
     const Solved solved = solve(context, free, p);
     EXPECT_EQ(solved.status, Status::converged);

@@ -46,7 +46,8 @@ class OtherPreconditioners : public OnAnyRanks {
 TEST_F(OtherPreconditioners, JacobiAloneDividesByTheDiagonalInTheCallersOrderAndUnits) {
   Problem p = springs(mesh.n(), 1e7);
   const std::vector<Support> held{{5, 9}};
-  Solver<double> solver(sparse_matrix<double>(context, p), {.preconditioner = Preconditioner::jacobi, .reordering = Reordering::graph},
+  Solver<double> solver(sparse_matrix<double>(context, p),
+                        {.preconditioner = Preconditioner::jacobi, .reordering = Reordering::graph},
                         {.supports = std::span(held).first(context.rank() == 0 ? 1 : 0)});
   std::vector<double> z = own_part(p.b);
   solver.precondition(z, z);

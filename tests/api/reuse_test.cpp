@@ -52,8 +52,9 @@ class Reusing : public OnAnyRanks {
 
 TEST_F(Reusing, EveryChoiceSolvesTheNewSystemUnderEveryPreconditioner) {
   const std::vector<Mesh> meshes{plate(22, 3), plate(22, 5, 2), plate(22, 1000, 1)};
-  for (const auto kind : {Preconditioner::none, Preconditioner::jacobi, Preconditioner::ssor,
-                          Preconditioner::block_jacobi, Preconditioner::amg, Preconditioner::direct}) {
+  for (const auto kind :
+       {Preconditioner::none, Preconditioner::jacobi, Preconditioner::ssor,
+        Preconditioner::block_jacobi, Preconditioner::amg, Preconditioner::direct}) {
     for (const Reuse reuse : {Reuse::keep, Reuse::refresh, Reuse::rebuild}) {
       SCOPED_TRACE(to_string(kind) + ", " + to_string(reuse));
       const SolverOptions options{.preconditioner = kind,
@@ -159,9 +160,11 @@ TEST_F(Reusing, NewTolerancesActAsThoseOfANewSolver) {
   Solver<double> solver(sparse_matrix<double>(context, mesh), {.preconditioner = jacobi});
   solve(context, solver, mesh);
   solver.set_tolerances(1e-3);
-  EXPECT_TRUE(solve(context, solver, mesh).x == run(mesh, {.preconditioner = jacobi, .rtol = 1e-3}).x);
+  EXPECT_TRUE(solve(context, solver, mesh).x ==
+              run(mesh, {.preconditioner = jacobi, .rtol = 1e-3}).x);
   solver.set_tolerances(0, 1e-2);
-  EXPECT_TRUE(solve(context, solver, mesh).x == run(mesh, {.preconditioner = jacobi, .rtol = 0, .atol = 1e-2}).x);
+  EXPECT_TRUE(solve(context, solver, mesh).x ==
+              run(mesh, {.preconditioner = jacobi, .rtol = 0, .atol = 1e-2}).x);
   solver.set_tolerances(1e-10, 0, 3);
   solver.update(sparse_matrix<double>(context, mesh), Reuse::rebuild);
   EXPECT_EQ(solve(context, solver, mesh).iterations, 3);

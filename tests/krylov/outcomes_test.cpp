@@ -1,4 +1,5 @@
-// How solves end, with the matrix held sparse and dense. CG has Jacobi, unless a test names another.
+// How solves end, with the matrix held sparse and dense. CG has Jacobi, unless a test names
+// another.
 #include <limits>
 
 #include "support/problems.hpp"
@@ -14,7 +15,8 @@ class Outcomes : public testing::TestWithParam<bool> {
  protected:
   template <class T = double>
   Solver<T> set_up(const Problem& p, SolverOptions options = {}) {
-    if (options.preconditioner == Preconditioner::automatic) options.preconditioner = Preconditioner::jacobi;
+    if (options.preconditioner == Preconditioner::automatic)
+      options.preconditioner = Preconditioner::jacobi;
     if (GetParam()) return Solver<T>(dense_matrix<T>(context, p), options);
     return Solver<T>(sparse_matrix<T>(context, p), options);
   }

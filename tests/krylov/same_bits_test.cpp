@@ -40,8 +40,9 @@ class SameBits : public testing::Test {
 
   Context alone{MPI_COMM_SELF, {.device = "cpu", .simd = "portable", .threads = 1}};
   Context all{MPI_COMM_WORLD, under_test()};
-  const std::vector<SolverOptions> methods{
-      {.preconditioner = Preconditioner::jacobi}, {.preconditioner = Preconditioner::none}, {.method = Method::jacobi, .rtol = 1e-3}};
+  const std::vector<SolverOptions> methods{{.preconditioner = Preconditioner::jacobi},
+                                           {.preconditioner = Preconditioner::none},
+                                           {.method = Method::jacobi, .rtol = 1e-3}};
 };
 
 using Precisions = testing::Types<float, double>;

@@ -88,7 +88,8 @@ TEST_P(Direct, TheFailingMinorIsNamed) {
   const Solved solved = run(problem);
   EXPECT_EQ(solved.status, Status::not_positive_definite);
   EXPECT_EQ(solved.iterations, 0);
-  EXPECT_THAT(solved.message, testing::ContainsRegex(GetParam() ? "minor of order 151$" : "at unknown (21|151),"));
+  EXPECT_THAT(solved.message,
+              testing::ContainsRegex(GetParam() ? "minor of order 151$" : "at unknown (21|151),"));
 }
 
 TEST_P(Direct, AsymmetryIsRefused) {

@@ -122,7 +122,10 @@ TEST_F(Preconditioners, CgEstimatesTheCondition) {
   constexpr int side = 16;
   const double exact = std::pow(std::tan(std::numbers::pi / 2 / (side + 1)), -2);
   for (const Method method : {Method::cg, Method::pipelined_cg}) {
-    EXPECT_NEAR(run(poisson({side, side, 1}), {.method = method, .preconditioner = Preconditioner::jacobi}).condition, exact, exact / 100);
+    EXPECT_NEAR(
+        run(poisson({side, side, 1}), {.method = method, .preconditioner = Preconditioner::jacobi})
+            .condition,
+        exact, exact / 100);
   }
 }
 

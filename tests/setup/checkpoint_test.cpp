@@ -73,7 +73,8 @@ TEST_F(Checkpoints, EveryMethodGoesOnWithTheBitsOfOneRun) {
 }
 
 TEST_F(Checkpoints, TheRestartsOfAStagnatingSolveAreKept) {
-  expect_the_bits_of_one_run<float>({springs(200, 1)}, {.preconditioner = Preconditioner::jacobi, .rtol = 1e-12});
+  expect_the_bits_of_one_run<float>({springs(200, 1)},
+                                    {.preconditioner = Preconditioner::jacobi, .rtol = 1e-12});
 }
 
 }  // namespace
