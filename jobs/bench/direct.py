@@ -52,7 +52,8 @@ def compare(program: Path, system: Path, ranks: int) -> None:
             runs[name].append(measure(command, threads))
 
     def cell(name: str) -> str:
-        seconds, size = map(statistics.median, zip(*runs[name], strict=True))
+        seconds = statistics.median(run[0] for run in runs[name])
+        size = statistics.median(run[1] for run in runs[name])
         return f"{seconds:.3g} s, {size / 1e6:.0f} MB"
 
     for name in list(jobs)[1:]:
