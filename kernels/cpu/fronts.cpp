@@ -65,10 +65,10 @@ class CpuFrontKernels final : public FrontKernels<T> {
     if (first_tile >= tiles.last) return;
     const Range rows{shape.rows_before(first_tile), shape.local_rows()};
     const std::int64_t height =
-        front_tile *
-        std::clamp<std::int64_t>(
-            team_.threads() == 1 ? block_tiles : rows.size() / front_tile / (3 * team_.threads()),
-            1, block_tiles);
+        front_tile * std::clamp<std::int64_t>(team_.threads() == 1
+                                                  ? block_tiles
+                                                  : rows.size() / front_tile / 3 / team_.threads(),
+                                              1, block_tiles);
     const std::int64_t blocks = ceil_div(rows.size(), height);
     deal(shape.sides * blocks, rows.size() * tiles.size() * panel.width, on,
          [&](std::int64_t item, int thread) {

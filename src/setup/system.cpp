@@ -232,7 +232,8 @@ SparseOperator<T>* System<T>::operator_to_overwrite(const Examined& examined, Re
 template <class T>
 void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined, Reuse what) {
   const Communicator& comm = runtime_.comm();
-  const auto& [found, scaling] = examined;
+  const MatrixProperties<T>& found = examined.properties;
+  const Scaling<T>& scaling = examined.scaling;
   SolverSetup setup = setup_;
   SparseOperator<T>* const in_place = operator_to_overwrite(examined, what);
   std::shared_ptr<Operator<T>> a = a_;

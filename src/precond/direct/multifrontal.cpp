@@ -110,7 +110,9 @@ class Multifrontal {
   void add_child(std::int32_t number, const Front<T>& front, T* messages) {
     FrontKernels<T>& kernels = *runtime_.device().kernels<T>().front;
     Stream& on = runtime_.compute();
-    auto& [parent_rows, part, moves] = top_lists_;
+    std::vector<std::int32_t>& parent_rows = top_lists_.parent_rows;
+    ExtendAdd& part = top_lists_.part;
+    std::vector<ColumnMove<T>>& moves = top_lists_.moves;
     const std::int32_t parent = tree_.fronts[number].parent;
     const FrontTeam& sources = plan_.teams[number];
     const FrontTeam& targets = plan_.teams[parent];
