@@ -68,17 +68,18 @@ __global__ void __launch_bounds__(front_tile, 1) solve_panel_tiles(PanelStep<T> 
   const int row_tile = own_row_tile(shape, step.tile);
   const int rows = shape.width(row_tile);
   const int top = shape.rows_before(row_tile) - panel.top;
+  const std::int64_t stride = rows;
   BlockThreads().each(0, rows, [&](int i) {
     T* w = step.scaled_tile(side, row_tile) + i;
     for (int j = 0; j < panel.width; ++j) {
       T sum = panel.column(side, triangle.from(j))[top + i];
-      for (int k = 0; k < j; ++k) sum = std::fma(w[k * rows], -triangle(j, k), sum);
-      w[j * rows] = sum;
+      for (int k = 0; k < j; ++k) sum = std::fma(w[k * stride], -triangle(j, k), sum);
+      w[j * stride] = sum;
     }
     for (int j = 0; j < panel.width; ++j) {
       const Pivot<T>& pivot = triangle.pivots[j];
       panel.column(side, j)[top + i] =
-          std::fma(w[pivot.partner * rows], pivot.coupling, w[j * rows] * pivot.inverse);
+          std::fma(w[pivot.partner * stride], pivot.coupling, w[j * stride] * pivot.inverse);
     }
   });
 }
