@@ -57,6 +57,7 @@ class TreeBuilder {
       return static_cast<std::int32_t>(after - first_unknown_.begin() - 1);
     };
     std::vector<std::tuple<std::int32_t, int, std::int32_t>> keys;
+    keys.reserve(n_);
     for (std::int32_t v = 0; v < n_; ++v) keys.emplace_back(place_[v], 0, v);
     for (const auto& [weak, partner, are_both_weak] : partnerships) {
       std::int32_t early = vertex_of(weak);
