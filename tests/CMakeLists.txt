@@ -56,9 +56,14 @@ foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   precond/cholesky_test.cpp
   krylov/outcomes_test.cpp
   krylov/same_bits_test.cpp)
-foxgrid_add_suite(direct_test RANKS 1 2 3 6 7 SOURCES
+foxgrid_add_suite(direct_test RANKS 1 2 3 4 7 SOURCES
   precond/direct_test.cpp
   setup/factor_choice_test.cpp)
+if(FOXGRID_SANITIZE)
+  # These repeat large solves, and would take minutes.
+  set_tests_properties(direct_test_on_1 direct_test_on_4 PROPERTIES
+    ENVIRONMENT "GTEST_FILTER=-*TheBitsDoNot*:ChangeOver.AC*:ChangeOver.AL*:ChangeOver.ASlowJ*")
+endif()
 foxgrid_add_test(graph_test RANKS 1 3 SOURCES
   graph/dissection_test.cpp
   graph/matching_test.cpp)
