@@ -286,6 +286,14 @@ class TreeBuilder {
 
 }  // namespace
 
+std::vector<std::int32_t> AssemblyTree::rows_by_position(
+    std::span<const std::int32_t> row_targets) const {
+  List rows(position_of.size());
+  for (std::int32_t i = 0; i < std::ssize(rows); ++i)
+    rows[position_of[row_targets.empty() ? i : row_targets[i]]] = i;
+  return rows;
+}
+
 void AssemblyTree::rows_in_parent(std::int32_t front, std::vector<std::int32_t>& rows) const {
   const Node& child = fronts[front];
   rows.resize(child.border());

@@ -49,6 +49,10 @@ struct AssemblyTree {
       run += run[left / 2].position <= position ? left / 2 : 0;
     return run->row + position - run->position;
   }
+  // The matrix's row at each position, if row i was moved to row_targets[i]. Without any targets,
+  // these are its columns too.
+  [[nodiscard]] std::vector<std::int32_t> rows_by_position(
+      std::span<const std::int32_t> row_targets) const;
   // The parent's row for each row of a front's border. They rise.
   void rows_in_parent(std::int32_t front, std::vector<std::int32_t>& rows) const;
 };

@@ -1,12 +1,11 @@
 // Eliminates the pivots of one assembled front, alone or with its team.
 #pragma once
 
-#include <array>
 #include <memory>
-#include <vector>
 
 #include "kernels/direct/front_kernels.hpp"
 #include "precond/direct/factor_plan.hpp"
+#include "precond/direct/message_batch.hpp"
 
 namespace foxgrid::detail {
 
@@ -30,12 +29,11 @@ class TeamElimination {
  public:
   TeamElimination(Runtime& runtime, Pivoting pivoting, T* room)
       : kernels_(*runtime.device().kernels<T>().front),
-        net_(runtime.transport()),
+        messages_(runtime.transport()),
         compute_(runtime.compute()),
         transfer_(runtime.transfer()),
         factored_(runtime.device().make_event()),
         arrived_(runtime.device().make_event()),
-        rank_(runtime.comm().rank()),
         pivoting_(pivoting),
         room_(room) {}
 
@@ -72,18 +70,6 @@ class TeamElimination {
     return front_.panel_at(k, step(k).scaled + PanelRoom::of(front_.shape).scaled);
   }
 
-  template <class V>
-  void pass(int from, int to, V* items, std::int64_t count) {
-    if (from == to || count == 0) return;
-    if (from == rank_) sends_.push_back({to, readable_bytes(DeviceSpan(items, count))});
-    if (to == rank_) receives_.push_back({from, writable_bytes(DeviceSpan(items, count))});
-  }
-  void exchange(Stream& on) {
-    net_.exchange(sends_, receives_, on);
-    sends_.clear();
-    receives_.clear();
-  }
-
   void factor_panel(int k) {
     const FrontShape& shape = front_.shape;
     if (!shape.cols.owns(k)) return;
@@ -91,10 +77,12 @@ class TeamElimination {
     const std::int64_t width = shape.width(k);
     const int owner = team_.rank_at(shape.rows.owner(k), shape.cols.index);
     for (int row = 0; row < team_.rows; ++row) {
-      pass(owner, team_.rank_at(row, shape.cols.index), step(k).square, width * width);
-      pass(owner, team_.rank_at(row, shape.cols.index), front_.pivots_of(k), width);
+      messages_.pass(owner, team_.rank_at(row, shape.cols.index),
+                     DeviceSpan(step(k).square, width * width));
+      messages_.pass(owner, team_.rank_at(row, shape.cols.index),
+                     DeviceSpan(front_.pivots_of(k), width));
     }
-    exchange(compute_);
+    messages_.exchange(compute_);
     kernels_.solve_panel(step(k), compute_);
   }
 
@@ -103,37 +91,36 @@ class TeamElimination {
     const int source_col = shape.cols.owner(k);
     const FrontPanel<T> own = panel(k);
     for (int col = 0; col < team_.cols && own.rows_below() > 0; ++col) {
-      pass(team_.rank_at(shape.rows.index, source_col), team_.rank_at(shape.rows.index, col),
-           own.values, std::int64_t{shape.sides} * own.width * own.height);
+      messages_.pass(team_.rank_at(shape.rows.index, source_col),
+                     team_.rank_at(shape.rows.index, col),
+                     DeviceSpan(own.values, std::int64_t{shape.sides} * own.width * own.height));
     }
     for (int tile = k + 1; tile < shape.tiles(); ++tile) {
       const int source = team_.rank_at(shape.rows.owner(tile), source_col);
       for (int row = 0; row < team_.rows; ++row) {
         for (int side = 0; side < shape.sides; ++side) {
-          pass(source, team_.rank_at(row, shape.cols.owner(tile)), step(k).scaled_tile(side, tile),
-               std::int64_t{shape.width(tile)} * own.width);
+          messages_.pass(source, team_.rank_at(row, shape.cols.owner(tile)),
+                         DeviceSpan(step(k).scaled_tile(side, tile),
+                                    std::int64_t{shape.width(tile)} * own.width));
         }
       }
     }
     compute_.record(*factored_);
     transfer_.wait(*factored_);
-    exchange(transfer_);
+    messages_.exchange(transfer_);
     transfer_.record(*arrived_);
   }
 
   FrontKernels<T>& kernels_;
-  Transport& net_;
+  MessageBatch messages_;
   Stream& compute_;
   Stream& transfer_;
   std::unique_ptr<Event> factored_;
   std::unique_ptr<Event> arrived_;
-  int rank_;
   Pivoting pivoting_;
   T* room_;
   Front<T> front_{};
   FrontTeam team_;
-  std::vector<Send> sends_;
-  std::vector<Receive> receives_;
 };
 
 }  // namespace foxgrid::detail

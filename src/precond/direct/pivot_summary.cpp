@@ -46,12 +46,8 @@ std::pair<std::int64_t, std::optional<std::int64_t>> find_pivots(
 void renumber(std::vector<ReplacedPivot>& replaced, const AssemblyTree& tree,
               const PivotHints& hints) {
   if (replaced.empty()) return;
-  std::vector<std::int32_t> row_at(tree.position_of.size());
-  std::vector<std::int32_t> column_at(row_at.size());
-  for (std::int32_t i = 0; i < std::ssize(row_at); ++i) {
-    column_at[tree.position_of[i]] = i;
-    row_at[tree.position_of[hints.row_targets.empty() ? i : hints.row_targets[i]]] = i;
-  }
+  const std::vector<std::int32_t> row_at = tree.rows_by_position(hints.row_targets);
+  const std::vector<std::int32_t> column_at = tree.rows_by_position({});
   for (ReplacedPivot& pivot : replaced)
     pivot = {row_at[pivot.row], column_at[pivot.column], pivot.value};
   std::sort(replaced.begin(), replaced.end(), [](auto& a, auto& b) { return a.column < b.column; });

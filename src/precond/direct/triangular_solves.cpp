@@ -116,9 +116,7 @@ void TriangularSolves<T>::plan_passages(const std::vector<std::int64_t>& first_r
                                 const std::vector<std::int32_t>& targets) {
     std::vector<std::int64_t> wanted;
     agree(runtime_.comm(), [&] {
-      std::vector<std::int32_t> at_position(tree.position_of.size());
-      for (std::int32_t i = 0; i < std::ssize(at_position); ++i)
-        at_position[tree.position_of[targets.empty() ? i : targets[i]]] = i;
+      const std::vector<std::int32_t> at_position = tree.rows_by_position(targets);
       std::vector<T> scale;
       for (const std::int32_t position : positions) {
         wanted.push_back(at_position[position]);
@@ -183,7 +181,7 @@ void TriangularSolves<T>::forward(const TopFront& top, MatrixView<T> work, Strea
         pass(top.team.rank_at(shape.rows.owner(k), shape.cols.index),
              top.team.rank_at(row, shape.cols.index), step.passed);
       }
-      exchange(on);
+      messages_.exchange(on);
       kernels_.forward_below(step, on);
     }
     if (k + 1 < shape.pivot_tiles())
@@ -211,7 +209,7 @@ void TriangularSolves<T>::backward(const TopFront& top, MatrixView<T> work, Stre
       pass(top.team.rank_at(row, col), top.team.rank_at(shape.rows.owner(k), col),
            partials.row_range(step.partial_row(theirs.next_from(k + 1)), tiles * front_tile));
     }
-    exchange(on);
+    messages_.exchange(on);
     if (shape.rows.owns(k)) kernels_.backward_diagonal(step, on);
   }
   for (const ChildLinks& links : top.children)
@@ -236,7 +234,7 @@ void TriangularSolves<T>::follow_links(const std::vector<Link>& from, const std:
   }
   T* const arrivals = next;
   for (const Link& link : to) pass(link.peer, plan_->rank, room_for(link));
-  exchange(on);
+  messages_.exchange(on);
   next = arrivals;
   for (const Link& link : to) {
     const MatrixView<T> room = room_for(link);
@@ -251,22 +249,12 @@ void TriangularSolves<T>::visit(const TopFront& top, int from_col, int to_col,
                                 MatrixView<T> vectors, Stream& on) {
   const int row = top.front.shape.rows.index;
   pass(top.team.rank_at(row, from_col), top.team.rank_at(row, to_col), vectors);
-  exchange(on);
+  messages_.exchange(on);
 }
 
 template <class T>
 void TriangularSolves<T>::pass(int from, int to, MatrixView<T> rows) {
-  for (std::int64_t c = 0; c < rows.cols() && from != to && !rows.empty(); ++c) {
-    if (from == plan_->rank) sends_.push_back({to, readable_bytes(rows.column(c))});
-    if (to == plan_->rank) receives_.push_back({from, writable_bytes(rows.column(c))});
-  }
-}
-
-template <class T>
-void TriangularSolves<T>::exchange(Stream& on) {
-  runtime_.transport().exchange(sends_, receives_, on);
-  sends_.clear();
-  receives_.clear();
+  for (std::int64_t c = 0; c < rows.cols(); ++c) messages_.pass(from, to, rows.column(c));
 }
 
 template class TriangularSolves<float>;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "mpi/scatter.hpp"
+#include "precond/direct/message_batch.hpp"
 #include "precond/direct/multifrontal.hpp"
 
 namespace foxgrid::detail {
@@ -60,7 +61,6 @@ class TriangularSolves {
                     MatrixView<T> work, Stream& on);
   void visit(const TopFront& top, int from_col, int to_col, MatrixView<T> vectors, Stream& on);
   void pass(int from, int to, MatrixView<T> rows);
-  void exchange(Stream& on);
 
   Runtime& runtime_;
   FrontKernels<T>& kernels_;
@@ -80,8 +80,7 @@ class TriangularSolves {
   std::int64_t spare_rows_ = 0;
   Buffer<T> work_;
   Buffer<T> spare_;
-  std::vector<Send> sends_;
-  std::vector<Receive> receives_;
+  MessageBatch messages_{runtime_.transport()};
 };
 
 }  // namespace foxgrid::detail
