@@ -13,7 +13,7 @@ template <class T>
 class DeviceSpan {
  public:
   DeviceSpan() = default;
-  DeviceSpan(T* data, std::int64_t size) : data_(data), size_(size) {}
+  FOXGRID_HOST_DEVICE DeviceSpan(T* data, std::int64_t size) : data_(data), size_(size) {}
   template <class Mutable>
   requires std::same_as<const Mutable, T> DeviceSpan(DeviceSpan<Mutable> other)
       : data_(other.data()), size_(other.size()) {}

@@ -111,8 +111,8 @@ class CpuDenseKernels final : public DenseKernels<T> {
         };
         for (std::int64_t c = 0; c < vectors.count; ++c) {
           if (!vectors.runs(c)) continue;
-          leaf_.panel_product(std::min(leaf_columns, a.cols - first), panel + first * panel_height,
-                              x.column(c).data() + first, plane(c),
+          leaf_.panel_product(summation_of(product.fusion), std::min(leaf_columns, a.cols - first),
+                              panel + first * panel_height, x.column(c).data() + first, plane(c),
                               planes > vectors.count ? plane(vectors.count + c) : nullptr);
         }
       }

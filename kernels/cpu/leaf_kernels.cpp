@@ -33,6 +33,7 @@ namespace foxgrid::detail::cpu::HWY_NAMESPACE {
 #include "kernels/cpu/simd_vector.inc"
 
 #include "kernels/cpu/simd_fronts.inc"
+#include "kernels/cpu/simd_steps.inc"
 
 template <class T>
 constexpr LeafKernels<T> leaf_kernels{dot<T>,
@@ -41,6 +42,9 @@ constexpr LeafKernels<T> leaf_kernels{dot<T>,
                                       correct<T>,
                                       axpy<T>,
                                       update<T>,
+                                      row_steps<T>(static_cast<RowStep*>(nullptr)),
+                                      basis_dots<T>,
+                                      add_combination<T>,
                                       sliced_product<T>,
                                       panel_product<T>,
                                       add_partials<T>,

@@ -9,10 +9,11 @@
 #include "kernels/cpu/gemm_kernels.hpp"
 #include "kernels/cpu/sliced_layout.hpp"
 #include "kernels/cpu/workers.hpp"
+#include "kernels/vector/steps.hpp"
 
 namespace foxgrid::detail::cpu {
 
-using LeafSums = std::array<double, 4>;
+using LeafSums = std::array<double, most_step_sums>;
 
 // Null stands for the identity.
 template <class T>
@@ -35,8 +36,27 @@ inline constexpr int list_prefetch_distance = 1024;
 // Beyond this, data is taken to have left a core's cache by its next use.
 inline constexpr std::int64_t core_cache_bytes = 512 << 10;
 
-// `n` is a multiple of sum_lanes, and vectors are aligned to 64 bytes. A product is compensated
-// if `error` is not null.
+// What a row step has of one column, from a leaf's first row on.
+template <class T>
+struct StepLeaf {
+  std::array<T*, most_step_vectors> vectors;
+  const T* diagonal;
+  const T* weights;
+  StepConstants<T> constants;
+  std::int64_t ahead;  // rows by which it prefetches, or 0
+};
+
+// Some vectors that lie `stride` apart, from a leaf's first row on.
+template <class T>
+struct BasisLeaf {
+  const T* first;
+  std::int64_t stride;
+  std::int64_t count;
+  std::int64_t ahead;  // as above
+};
+
+// `n` is a multiple of sum_lanes, and vectors are aligned to 64 bytes. Only a compensated
+// product has an `error`.
 template <class T>
 struct LeafKernels {
   // Returns x.y.
@@ -54,11 +74,20 @@ struct LeafKernels {
   // y = base + omega diagonal (other - ax). Null is zero, or the identity. y may be any of them.
   void (*update)(std::int64_t n, const T* base, T omega, const T* diagonal, const T* other,
                  const T* ax, T* y);
+  // In the order of RowStep's alternatives.
+  std::array<LeafSums (*)(std::int64_t n, const StepLeaf<T>& leaf), std::variant_size_v<RowStep>>
+      row_steps;
+  // Adds each vector's dot product with x to its sum.
+  void (*basis_dots)(std::int64_t n, const BasisLeaf<T>& basis, const T* x, ExactSum* sums);
+  // y += the vectors times their coefficients, one after another.
+  void (*add_combination)(std::int64_t n, const BasisLeaf<T>& basis, const double* coefficients,
+                          T* y);
   // x, y and error point at the leaf's first row.
-  void (*sliced_product)(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
-                         const PrefetchTargets<T>& prefetched);
+  void (*sliced_product)(Summation kind, const SlicedLeaf& leaf, const T* values, const T* x, T* y,
+                         T* error, const PrefetchTargets<T>& prefetched);
   // One panel times x.
-  void (*panel_product)(std::int64_t cols, const T* panel, const T* x, T* y, T* error);
+  void (*panel_product)(Summation kind, std::int64_t cols, const T* panel, const T* x, T* y,
+                        T* error);
   // y = the sum of `count` vectors that lie `stride` apart; `errors` lie the same way.
   void (*add_partials)(std::int64_t n, std::int64_t count, std::int64_t stride, const T* partials,
                        const T* errors, T* y, T* error);

@@ -101,7 +101,7 @@ PrefetchTargets<T> operands_of(const Product<T>& product, Range rows, std::int64
 template <class T>
 LeafSums fuse(const LeafKernels<T>& leaf, const Product<T>& product, Range rows,
               std::int64_t column) {
-  if (product.fusion == Fusion::compensated) return {};
+  if (summation_of(product.fusion) != Summation::plain) return {};
   const T* other = at(product.other, rows, column);
   T* y = at(product.y, rows, column);
   if (product.fusion == Fusion::update) {

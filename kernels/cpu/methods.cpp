@@ -1,6 +1,7 @@
 // The methods' fused steps.
 #include "kernels/cpu/cpu_kernels.hpp"
 #include "kernels/cpu/leafwise_step.hpp"
+#include "kernels/cpu/step_loops.hpp"
 
 namespace foxgrid::detail::cpu {
 namespace {
@@ -32,12 +33,15 @@ class CgDirectionUpdate final : public LeafwiseStep<T> {
     alpha_ = static_cast<T>(it.alpha);
     beta_ = static_cast<T>(cg_beta(it, rz));
     column_ = column;
+    is_best_ = is_new_best(it, rr);
     finish_cg(it, rr, rz);
   }
 
   void apply(Range rows) const override {
     leaf_.update_direction(rows.size(), alpha_, beta_, at(cg_.z, rows, column_),
                            at(cg_.p, rows, column_), at(cg_.system.x, rows, column_));
+    if (is_best_)
+      std::copy_n(at(cg_.system.x, rows, column_), rows.size(), at(cg_.system.best, rows, column_));
   }
 
   [[nodiscard]] PrefetchTargets<T> operands(Range rows) const override {
@@ -51,12 +55,39 @@ class CgDirectionUpdate final : public LeafwiseStep<T> {
   std::int64_t column_ = 0;
   T alpha_ = 0;
   T beta_ = 0;
+  bool is_best_ = false;
 };
 
 template <class T>
 class CpuMethodKernels final : public MethodKernels<T> {
  public:
-  CpuMethodKernels(const Team& team, const LeafKernels<T>& leaf) : team_(team), leaf_(leaf) {}
+  CpuMethodKernels(const Team& team, const LeafKernels<T>& leaf)
+      : team_(team), leaf_(leaf), steps_(team, leaf) {}
+
+  void run(const RowStep& step, const StepView<T>& view, Stream& on) override {
+    on.synchronize();
+    steps_.run(step, view);
+  }
+  void run(const ScalarStep& step, const Recurrence& recurrence, Stream& on) override {
+    on.synchronize();
+    for (std::int64_t i = 0; i < recurrence.sums.size(); ++i)
+      recurrence.totals.data()[i] = recurrence.sums.data()[i].take();
+    for (std::int64_t c = 0; c < recurrence.iterations.size(); ++c)
+      std::visit([&]<class Kind>(Kind) { run_scalar_step<Kind>(recurrence, c); }, step);
+  }
+
+  void extend_and_project(const gmres::Basis<T>& basis, Stream& on) override {
+    on.synchronize();
+    steps_.extend_and_project(basis);
+  }
+  void orthogonalize(const gmres::Basis<T>& basis, Stream& on) override {
+    on.synchronize();
+    steps_.add_combination(basis, WhichColumns::running);
+  }
+  void combine(const gmres::Basis<T>& basis, Stream& on) override {
+    on.synchronize();
+    steps_.add_combination(basis, WhichColumns::closing);
+  }
 
   void cg_update_residual(const CgView<T>& cg, Stream& on) override {
     on.synchronize();
@@ -147,6 +178,7 @@ class CpuMethodKernels final : public MethodKernels<T> {
 
   const Team& team_;
   const LeafKernels<T>& leaf_;
+  StepLoops<T> steps_;
 };
 
 }  // namespace

@@ -28,7 +28,7 @@ HWY_INLINE Vec<T> fused(Vec<T> a, Vec<T> b, Vec<T> c) {
 // The running sums of some rows of a product. If compensated, `sum` is what rounding each
 // product and each addition gives, and `error` gathers what those roundings lost (Ogita, Rump
 // and Oishi's Dot2), so the two together have twice the precision.
-template <class T, bool Compensated>
+template <class T, Summation Kind>
 struct RowSums {
   Vec<T> sum;
   Vec<T> error;
@@ -37,7 +37,7 @@ struct RowSums {
 
   HWY_INLINE void add(Vec<T> term) {
     const Vec<T> next = hn::Add(sum, term);
-    if constexpr (Compensated) {
+    if constexpr (Kind == Summation::compensated) {
       const Vec<T> taken = hn::Sub(next, sum);
       error = hn::Add(error, hn::Add(hn::Sub(sum, hn::Sub(next, taken)), hn::Sub(term, taken)));
     }
@@ -45,10 +45,12 @@ struct RowSums {
   }
 
   HWY_INLINE void add_product(Vec<T> a, Vec<T> x) {
-    if constexpr (Compensated) {
+    if constexpr (Kind == Summation::compensated) {
       const Vec<T> product = hn::Mul(a, x);
       error = hn::Add(error, fused<T>(a, x, hn::Neg(product)));
       add(product);
+    } else if constexpr (Kind == Summation::magnitudes) {
+      sum = fused<T>(hn::Abs(a), hn::Abs(x), sum);
     } else {
       sum = fused<T>(a, x, sum);
     }

@@ -1,10 +1,10 @@
 // The dense products of LeafKernels. Included by leaf_kernels.cpp.
 
-template <class T, bool Compensated>
+template <class T, Summation Kind>
 HWY_INLINE void multiply_panel(std::int64_t cols, const T* panel, const T* x, T* y, T* error) {
   const Tag<T> d;
   constexpr int parts = panel_height / lanes<T>;
-  RowSums<T, Compensated> rows[parts];
+  RowSums<T, Kind> rows[parts];
   for (auto& part : rows) part.clear();
   for (std::int64_t col = 0; col < cols; ++col, panel += panel_height) {
     prefetch_lines(panel + prefetch_distance / sizeof(T), panel_height * sizeof(T));
@@ -15,14 +15,18 @@ HWY_INLINE void multiply_panel(std::int64_t cols, const T* panel, const T* x, T*
   }
   for (int part = 0; part < parts; ++part) {
     hn::Store(rows[part].result(), d, y + part * lanes<T>);
-    if constexpr (Compensated) hn::Store(rows[part].error, d, error + part * lanes<T>);
+    if constexpr (Kind == Summation::compensated)
+      hn::Store(rows[part].error, d, error + part * lanes<T>);
   }
 }
 
 template <class T>
-void panel_product(std::int64_t cols, const T* panel, const T* x, T* y, T* error) {
-  if (error != nullptr) return multiply_panel<T, true>(cols, panel, x, y, error);
-  multiply_panel<T, false>(cols, panel, x, y, error);
+void panel_product(Summation kind, std::int64_t cols, const T* panel, const T* x, T* y, T* error) {
+  if (kind == Summation::plain)
+    return multiply_panel<T, Summation::plain>(cols, panel, x, y, error);
+  if (kind == Summation::magnitudes)
+    return multiply_panel<T, Summation::magnitudes>(cols, panel, x, y, error);
+  multiply_panel<T, Summation::compensated>(cols, panel, x, y, error);
 }
 
 template <class T>
@@ -30,7 +34,7 @@ void add_partials(std::int64_t n, std::int64_t count, std::int64_t stride, const
                   const T* errors, T* y, T* error) {
   const Tag<T> d;
   for (std::int64_t i = 0; i < n; i += lanes<T>) {
-    RowSums<T, true> rows;
+    RowSums<T, Summation::compensated> rows;
     rows.clear();
     for (std::int64_t k = i; k < count * stride; k += stride) {
       rows.add(hn::Load(d, partials + k));

@@ -77,7 +77,7 @@ HWY_INLINE Vec<T> spliced(const T* first, const T* second, int split) {
 #endif
 
 // The sums of a slice's rows. Its nodes take `parts` vectors.
-template <class T, int Block, bool Compensated>
+template <class T, int Block, Summation Kind>
 class SliceSums {
  public:
   static constexpr int height = slice_height<T>;
@@ -144,7 +144,7 @@ class SliceSums {
       Vec<T> out[Block];
       for (int i = 0; i < Block; ++i) out[i] = rows_[part][i].result();
       store_run(out, y + row);
-      if constexpr (Compensated) {
+      if constexpr (Kind == Summation::compensated) {
         for (int i = 0; i < Block; ++i) out[i] = rows_[part][i].error;
         store_run(out, error + row);
       }
@@ -181,11 +181,11 @@ class SliceSums {
     });
   }
 
-  RowSums<T, Compensated> rows_[parts][Block];
+  RowSums<T, Kind> rows_[parts][Block];
 };
 
 // Works through a leaf's runs, and through its values.
-template <class T, int Block, bool Compensated, bool Prefetches>
+template <class T, int Block, Summation Kind, bool Prefetches>
 class LeafProduct {
  public:
   HWY_INLINE LeafProduct(const T* values, const T* x, T* y, T* error,
@@ -222,7 +222,7 @@ class LeafProduct {
   // Slices of single rows go several at a time, which share the work of reading a step, and whose
   // sums do not wait for each other.
   HWY_INLINE void shared(SliceRun run, const SharedStep*& steps) {
-    constexpr int together = Block == 1 && !Compensated ? 4 / Sums::parts : 1;
+    constexpr int together = Block == 1 && Kind == Summation::plain ? 4 / Sums::parts : 1;
     int left = run.slices;
     if constexpr (together > 1) {
       for (; left >= together; left -= together) shared_slices<together>(run, steps);
@@ -232,7 +232,7 @@ class LeafProduct {
   }
 
  private:
-  using Sums = SliceSums<T, Block, Compensated>;
+  using Sums = SliceSums<T, Block, Kind>;
   static constexpr int step_bytes = Sums::step_values * sizeof(T);
   static constexpr int ahead = prefetch_distance / sizeof(T);
   static constexpr std::int64_t far_back = core_cache_bytes / 2 / sizeof(T);
@@ -298,11 +298,11 @@ class LeafProduct {
   std::int64_t row_ = 0;
 };
 
-template <class T, int Block, bool Compensated, bool Prefetches>
+template <class T, int Block, Summation Kind, bool Prefetches>
 HWY_NOINLINE HWY_FLATTEN void multiply_slices(const SlicedLeaf& leaf, const T* values, const T* x,
                                               T* y, T* error,
                                               const PrefetchTargets<T>& prefetched) {
-  LeafProduct<T, Block, Compensated, Prefetches> product(values, x, y, error, prefetched);
+  LeafProduct<T, Block, Kind, Prefetches> product(values, x, y, error, prefetched);
   const std::uint8_t* in_window = leaf.in_window.data();
   const std::uint16_t* narrow = leaf.narrow.data();
   const std::int32_t* wide = leaf.wide.data();
@@ -327,26 +327,28 @@ void unsort(const SlicedLeaf& leaf, const T* sorted, T* to) {
     hn::Store(gather(Tag<T>(), sorted, &places[row]), Tag<T>(), to + row);
 }
 
-template <class T, bool Compensated, bool Prefetches>
+template <class T, Summation Kind, bool Prefetches>
 void multiply_leaf(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
                    const PrefetchTargets<T>& prefetched) {
   if (leaf.block == 3)
-    return multiply_slices<T, 3, Compensated, Prefetches>(leaf, values, x, y, error, prefetched);
+    return multiply_slices<T, 3, Kind, Prefetches>(leaf, values, x, y, error, prefetched);
   if (leaf.sorted_place.empty())
-    return multiply_slices<T, 1, Compensated, Prefetches>(leaf, values, x, y, error, prefetched);
+    return multiply_slices<T, 1, Kind, Prefetches>(leaf, values, x, y, error, prefetched);
   alignas(64) std::array<T, longest_leaf> sorted;
   alignas(64) std::array<T, longest_leaf> sorted_error;
-  multiply_slices<T, 1, Compensated, Prefetches>(leaf, values, x, sorted.data(),
-                                                 sorted_error.data(), prefetched);
+  multiply_slices<T, 1, Kind, Prefetches>(leaf, values, x, sorted.data(), sorted_error.data(),
+                                          prefetched);
   unsort(leaf, sorted.data(), y);
-  if constexpr (Compensated) unsort(leaf, sorted_error.data(), error);
+  if constexpr (Kind == Summation::compensated) unsort(leaf, sorted_error.data(), error);
 }
 
 template <class T>
-void sliced_product(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
-                    const PrefetchTargets<T>& prefetched) {
-  if (error != nullptr) return multiply_leaf<T, true, true>(leaf, values, x, y, error, prefetched);
-  if (prefetched[0] == nullptr)
-    return multiply_leaf<T, false, false>(leaf, values, x, y, error, {});
-  multiply_leaf<T, false, true>(leaf, values, x, y, error, prefetched);
+void sliced_product(Summation kind, const SlicedLeaf& leaf, const T* values, const T* x, T* y,
+                    T* error, const PrefetchTargets<T>& prefetched) {
+  const auto multiply =
+      kind == Summation::compensated  ? multiply_leaf<T, Summation::compensated, true>
+      : kind == Summation::magnitudes ? multiply_leaf<T, Summation::magnitudes, true>
+      : prefetched[0] != nullptr      ? multiply_leaf<T, Summation::plain, true>
+                                      : multiply_leaf<T, Summation::plain, false>;
+  multiply(leaf, values, x, y, error, prefetched);
 }

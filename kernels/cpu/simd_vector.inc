@@ -102,3 +102,40 @@ void update(std::int64_t n, const T* base, T omega, const T* diagonal, const T* 
     hn::Store(fused<T>(step, hn::Sub(load(other), load(ax)), load(base)), d, y + i);
   }
 }
+
+// Each vector's leaf is read in one run, while the next one's is asked for.
+template <class T>
+void basis_dots(std::int64_t n, const BasisLeaf<T>& basis, const T* x, ExactSum* sums) {
+  const Tag<T> d;
+  for (std::int64_t k = 0; k < basis.count; ++k) {
+    const T* vector = basis.first + k * basis.stride;
+    const T* next = k + 1 < basis.count ? vector + basis.stride : basis.first + basis.ahead;
+    LaneSums<T> dot;
+    dot.clear();
+    for (std::int64_t row = 0; row < n; row += sum_lanes) {
+      if (basis.ahead != 0) prefetch_lines(next + row, sum_lanes * sizeof(T));
+#pragma GCC unroll 8
+      for (int part = 0; part < dot.parts; ++part) {
+        const std::int64_t i = row + std::int64_t{part} * lanes<T>;
+        dot.add_product(part, hn::Load(d, x + i), hn::Load(d, vector + i));
+      }
+    }
+    sums[k].add(dot.total());
+  }
+}
+
+template <class T>
+void add_combination(std::int64_t n, const BasisLeaf<T>& basis, const double* coefficients, T* y) {
+  const Tag<T> d;
+  for (std::int64_t k = 0; k < basis.count; ++k) {
+    const T* vector = basis.first + k * basis.stride;
+    const T* next = k + 1 < basis.count ? vector + basis.stride : basis.first + basis.ahead;
+    const Vec<T> coefficient = hn::Set(d, static_cast<T>(coefficients[k]));
+    for (std::int64_t row = 0; row < n; row += sum_lanes) {
+      if (basis.ahead != 0) prefetch_lines(next + row, sum_lanes * sizeof(T));
+#pragma GCC unroll 8
+      for (std::int64_t i = row; i < row + sum_lanes; i += lanes<T>)
+        hn::Store(fused<T>(coefficient, hn::Load(d, vector + i), hn::Load(d, y + i)), d, y + i);
+    }
+  }
+}

@@ -147,8 +147,8 @@ class CpuSparseKernels final : public SparseKernels<T> {
       prefetched = {};
     }
     T* error = product.fusion == Fusion::compensated ? at(product.error, rows, column) : nullptr;
-    leaf_.sliced_product(a.leaves[leaf], a.values_of(leaf), at(x, rows, column),
-                         at(product.y, rows, column), error, prefetched);
+    leaf_.sliced_product(summation_of(product.fusion), a.leaves[leaf], a.values_of(leaf),
+                         at(x, rows, column), at(product.y, rows, column), error, prefetched);
     return fuse(leaf_, product, rows, column);
   }
 

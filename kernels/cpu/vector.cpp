@@ -131,12 +131,42 @@ class CpuVectorKernels final : public VectorKernels<T> {
     convert(leaves, from, to, active, on);
   }
 
+  void place(const Placement<T>& to, MatrixView<const T> x, Stream& on) override {
+    each_placed(to, on,
+                [&]<class U>(Range rows, std::int64_t c, const std::int32_t* places, U* placed) {
+                  const T* from = at(x, rows, c);
+                  const T* diagonal = at(to.diagonal, rows);
+                  for (std::int64_t i = 0; i < rows.size(); ++i)
+                    placed[places[i]] =
+                        static_cast<U>(diagonal != nullptr ? diagonal[i] * from[i] : from[i]);
+                });
+  }
+  void take_back(const Placement<T>& from, MatrixView<T> x, Stream& on) override {
+    each_placed(from, on,
+                [&](Range rows, std::int64_t c, const std::int32_t* places, const auto* placed) {
+                  T* to = at(x, rows, c);
+                  for (std::int64_t i = 0; i < rows.size(); ++i) to[i] = placed[places[i]];
+                });
+  }
+
   [[nodiscard]] bool has_stopped(ActiveColumns active) const override {
     return !active.empty() && std::none_of(active.data(), active.data() + active.size(),
                                            std::mem_fn(&Iteration::running));
   }
 
  private:
+  template <class Body>
+  void each_placed(const Placement<T>& placement, Stream& on, const Body& body) {
+    on.synchronize();
+    placement.visit_placed([&](auto placed) {
+      for_each_leaf<T>(team_, placement.leaves, {placed.cols(), placement.active}, {},
+                       [&](Range rows, std::int64_t c) {
+                         body(rows, c, at(placement.places, rows), placed.column(c).data());
+                         return LeafSums{};
+                       });
+    });
+  }
+
   template <class From, class To>
   void convert(Leaves leaves, MatrixView<const From> from, MatrixView<To> to, ActiveColumns active,
                Stream& on) {

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "kernels/vector/method_scalars.hpp"
+#include "kernels/vector/steps.hpp"
 #include "kernels/vector/vector_kernels.hpp"
 
 namespace foxgrid::detail {
@@ -18,6 +19,7 @@ struct SystemView {
   MatrixView<T> x;
   MatrixView<T> r;
   MatrixView<T> q;             // scratch for a product
+  MatrixView<T> best;          // the iterate to fall back on
   DeviceSpan<ExactSum> norms;  // rr and rz of each column; empty between iterations
   DeviceSpan<Iteration> iterations;
 
@@ -47,11 +49,22 @@ class MethodKernels {
  public:
   virtual ~MethodKernels() = default;
 
+  virtual void run(const RowStep& step, const StepView<T>& view, Stream& on) = 0;
+  virtual void run(const ScalarStep& step, const Recurrence& recurrence, Stream& on) = 0;
+
+  // Puts v and z after the basis's last vectors, and adds the weighted products of w with all that
+  // it then has.
+  virtual void extend_and_project(const gmres::Basis<T>& basis, Stream& on) = 0;
+  // w += the combination of the basis; adds the weighted w.w.
+  virtual void orthogonalize(const gmres::Basis<T>& basis, Stream& on) = 0;
+  // w = the combination of the preconditioned basis, if there is one, in the closing columns.
+  virtual void combine(const gmres::Basis<T>& basis, Stream& on) = 0;
+
   // alpha = rz / pq; r -= alpha q; adds rr to the norms. With a diagonal it also makes z and adds
   // rz. Reads 3 values a row and writes 2.
   virtual void cg_update_residual(const CgView<T>& cg, Stream& on) = 0;
-  // Makes the step x += alpha p; stop? beta = new rz / old rz; p = z + beta p. That reads 3 values
-  // a row and writes 2.
+  // Makes the step x += alpha p; stop? beta = new rz / old rz; p = z + beta p. That keeps a new
+  // best x, and otherwise reads 3 values a row and writes 2.
   virtual std::unique_ptr<DeferredStep> cg_update_direction(const CgView<T>& cg) = 0;
 
   // z, q, s and p are updated by beta; x, r, u and w advance along them by alpha; adds the sums.

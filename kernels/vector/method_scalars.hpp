@@ -9,8 +9,13 @@ FOXGRID_HOST_DEVICE inline double cg_beta(const Iteration& it, double rz) {
   return it.rz > 0 ? rz / it.rz : 0;
 }
 
+// Once a singular system's residual is down to rounding, what that leaves out of balance grows.
 FOXGRID_HOST_DEVICE inline void finish_cg(Iteration& it, double rr, double rz) {
+  constexpr double relapse = 1e6;
   finish_iteration(it, rr, rz, cg_beta(it, rz));
+  if (rz < it.lowest_rz) it.lowest_rz = rz;
+  if (it.phase == Phase::running && it.lowest_rz <= it.rz_settled && rz > relapse * it.lowest_rz)
+    it.phase = Phase::diverged;
 }
 
 struct CgStep {

@@ -23,7 +23,16 @@ enum class Fusion {
   residual,     // y = other - Ax; sums[2c] += rr, sums[2c + 1] += rz
   compensated,  // y = Ax with each product and sum rounded; error = what the roundings lost
   update,       // y = base + omega preconditioner (other - Ax), where an empty vector is zero
+  magnitudes,   // y = |A||x|
 };
+
+// How a row's terms are added up.
+enum class Summation { plain, compensated, magnitudes };
+
+FOXGRID_HOST_DEVICE constexpr Summation summation_of(Fusion fusion) {
+  if (fusion == Fusion::compensated) return Summation::compensated;
+  return fusion == Fusion::magnitudes ? Summation::magnitudes : Summation::plain;
+}
 
 // Each row is summed from zero in global column order, by fused multiply-add unless compensated.
 template <class T>

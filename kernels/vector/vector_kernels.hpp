@@ -42,6 +42,22 @@ struct RowValues {
   DeviceSpan<const double> values = {};
 };
 
+// Where each padded row of a vector lies in another, which may be in single precision instead.
+template <class T>
+struct Placement {
+  Leaves leaves;
+  DeviceSpan<const std::int32_t> places;
+  DeviceSpan<const T> diagonal = {};
+  ActiveColumns active = {};
+  MatrixView<T> placed = {};
+  MatrixView<float> placed_floats = {};
+
+  template <class Body>
+  void visit_placed(const Body& body) const {
+    placed.cols() > 0 ? body(placed) : body(placed_floats);
+  }
+};
+
 // A compensated product Ax = ax + r, which is to become r = b - Ax.
 template <class T>
 struct TrueResidual {
@@ -117,6 +133,11 @@ class VectorKernels {
                         ActiveColumns active, Stream& on) = 0;
   virtual void from_float(Leaves leaves, MatrixView<const float> from, MatrixView<T> to,
                           ActiveColumns active, Stream& on) = 0;
+
+  // These convert too. The first sets placed[places[i]] = diagonal[i] x[i], and the second sets
+  // x[i] = placed[places[i]].
+  virtual void place(const Placement<T>& rows, MatrixView<const T> x, Stream& on) = 0;
+  virtual void take_back(const Placement<T>& rows, MatrixView<T> x, Stream& on) = 0;
 
   // True only if no column runs, so that the rest of a batch can be skipped. A back end that would
   // have to wait for the answer says false.

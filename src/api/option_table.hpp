@@ -25,13 +25,14 @@ void declare_options(Reader& read, ContextOptions& options) {
 
 template <class Reader>
 void declare_options(Reader& read, SolverOptions& options) {
-  read.choice(
-      "method", options.method, all_names<Method>(),
-      "CG and Cholesky need a symmetric positive definite matrix, and direct takes any (cg)");
+  read.choice("method", options.method, all_names<Method>(),
+              "CG and Cholesky need a positive definite matrix, and MINRES a symmetric one (auto)");
   read.choice("kernel", options.kernel, all_names<Kernel>(),
               "A GPU's kernel for the product (auto)");
   read.choice("precond", options.preconditioner, all_names<Preconditioner>(),
-              "CG's preconditioner (auto)");
+              "The preconditioner of a Krylov method (auto)");
+  read.template number<int>("restart", options.restart, "The iterations in a cycle of GMRES (30)",
+                            1);
   read.number_or_auto("omega", options.omega, options.estimate_omega,
                       "The factor of sor (auto), jacobi (1) or ssor (1)");
   read.template number<int>("block-size", options.block_size,

@@ -35,7 +35,7 @@ struct detail::SolverState {
   SolveResult solve(CallerArray<const T> b, CallerArray<T> x, std::int64_t columns,
                     const Monitor& monitor, const CheckpointOptions& checkpoints) {
     const ProfileRange range(*session, "foxgrid solve");
-    check_checkpoint_options(session->comm(), checkpoints, system.setup().options.method);
+    check_checkpoint_options(session->comm(), checkpoints, system.requested_method());
     std::optional<CheckpointFile> file;
     if (!checkpoints.path.empty())
       file.emplace(session->comm(), checkpoints.path, session->checkpoint_lock(checkpoints.path));

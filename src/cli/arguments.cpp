@@ -58,6 +58,14 @@ void add_solve(Options& options, SolveArguments& solve) {
                  "How to hold A (as its file does)");
 }
 
+// These options were CG's before there was a choice of method, and still ask for it.
+Method default_method(const Options& given, Preconditioner preconditioner) {
+  const bool is_of_cg =
+      preconditioner >= Preconditioner::none && preconditioner <= Preconditioner::amg;
+  return is_of_cg || given.has("--kernel") || given.has("--iterations") ? Method::cg
+                                                                        : Method::automatic;
+}
+
 void add_gemm(Options& options, GemmArguments& gemm) {
   options.text("A", "FILE", gemm.a, "The left factor")->required();
   options.text("B", "FILE", gemm.b, "The right factor (what follows A in its file)");
@@ -224,6 +232,8 @@ Arguments parse_arguments(int argc, const char* const* argv) {
   if (common.json && common.output_is_taken) {
     refuse("--json and a file named - would both go to standard output; name a file");
   }
+  if (!solve_options.has("--method"))
+    solve.solver.method = default_method(solve_options, solve.solver.preconditioner);
   if (solve_options.chosen()) return {common, solve};
   if (gemm_options.chosen()) return {common, gemm};
   if (scan_options.chosen()) return {common, scan};

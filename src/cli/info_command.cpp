@@ -18,21 +18,7 @@ Recommendation recommend(const Input& input, const MatrixInfo& a) {
   const std::int64_t n = input.rows();
   if (n != input.cols()) return {{}, "solve needs a square matrix"};
   if (n == 0) return {{}, "the matrix is empty"};
-  if (a.zero_diagonal_rows > 0)
-    return {Method::direct, "A has zeros on its diagonal, so it needs pivoting"};
-  if (a.symmetric && a.negative_diagonal_rows == 0 && !a.has_negative_minor) {
-    return {Method::cg, "A is symmetric with a positive diagonal; CG stops if it is not definite"};
-  }
-  if ((a.lower_bandwidth == 0) != (a.upper_bandwidth == 0)) {
-    return {Method::jacobi,
-            "A is triangular; if it is half of a symmetric matrix, add --symmetric and ask again"};
-  }
-  if (a.dominant_rows == n && a.strictly_dominant_rows > 0) {
-    return {Method::gauss_seidel, fmt::format("A is diagonally dominant, but not {}, as CG needs",
-                                              a.symmetric ? "positive definite" : "symmetric")};
-  }
-  return {Method::direct, fmt::format("A is neither {} nor diagonally dominant",
-                                      a.symmetric ? "positive definite" : "symmetric")};
+  return {a.method, a.method_reason};
 }
 
 std::string in_binary_units(double bytes) {

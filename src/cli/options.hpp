@@ -36,6 +36,7 @@ class Options {
   }
 
   [[nodiscard]] bool chosen() const { return app_.parsed(); }
+  [[nodiscard]] bool has(const std::string& name) const { return app_.count(name) > 0; }
 
   void flag(const std::string& name, bool& target, const std::string& help) {
     app_.add_flag(name, target, help);

@@ -39,7 +39,8 @@ class SolveCommand {
     std::vector<T>& x = input_->x();
     if (!input_->rhs()) report_.timed(Phase::setup, [&] { solver.multiply(b, b); });
 
-    const SolveResult result = report_.timed(Phase::compute, [&] { return iterate(solver, b, x); });
+    SolveResult result = report_.timed(Phase::compute, [&] { return iterate(solver, b, x); });
+    if (!input_->rhs() && !arguments_.fixed) compare_with_ones(x, result);
     describe_setup(solver.setup(), *input_, arguments_, common_.precision, report_);
     DenseMatrix<T> solution(context_, input_->rows(), input_->load_cases(),
                             {.grid = {context_.ranks(), 1}});
@@ -67,6 +68,20 @@ class SolveCommand {
   }
 
  private:
+  // The default load has a known solution. It lacks the modes of the lowest eigenvalues, so no
+  // method may notice them.
+  void compare_with_ones(const std::vector<T>& x, SolveResult& result) const {
+    double error = 0;
+    for (const T value : x) error = std::max<double>(error, std::abs(value - 1));
+    MPI_Allreduce(MPI_IN_PLACE, &error, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    if (result.status != Status::converged || !result.warning.empty() || error < 0.01) return;
+    result.warning = fmt::format(
+        "b is A times ones, but x is off by up to {:.2g} in spite of its residual, so A is "
+        "singular "
+        "or its condition is poor; use --method direct, or a tighter --rtol",
+        error);
+  }
+
   // A row for each support: its unknown, and its force in each load case.
   DenseMatrix<double> reaction_table(Solver<T>& solver) {
     std::vector<double> values;

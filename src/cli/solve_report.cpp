@@ -5,6 +5,14 @@
 namespace foxgrid::cli {
 namespace {
 
+bool is_stationary(Method method) {
+  return method == Method::jacobi || method == Method::gauss_seidel || method == Method::sor;
+}
+
+bool is_krylov(Method method) {
+  return !is_stationary(method) && method != Method::cholesky && method != Method::direct;
+}
+
 void describe_factor(const FactorSummary& factor, Report& report) {
   report.set("factor_nonzeros", factor.nonzeros);
   report.set("factor_precision", std::string(factor.is_single_precision ? "f32" : "f64"));
@@ -58,15 +66,23 @@ void describe_setup(const SolverSetup& setup, const SystemInput<T>& input,
                                         counted(setup.penalty_rows, "penalty row")));
   }
   std::string text = method;
-  if (setup.options.method == Method::cg || setup.options.method == Method::pipelined_cg)
-    text += ", preconditioner " + preconditioner;
+  if (setup.identity_rows > 0) {
+    report.set("identity_rows", setup.identity_rows);
+    report.line("supports", fmt::format("{} of the identity, taken as supports",
+                                        counted(setup.identity_rows, "row")));
+  }
+  if (is_krylov(setup.options.method)) text += ", preconditioner " + preconditioner;
   if (setup.options.omega.value_or(1) != 1)
     text += fmt::format(", omega {:.5g}", *setup.options.omega);
   if (setup.options.kernel != Kernel::automatic) text += ", kernel " + kernel;
   report.line("method", text + ", in " + precision);
+  if (!setup.method_reason.empty()) {
+    report.set("method_reason", setup.method_reason);
+    report.line("chosen", fmt::format("{} because {}", method, setup.method_reason));
+  }
   if (!setup.reason.empty()) {
     report.set("precond_reason", setup.reason);
-    report.line("chosen", "because " + setup.reason);
+    report.line("chosen", fmt::format("{} because {}", preconditioner, setup.reason));
   }
   if (setup.factor) describe_factor(*setup.factor, report);
   if (setup.levels == 0) return;
@@ -92,6 +108,11 @@ void describe_result(const SolveResult& result, std::uint64_t checksum,
   report.line("result",
               fmt::format("{} after {}; true relative residual {:.2e}", to_string(result.status),
                           counted(result.iterations, "iteration"), result.relative_residual));
+  if (result.backward_error) report.set("backward_error", *result.backward_error);
+  if (!result.warning.empty()) {
+    report.set("warning", result.warning);
+    report.note("warning", result.warning);
+  }
   if (result.resumed_from) {
     report.set("resumed_from", *result.resumed_from);
     report.line("resumed", fmt::format("from {}, after {}", arguments.checkpoints.path,
@@ -113,39 +134,35 @@ std::string advice(const SolveResult& result, const SolverSetup& setup,
                    const std::string& precision) {
   const Status status = result.status;
   const Method method = setup.options.method;
-  const bool is_stationary =
-      method == Method::jacobi || method == Method::gauss_seidel || method == Method::sor;
+  const bool is_sweep = is_stationary(method);
+  const bool is_cg = method == Method::cg || method == Method::pipelined_cg;
   const bool is_direct = method == Method::cholesky || setup.factor;
+  const bool was_chosen = !setup.method_reason.empty();
   const std::string other_method =
-      setup.symmetric ? "try CG (--method cg) if A is positive definite, or else --method direct"
-                      : "use --method direct";
-  if (!is_stationary && precision == "f32" && status != Status::stagnated) {
+      setup.symmetric ? "try CG (--method cg) if A is positive definite, or else --method auto"
+                      : "use --method auto";
+  const std::string stronger = was_chosen ? "try --method direct, with more memory if it needs that"
+                                          : "try another --precond, or --method auto";
+  if (!is_sweep && precision == "f32" && status != Status::stagnated) {
     return "A may be too ill-conditioned for f32, so try --precision f64 first";
   }
-  if (result.unconstrained) {
-    return "A is singular and the load is not in balance, so the structure seems unconstrained; "
-           "add supports (--fixed)";
-  }
+  if (result.unconstrained) return "the structure seems unconstrained, so add supports (--fixed)";
   switch (status) {
     case Status::max_iterations:
-      if (is_stationary) return "raise --max-iterations, or " + other_method;
+      if (is_sweep) return "raise --max-iterations, or " + other_method;
+      if (!is_cg) return "raise --max-iterations, or " + stronger;
       return setup.options.preconditioner != Preconditioner::amg && !is_direct
                  ? "raise --max-iterations, or try --precond amg"
                  : "raise --max-iterations, and check that A is not singular";
     case Status::stagnated:
       return std::string("loosen --rtol") + (precision == "f32" ? ", or use --precision f64" : "") +
-             (is_direct ? "; if the residual is large, A is nearly singular, so check that the "
-                          "structure has enough supports"
-                        : "");
+             (is_cg || is_direct || is_sweep ? "" : ", or " + stronger);
     case Status::diverged:
-      return is_stationary
-                 ? "A is not diagonally dominant enough; " + other_method
-                 : "A is probably singular, so check that the structure has enough supports";
+      return is_sweep ? "A is not diagonally dominant enough; " + other_method : stronger;
     case Status::not_positive_definite:
-      return "check its signs and that the structure has enough supports, or use --method direct "
-             "for an indefinite system";
+      return "check its signs, or use --method auto for an indefinite system";
     case Status::breakdown:
-      return "check that every unknown has an equation of its own";
+      return is_direct ? "check that every unknown has an equation of its own" : stronger;
     case Status::singular:
       return "add a support (--fixed) to the part that has that unknown, or balance the load";
     default:

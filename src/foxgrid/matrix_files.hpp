@@ -7,6 +7,7 @@
 
 #include "foxgrid/io.hpp"
 #include "foxgrid/output.hpp"
+#include "foxgrid/solver.hpp"
 
 namespace foxgrid {
 
@@ -57,6 +58,9 @@ struct MatrixInfo {
   // and not known for the largest matrices.
   std::optional<std::int64_t> factor_nonzeros = {};
   bool factor_is_estimated = false;
+  // What Method::automatic would start with and why, or else why it would refuse the matrix.
+  std::optional<Method> method = {};
+  std::string method_reason = {};
 };
 
 // Collective. Reads the input, which must be finite. `picture` must be for Output::Content::text,

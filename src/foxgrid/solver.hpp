@@ -19,15 +19,28 @@ struct SolverState;
 
 // `direct` factors any square matrix, and `cholesky` a positive definite one: a dense one on rank
 // 0, a sparse one as `direct` does. Their first iteration is the direct solve, and any later one
-// refines that.
-enum class Method { cg, pipelined_cg, jacobi, gauss_seidel, sor, cholesky, direct };
+// refines that. `minres` takes any symmetric matrix, and `gmres` and `bicgstab` any square one.
+// `automatic` starts with what suits the matrix, and goes on with another method if that fails.
+enum class Method {
+  cg,
+  pipelined_cg,
+  jacobi,
+  gauss_seidel,
+  sor,
+  cholesky,
+  direct,
+  minres,
+  gmres,
+  bicgstab,
+  automatic
+};
 
 // What multiplies by the matrix. `row`, `shared` and `warp` are a GPU's kernels for a dense one;
 // `vendor` is CG on cuSPARSE and cuBLAS, for a sparse one. One that does not apply is refused, and
 // `automatic` stays so where there is no choice among our own.
 enum class Kernel { automatic, row, shared, warp, vendor };
 
-enum class Preconditioner { automatic, none, jacobi, block_jacobi, ssor, amg, direct };
+enum class Preconditioner { automatic, none, jacobi, block_jacobi, ssor, amg, direct, ilu };
 
 // Whether a sparse matrix's nodes are renumbered inside, so that neighbours are close.
 enum class Reordering { automatic, none, graph };
@@ -40,10 +53,11 @@ enum class Reuse {
   rebuild,    // it is chosen and made anew
 };
 
-// A solve has converged when the true residual has |b - Ax| <= max(rtol |b|, atol).
+// A solve has converged when the true residual has |b - Ax| <= max(rtol |b|, atol), and is small
+// with the rows equilibrated too.
 struct SolverOptions {
   Method method = Method::cg;
-  Preconditioner preconditioner = Preconditioner::automatic;  // of CG
+  Preconditioner preconditioner = Preconditioner::automatic;  // of a Krylov method
   std::optional<double> rtol = {};                            // 1e-8, or 1e-5 for float
   double atol = 0;
   std::optional<std::int64_t> max_iterations = {};  // 10 for each row, and at least 10,000
@@ -55,6 +69,7 @@ struct SolverOptions {
   bool estimate_omega = false;
   int block_size = 0;  // the unknowns of a node; 0 is found from the coordinates or the matrix
   Reordering reordering = Reordering::automatic;
+  std::optional<int> restart = {};  // the iterations in a cycle of `gmres`: 30, and at most 1,000
 };
 
 struct Support {
@@ -88,15 +103,15 @@ struct MatrixFree {
   std::span<const T> diagonal = {};
 };
 
-// A preconditioner that is not made from A. Give a matrix or a function, for `cg` or
-// `pipelined_cg`.
+// A preconditioner that is not made from A. Give a matrix or a function, for a Krylov method.
 template <class T>
 struct Preconditioning {
   // It is made from this one, which is near A, as the options and the structure say. The solver
   // keeps no reference to it.
   const SparseMatrix<T>* matrix = nullptr;
-  // Sets this rank's rows of z = M^-1 r, for a symmetric positive definite M that stays the same
-  // during a solve. The rows are those of b. It is called as a matrix-free product is.
+  // Sets this rank's rows of z = M^-1 r, where M must be symmetric positive definite for CG and
+  // MINRES, and may change during a solve only under GMRES. The rows are those of b. It is called
+  // as a matrix-free product is.
   std::function<void(std::span<const T> r, std::span<T> z)> apply = {};
   std::function<void(GpuSpan<const T> r, GpuSpan<T> z)> apply_on_gpu = {};
 };
@@ -105,12 +120,13 @@ enum class Status {
   converged,
   ok,  // ran the fixed number of iterations
   max_iterations,
-  stagnated,    // rounding keeps the residual above the tolerance
+  stagnated,    // rounding keeps the residual above the tolerance, or it no longer falls
   interrupted,  // by the monitor
   diverged,
   not_positive_definite,
-  singular,   // of `direct`: a pivot is null, and the load is not in balance
-  breakdown,  // of `direct`: no stable pivots were found
+  // These two come only from `direct` and the methods after it.
+  singular,   // and the load is not in balance
+  breakdown,  // no stable pivots were found, or a Krylov method cannot take another step
 };
 
 // The names that the command uses. Enumerators count from 0, and past the last the name is empty.
@@ -137,13 +153,16 @@ struct SolveResult {
   double relative_residual = 0;  // the true one, of the x returned
   std::string message;           // the cause, unless converged or ok
   double seconds = 0;            // in the iterations, on this rank, by the device's clock
-  // Of the preconditioned matrix, from CG's coefficients. It is a lower bound, or 0 if not known.
+  // Of the preconditioned matrix, from CG or MINRES. It is a lower bound, or 0 if not known.
   double condition = 0;
-  // CG failed as it does when A is singular and the load is not in balance.
+  // A motion was found that costs no energy, and on which the load does work.
   bool unconstrained = false;
   std::optional<std::int64_t> resumed_from = {};  // the iteration of the checkpoint
   // The checkpoint had another preconditioner or order of rows, so only its x was of use.
   bool resumed_as_guess = false;
+  // The largest |b - Ax| / (|A||x| + |b|) of any row. A matrix-free operator has none.
+  std::optional<double> backward_error = {};
+  std::string warning = {};  // if x may be wrong although it has converged: why, and what to do
 };
 
 // A checkpoint is also written when the monitor or the limit on iterations stops a solve. Going on
@@ -192,6 +211,8 @@ struct SolverSetup {
   double complexity = 0;          // the entries of all its levels, over those of the first
   Reuse reuse = Reuse::rebuild;   // what last became of the preconditioner
   std::optional<FactorSummary> factor = {};
+  std::string method_reason = {};  // why the method was chosen, if that was left open
+  std::int64_t identity_rows = 0;  // that `automatic` takes as supports
 };
 
 // Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set,
@@ -235,8 +256,8 @@ class FOXGRID_EXPORT Solver {
   // Collective. A new value for each support that this rank gave, in that order.
   void set_support_values(std::span<const double> values);
 
-  // Collective. x holds the guess, and gets the last iterate whatever the status. It is unchanged
-  // if an Error is thrown. b and x may be the same memory.
+  // Collective. x holds the guess, and gets the solution, or the best iterate of a solve that
+  // fails. It is unchanged if an Error is thrown. b and x may be the same memory.
   [[nodiscard]] SolveResult solve(std::span<const T> b, std::span<T> x, std::int64_t columns = 1,
                                   const Monitor& monitor = {},
                                   const CheckpointOptions& checkpoints = {});

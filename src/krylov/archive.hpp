@@ -19,6 +19,8 @@ class Archive {
     (pass(values), ...);
   }
   [[nodiscard]] const std::vector<std::uint64_t>& words() const { return words_; }
+  // Whether the words have run out, as those of an older version do.
+  [[nodiscard]] bool is_exhausted() const { return reads_ && next_ == words_.size(); }
 
  private:
   template <class Value>

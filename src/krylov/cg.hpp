@@ -23,6 +23,7 @@ class Cg final : public CgFamily<T> {
         update_x_and_p_(fused_.cg_update_direction(cg_)) {}
 
   std::vector<Vector<T>*> saved_vectors() override { return {&p_}; }
+  MatrixView<const T> direction(Stream& /*on*/) override { return p_.view(); }
 
   // p = z = M^-1 r. The driver's r.z is the diagonal's, so another preconditioner needs its own.
   void start(Stream& on) override {

@@ -33,11 +33,12 @@ class CgFamily : public IterativeMethod<T> {
  public:
   explicit CgFamily(const Preconditioner<T>& m) : may_amplify_(m.traits().may_amplify_null_space) {}
 
-  // A residual of CG may grow by the root of the condition number on its way down. Late in a solve,
-  // an amplified rounding can grow until p'Ap is lost in it.
+  // A residual of CG may grow by the root of the condition number on its way down.
   [[nodiscard]] ResidualBehaviour behaviour(bool /*may_be_definite*/) const override {
     constexpr double epsilon = std::numeric_limits<T>::epsilon();
-    return {.ceiling = 1 / (epsilon * epsilon), .may_break_down_by_rounding = may_amplify_};
+    return {.ceiling = 1 / (epsilon * epsilon),
+            .settled = 1e8 * epsilon * epsilon,
+            .minimises_energy = true};
   }
   [[nodiscard]] std::unique_ptr<Diagnostics> make_diagnostics() const override {
     return std::make_unique<CgDiagnostics>(may_amplify_);

@@ -6,129 +6,140 @@
 namespace foxgrid::detail {
 namespace {
 
-constexpr double least_gain = 0.9;
+constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr int most_strikes = 5;
+constexpr double equilibrated_margin = 8;
+
+// The pull of identity rows on stiff neighbours can dwarf b, and so can its rounding.
+double reference_norm(const Criteria& criteria, const ResidualNorms& b,
+                      const ResidualNorms& start) {
+  const double share =
+      std::min(1.0, 1e4 * criteria.epsilon / std::max(criteria.rtol, criteria.epsilon));
+  return std::max(std::sqrt(b.rr), share * std::sqrt(start.rr));
+}
 
 }  // namespace
 
-ConvergenceTest::ConvergenceTest(const Criteria& criteria, const ResidualNorms& b, double atol)
+ConvergenceTest::ConvergenceTest(const Criteria& criteria, const ResidualNorms& b,
+                                 const ResidualNorms& start, double atol)
     : criteria_(criteria),
-      b_norm_(std::sqrt(b.rr)),
+      b_norm_(reference_norm(criteria, b, start)),
       b_rz_(b.rz),
       raw_scale_(b.raw_rr > 0 ? b.rr / b.raw_rr : 1),
+      equilibrated_scale_(b.equilibrated_rr > 0 ? b_norm_ * b_norm_ / b.equilibrated_rr : 0),
       goal_(criteria.runs_to_limit ? 0 : std::max(criteria.rtol * b_norm_, atol)) {}
 
-void ConvergenceTest::review(Iteration& it, const ResidualNorms& residual, bool interrupted) {
-  if (has_ended_) return;
-  // Success has to survive both an exact check and the plain one that a user would make. A mild
-  // penalty may be no support at all, so its row must pass at its full weight too.
-  const double norm =
-      std::isfinite(residual.rr + residual.plain_rr)
-          ? std::sqrt(std::max({residual.rr, residual.plain_rr, raw_scale_ * residual.raw_rr}))
-          : std::numeric_limits<double>::infinity();
+// Success has to survive both an exact check and the plain one that a user would make. A mild
+// penalty may be no support at all, so its row must pass at its full weight too.
+double ConvergenceTest::plain_norm(const ResidualNorms& residual) const {
+  if (!std::isfinite(residual.rr + residual.plain_rr)) return infinity;
+  return std::sqrt(std::max({residual.rr, residual.plain_rr, raw_scale_ * residual.raw_rr}));
+}
+
+double ConvergenceTest::equilibrated_norm(const ResidualNorms& residual) const {
+  const double rounding = 16 * criteria_.epsilon;
+  const bool is_seen = residual.equilibrated_rr > rounding * rounding * residual.xx;
+  return is_seen ? std::sqrt(equilibrated_scale_ * residual.equilibrated_rr) : 0;
+}
+
+double ConvergenceTest::distance(const ResidualNorms& residual) const {
+  return std::max(plain_norm(residual),
+                  is_blind_ ? equilibrated_margin * equilibrated_norm(residual) : 0);
+}
+
+// A loose tolerance leaves less room for slack.
+bool ConvergenceTest::passes_with_slack(const ResidualNorms& residual) const {
+  const double allowed = std::min(equilibrated_slack * goal_, std::sqrt(goal_ * b_norm_));
+  return plain_norm(residual) <= goal_ && equilibrated_norm(residual) <= std::max(goal_, allowed);
+}
+
+bool ConvergenceTest::review(Iteration& it, const ResidualNorms& residual, bool interrupted) {
+  if (has_ended_) return false;
+  const bool may_pass = !criteria_.runs_to_limit;
+  if (may_pass && !is_blind_ && plain_norm(residual) <= goal_ && !passes_with_slack(residual)) {
+    is_blind_ = true;
+    best_ = infinity;
+    starts_ = std::min(starts_, 1);
+  }
+  const double norm = distance(residual);
+  const bool is_best = norm <= best_;
   const bool has_gained = starts_ > 0 && 16 * norm < best_;
+  // A restart that was planned is no sign of trouble, so any steady gain will do.
+  const double least_gain =
+      it.phase == Phase::restart ? 1 - 1e-5 * static_cast<double>(it.count - start_count_) : 0.9;
   strikes_ = norm < least_gain * best_ ? 0 : strikes_ + 1;
   best_ = std::min(best_, norm);
-  if (const std::optional<Status> ending = status(it, norm, has_gained, interrupted)) {
-    has_ended_ = true;
-    status_ = *ending;
-    norm_ = norm;
-    it.phase = Phase::done;
-  } else {
-    resume(it, residual);
-  }
-}
 
-SolveResult ConvergenceTest::verdict(const Iteration& it) const {
-  return {status_, it.count, relative(norm_), explain(status_, it, norm_)};
-}
-
-std::optional<Status> ConvergenceTest::status(const Iteration& it, double norm, bool has_gained,
-                                              bool interrupted) const {
-  const bool runs_to_limit = criteria_.runs_to_limit;
-  const std::int64_t limit = criteria_.limit;
+  std::optional<Status> ending;
   // Even if it would pass already, a solve that was not stopped goes further, to other bits.
-  if (interrupted && it.phase == Phase::running && it.count < limit) return Status::interrupted;
-  if (!runs_to_limit && norm <= goal_) {
+  if (interrupted && it.phase == Phase::running && it.count < criteria_.limit) {
+    ending = Status::interrupted;
+  } else if (may_pass && norm <= goal_) {
     const bool goes_on = criteria_.behaviour.goes_on_while_it_gains && has_gained && !interrupted &&
-                         it.count < limit && relative(norm) > 4 * criteria_.epsilon;
-    return goes_on ? std::nullopt : std::optional(Status::converged);
+                         it.count < criteria_.limit && relative(norm) > 4 * criteria_.epsilon;
+    if (!goes_on) ending = Status::converged;
+  } else {
+    ending = failure(it, norm, interrupted);
+    if (ending && ending != Status::interrupted && may_pass && passes_with_slack(residual))
+      ending = Status::converged;
   }
-  const bool is_rounding =
-      criteria_.behaviour.may_break_down_by_rounding && !runs_to_limit && relative(best_) < 1e-4;
-  if ((it.phase == Phase::indefinite && !is_rounding) || criteria_.negative_row ||
-      criteria_.breakdown.is_fatal()) {
+  if (!ending) {
+    resume(it, residual);
+    return is_best;
+  }
+  has_ended_ = true;
+  status_ = *ending;
+  norm_ = plain_norm(residual);
+  it.phase = Phase::done;
+  return is_best;
+}
+
+std::optional<Status> ConvergenceTest::failure(const Iteration& it, double norm,
+                                               bool interrupted) const {
+  const bool runs_to_limit = criteria_.runs_to_limit;
+  if (it.phase == Phase::indefinite || criteria_.negative_row || criteria_.breakdown.is_fatal())
     return Status::not_positive_definite;
-  }
-  if (it.phase == Phase::diverged || std::isinf(norm)) return Status::diverged;
-  if (it.count >= limit) return runs_to_limit ? Status::ok : Status::max_iterations;
+  if (it.phase == Phase::diverged || it.phase == Phase::given_up || std::isinf(norm))
+    return Status::diverged;
+  if (it.count >= criteria_.limit) return runs_to_limit ? Status::ok : Status::max_iterations;
   if (interrupted) return Status::interrupted;
-  if (!runs_to_limit && strikes_ >= most_strikes) return Status::stagnated;
-  return std::nullopt;
+  // A fresh start cures most breakdowns, but one that took no step would only be repeated.
+  const bool is_stuck = it.count == start_count_ || (!runs_to_limit && strikes_ >= most_strikes);
+  if (!is_stuck) return std::nullopt;
+  const bool has_broken_down =
+      it.phase == Phase::breakdown || it.phase == Phase::indefinite_preconditioner;
+  return has_broken_down ? Status::breakdown : Status::stagnated;
 }
 
 void ConvergenceTest::resume(Iteration& it, const ResidualNorms& residual) {
   const bool runs_to_limit = criteria_.runs_to_limit;
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   if (starts_ == 0) {
     const double reference = std::max(residual.rz, b_rz_);
     it.rz_ceiling = runs_to_limit ? infinity : criteria_.behaviour.ceiling * reference;
     it.rz_settled = runs_to_limit ? -1 : criteria_.behaviour.settled * reference;
   }
+  // A method aims at the norm that is furthest from the goal, or else takes its own to fall alike.
+  const double equilibrated = is_blind_ ? distance(residual) : 0;
+  const bool equilibrates =
+      criteria_.behaviour.takes_any_norm && equilibrated > plain_norm(residual);
+  it.rr_scale = equilibrates ? equilibrated_margin * equilibrated_margin * equilibrated_scale_ : 0;
+  const double rr = equilibrates ? equilibrated * equilibrated : residual.rr;
+  const double raw = starts_ > 0 ? raw_scale_ * residual.raw_rr : 0;
+  const double furthest =
+      std::max(raw, equilibrated > plain_norm(residual) ? equilibrated * equilibrated : 0);
+
   // Each restart aims lower, to leave room for the drift that spoiled the last. A recurrence that
   // has fallen by the whole precision has lost touch with the true residual in any case.
+  if (starts_ > 0 && (it.phase == Phase::restart || it.phase == Phase::breakdown)) --starts_;
   double aim = std::ldexp(goal_ * goal_, -starts_);
-  if (const double raw = raw_scale_ * residual.raw_rr; starts_ > 0 && raw > residual.rr)
-    aim *= residual.rr / raw;
-  it.rr_target = std::max(aim, criteria_.epsilon * criteria_.epsilon * residual.rr);
-  if (runs_to_limit && residual.rr == 0) it.rr_target = -1;
+  if (furthest > rr) aim *= rr / furthest;
+  it.rr_target = std::max(aim, criteria_.epsilon * criteria_.epsilon * rr);
+  if (runs_to_limit && rr == 0) it.rr_target = -1;
   if (criteria_.behaviour.is_checked_each_step) it.rr_target = infinity;
   it.rz = it.lowest_rz = residual.rz;
-  it.lowest_rz_count = it.count;
+  start_count_ = it.lowest_rz_count = it.count;
   it.phase = Phase::running;
   starts_ = std::min(starts_ + 1, 8);
-}
-
-std::string ConvergenceTest::explain(Status status, const Iteration& it, double norm) const {
-  const std::string residual = fmt::format("the relative residual is {:.2e}", relative(norm));
-  const std::string shortfall = fmt::format("{}, above {:.2e}", residual, relative_goal());
-  const char* or_preconditioner =
-      criteria_.has_callers_preconditioner ? " or the preconditioner" : "";
-  switch (status) {
-    case Status::converged:
-    case Status::ok:
-    case Status::singular:  // these two are later diagnoses
-    case Status::breakdown:
-      return "";
-    case Status::max_iterations:
-      return fmt::format("no convergence within the limit of {} iterations: {}", it.count,
-                         shortfall);
-    case Status::stagnated:
-      return fmt::format(
-          "stagnated after {} iterations, at the accuracy that rounding{} allows: {}", it.count,
-          or_preconditioner, shortfall);
-    case Status::interrupted:
-      return fmt::format("stopped after {} iterations: {}", it.count, residual);
-    case Status::diverged:
-      return fmt::format("no convergence, since {} diverges: after {} iterations {}",
-                         criteria_.iteration, it.count, residual);
-    case Status::not_positive_definite:
-      if (const Breakdown& found = criteria_.breakdown; found.is_fatal()) {
-        return fmt::format(
-            "no solution, since the matrix is not positive definite: Cholesky fails at {}",
-            found.minor
-                ? fmt::format("the leading minor of order {}", *found.minor)
-                : fmt::format("unknown {}, whose pivot is negative", *found.negative_pivot + 1));
-      }
-      return fmt::format(
-          "no convergence, since the matrix{} is not positive definite: {}; {}",
-          criteria_.negative_row ? "" : or_preconditioner,
-          criteria_.negative_row
-              ? fmt::format("the diagonal is negative in row {}", *criteria_.negative_row + 1)
-              : fmt::format("CG found a direction with p'Ap <= 0 in iteration {}", it.count + 1),
-          residual);
-  }
-  return "";
 }
 
 }  // namespace foxgrid::detail

@@ -21,40 +21,66 @@ struct Criteria {
   std::optional<std::int64_t> negative_row = {};
   Breakdown breakdown = {};                 // by the user's rows
   bool has_callers_preconditioner = false;  // which nothing has checked
+  // If the matrix may be semidefinite: a z with z'Az below this times z'z is a free motion.
+  double free_energy = 0;
 };
 
+// The equilibrated residual may be so many times the tolerance before that shows the plain one to
+// be blind. Real stiffness matrices reach a few hundred while x is good.
+inline constexpr double equilibrated_slack = 1000;
+
+// The plain residual must pass, and so must the one with equilibrated rows. Once that has shown
+// the plain one to be blind, it must pass with a margin.
 class ConvergenceTest {
  public:
-  // `atol` is scaled as b was.
-  ConvergenceTest(const Criteria& criteria, const ResidualNorms& b, double atol);
+  // `atol` is scaled as b was. `start` is the residual that solving the identity rows leaves.
+  ConvergenceTest(const Criteria& criteria, const ResidualNorms& b, const ResidualNorms& start,
+                  double atol);
 
-  // Either gives the verdict and marks the iteration done, or sets it running again.
-  void review(Iteration& it, const ResidualNorms& residual, bool interrupted);
+  // Either ends the column and marks the iteration done, or sets it running again. Returns whether
+  // no review has seen a better iterate.
+  bool review(Iteration& it, const ResidualNorms& residual, bool interrupted);
+  // For a column whose x has been replaced since it ended.
+  void amend(const ResidualNorms& residual) { norm_ = plain_norm(residual); }
 
-  // Once there is one.
-  [[nodiscard]] SolveResult verdict(const Iteration& it) const;
+  // What must come down to the goal.
+  [[nodiscard]] double distance(const ResidualNorms& residual) const;
+  [[nodiscard]] double plain_norm(const ResidualNorms& residual) const;
+  // On the scale of the plain norm. Zero if it is lost in the rounding of x.
+  [[nodiscard]] double equilibrated_norm(const ResidualNorms& residual) const;
+
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
+  // These two are of a column that has.
+  [[nodiscard]] Status status() const { return status_; }
+  [[nodiscard]] double norm() const { return norm_; }
   [[nodiscard]] bool met_the_limit() const {
     return has_ended_ && (status_ == Status::ok || status_ == Status::max_iterations);
   }
   void archive(Archive& scalars) { scalars(best_, starts_, strikes_, has_ended_, status_, norm_); }
+  // What version 3 of the checkpoints added.
+  void archive_more(Archive& scalars) { scalars(is_blind_, start_count_); }
   // As a share of |b|. With b = 0 it is the norm itself.
   [[nodiscard]] double relative(double norm) const { return b_norm_ > 0 ? norm / b_norm_ : norm; }
   [[nodiscard]] double relative_goal() const { return relative(goal_); }
 
  private:
-  [[nodiscard]] std::optional<Status> status(const Iteration& it, double norm, bool has_gained,
-                                             bool interrupted) const;
-  [[nodiscard]] std::string explain(Status status, const Iteration& it, double norm) const;
+  [[nodiscard]] bool passes_with_slack(const ResidualNorms& residual) const;
+  [[nodiscard]] std::optional<Status> failure(const Iteration& it, double norm,
+                                              bool interrupted) const;
   void resume(Iteration& it, const ResidualNorms& residual);
 
   Criteria criteria_;
   double b_norm_;
   double b_rz_;
-  double raw_scale_;  // puts a raw rr on the scale of the weighted one
+  // These put a raw rr, and an equilibrated one, on the scale of the weighted one.
+  double raw_scale_;
+  double equilibrated_scale_;
   double goal_;
   double best_ = std::numeric_limits<double>::infinity();
   int starts_ = 0;
   int strikes_ = 0;  // reviews in a row that brought no gain
+  std::int64_t start_count_ = -1;
+  bool is_blind_ = false;
   bool has_ended_ = false;
   Status status_ = Status::converged;
   double norm_ = 0;  // at the end

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "krylov/reviewer.hpp"
+
 namespace foxgrid::detail {
 namespace {
 
@@ -17,19 +19,20 @@ class Driver {
         on_(runtime_.compute()),
         run_(std::move(run)),
         limit_(run_.criteria.limit),
-        iterations_(state_.columns()) {}
+        iterations_(state_.columns()),
+        reviewer_(workspace, run_.criteria, run_.atol, iterations_) {
+    for (std::size_t c = 0; c < iterations_.size(); ++c)
+      columns_.push_back({reviewer_.test(c), method_.make_diagnostics()});
+  }
 
-  // Success is judged here, on the true residual, never on a recurrence. Columns wait for each
-  // other's review, so that none depends on the rest.
+  // Success is judged on the true residual, never on a recurrence. Columns wait for each other's
+  // review, so that none depends on the rest.
   std::vector<ColumnResult> run() {
-    const std::vector<ResidualNorms> b = state_.residual_of_zero();
-    for (std::size_t c = 0; c < b.size(); ++c)
-      columns_.push_back({{run_.criteria, b[c], run_.atol[c]}, method_.make_diagnostics()});
     if (run_.load) {
       resume(run_.load());
       iterate_and_review();
     } else {
-      review(first_residual(b));
+      begin();
     }
     while (any(&Iteration::running)) {
       method_.start(on_);
@@ -41,11 +44,25 @@ class Driver {
  private:
   // What the host keeps of a column.
   struct Column {
-    ConvergenceTest test;
+    ConvergenceTest& test;
     std::unique_ptr<Diagnostics> diagnostics;
     std::int64_t reported = -1;  // the last iteration that the monitor has heard of
     double first_residual = 0;
   };
+
+  void begin() {
+    const std::vector<ResidualNorms>& residuals = reviewer_.take_guess(run_.has_guess);
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+      Iteration& it = iterations_[c];
+      columns_[c].first_residual = columns_[c].test.relative(std::sqrt(residuals[c].rr));
+      if (!run_.done.empty()) columns_[c].reported = it.count = run_.done[c];
+      it.recent[it.count % batch_length].rr = residuals[c].rr;
+    }
+    saved_count_ = std::max<std::int64_t>(0, highest_count());
+    report();
+    reviewer_.begin();
+    set_limits();
+  }
 
   void iterate_and_review() {
     while (any(&Iteration::running) && !interrupted_) {
@@ -58,35 +75,8 @@ class Driver {
       if (!any(&Iteration::running) && any(&Iteration::paused)) set_limits();
     }
     if (interrupted_) save();
-    review(state_.true_residual(), interrupted_);
-  }
-
-  std::vector<ResidualNorms> first_residual(const std::vector<ResidualNorms>& b) {
-    std::vector<ResidualNorms> residual = run_.has_guess ? state_.true_residual() : b;
-    // Where b is lost in the rounding of a guess's residual, zero is the better start.
-    const double epsilon = run_.criteria.epsilon;
-    bool dropped = false;
-    for (std::size_t c = 0; c < b.size(); ++c) {
-      if (b[c].rr > 0 && residual[c].rr * epsilon * epsilon <= b[c].rr) continue;
-      state_.x.clear(static_cast<std::int64_t>(c));
-      dropped = run_.has_guess;
-    }
-    if (dropped) residual = state_.true_residual();
-    for (std::size_t c = 0; c < b.size(); ++c) {
-      iterations_[c].recent[0].rr = residual[c].rr;
-      columns_[c].first_residual = columns_[c].test.relative(std::sqrt(residual[c].rr));
-      if (!run_.done.empty()) columns_[c].reported = iterations_[c].count = run_.done[c];
-    }
-    saved_count_ = std::max<std::int64_t>(0, highest_count());
-    report();
-    return residual;
-  }
-
-  void review(const std::vector<ResidualNorms>& residual, bool interrupted = false) {
-    for (std::size_t c = 0; c < columns_.size(); ++c) {
-      columns_[c].test.review(iterations_[c], residual[c], interrupted);
-      columns_[c].diagnostics->restart();
-    }
+    reviewer_.review(interrupted_);
+    for (Column& column : columns_) column.diagnostics->restart();
     set_limits();
   }
 
@@ -145,9 +135,10 @@ class Driver {
     for (std::size_t c = 0; c < columns_.size(); ++c) {
       Iteration& it = iterations_[c];
       const bool is_trial = !method_.pauses_anywhere() || it.count == trial_after(it.count - 1);
-      if (it.phase != Phase::running || !is_trial || it.count >= limit_) continue;
+      // One that has met the limit has its trial if it is resumed.
+      if (it.count >= limit_ || it.phase != Phase::running || !is_trial) continue;
       if (!run_.should_give_up(iterations_to_go(columns_[c], it))) continue;
-      it.phase = Phase::diverged;
+      it.phase = Phase::given_up;
       upload_iterations();
     }
   }
@@ -155,7 +146,7 @@ class Driver {
   // The residual's rate so far misleads if it rose at first, and the condition number if only a few
   // eigenvalues are small, so the lower count holds. No logarithm is taken, since those may round
   // differently on another machine.
-  static double iterations_to_go(const Column& column, const Iteration& it) {
+  [[nodiscard]] double iterations_to_go(const Column& column, const Iteration& it) const {
     const auto halvings = [](double from, double to) {
       return std::ilogb(std::clamp(from * from / (to * to), 1.0, 0x1p106)) / 2.0;
     };
@@ -166,6 +157,9 @@ class Driver {
     const double by_condition = 0.35 * std::sqrt(condition) * needed;
     const double gained = halvings(1, now);
     const auto count = static_cast<double>(it.count);
+    // Without definiteness, a residual may stand still and then plunge.
+    if (!run_.criteria.behaviour.minimises_energy)
+      return std::min(3 * count, count * needed / std::max(gained, 0.5));
     const double likely =
         gained > 0 ? std::min(by_condition, count * needed / gained) : by_condition;
     // Past this, a solve slows down as it goes, and its residual says little of its error.
@@ -207,6 +201,7 @@ class Driver {
   void resume(Archive scalars) {
     archive(scalars);
     saved_count_ = highest_count();
+    if (run_.should_give_up && method_.pauses_anywhere()) stop_slow_columns();
     set_limits();
     method_.resume(on_);
   }
@@ -220,15 +215,19 @@ class Driver {
       columns_[c].diagnostics->archive(scalars);
       columns_[c].reported = it.count;
     }
+    if (scalars.is_exhausted()) return;
+    reviewer_.archive_more(scalars);
+    method_.archive(scalars);
   }
 
-  [[nodiscard]] std::vector<ColumnResult> results() const {
-    std::vector<ColumnResult> all;
-    for (std::size_t c = 0; c < columns_.size(); ++c) {
-      const Column& column = columns_[c];
-      all.push_back({column.test.verdict(iterations_[c]), column.first_residual});
-      all.back().seconds = seconds_;
-      all.back().condition = column.diagnostics->condition();
+  [[nodiscard]] std::vector<ColumnResult> results() {
+    std::vector<double> conditions;
+    conditions.reserve(columns_.size());
+    for (const Column& column : columns_) conditions.push_back(column.diagnostics->condition());
+    std::vector<ColumnResult> all = reviewer_.results(conditions);
+    for (std::size_t c = 0; c < all.size(); ++c) {
+      all[c].first_residual = columns_[c].first_residual;
+      all[c].seconds = seconds_;
     }
     return all;
   }
@@ -253,6 +252,7 @@ class Driver {
   Run run_;
   std::int64_t limit_;
   std::vector<Iteration> iterations_;  // the host's copy
+  Reviewer<T> reviewer_;
   std::vector<Column> columns_;
   bool interrupted_ = false;
   double seconds_ = 0;

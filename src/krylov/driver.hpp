@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "krylov/convergence_test.hpp"
+#include "krylov/verdict.hpp"
 #include "krylov/workspace.hpp"
 
 namespace foxgrid::detail {
@@ -23,12 +23,8 @@ struct Run {
   std::function<void(const Archive& scalars, std::int64_t iteration)> save = {};
   std::int64_t save_every = 0;  // iterations; 0 is only when the solve is stopped
   // Collective. Is asked now and then whether a column should give up, if it needs about so many
-  // more iterations. That column then ends as diverged.
+  // more iterations.
   std::function<bool(double iterations)> should_give_up = {};
-};
-
-struct ColumnResult : SolveResult {
-  double first_residual = 0;  // relative, as the last is; 0 if it is not known
 };
 
 // Collective. Runs any method until each column has its verdict.

@@ -1,6 +1,7 @@
 // The interface that the driver runs every iterative method by.
 #pragma once
 
+#include <limits>
 #include <memory>
 
 #include "krylov/archive.hpp"
@@ -10,11 +11,16 @@ namespace foxgrid::detail {
 
 // How a method's residual behaves, and when it is past saving.
 struct ResidualBehaviour {
-  double ceiling = 0;  // rz as a multiple of the larger of its start and b's
-  double settled = 0;  // the same, for Iteration::rz_settled
+  double ceiling =
+      std::numeric_limits<double>::max();  // rz as a multiple of the larger of its start and b's
+  double settled = 0;                      // the same, for Iteration::rz_settled
   bool is_checked_each_step = false;
-  bool goes_on_while_it_gains = false;      // past the tolerance, down to rounding
-  bool may_break_down_by_rounding = false;  // late in a solve
+  bool goes_on_while_it_gains = false;  // past the tolerance, down to rounding
+  // So a residual may rise while x improves, and only a singular matrix or rounding makes it
+  // diverge.
+  bool minimises_energy = false;
+  bool takes_any_norm = false;  // so that it heeds Iteration::rr_scale
+  bool keeps_best = true;       // between two reviews
 };
 
 // What the host learns of one column from a method's coefficients.
@@ -52,11 +58,17 @@ class IterativeMethod {
   // Comes before every `batch_length` iterations.
   virtual void begin_batch(Stream& /*on*/) {}
   virtual void advance(int iterations, Stream& on) = 0;
+  // Collective. Brings x up to date, before a review.
+  virtual void finish(Stream& /*on*/) {}
+  // Collective. The one that ended a column as indefinite. The method must then start afresh.
+  virtual MatrixView<const T> direction(Stream& /*on*/) { return {}; }
   // False if advance() waits for the device.
   [[nodiscard]] virtual bool capturable() const { return true; }
 
   // What a checkpoint holds beside x and r.
   virtual std::vector<Vector<T>*> saved_vectors() { return {}; }
+  // Collective. And beside the driver's scalars.
+  virtual void archive(Archive& /*scalars*/) {}
   // False if those are the whole state only between batches.
   [[nodiscard]] virtual bool pauses_anywhere() const { return true; }
   // Takes the place of start() after a checkpoint has been loaded.

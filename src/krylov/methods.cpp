@@ -2,7 +2,10 @@
 
 #include <array>
 
+#include "krylov/bicgstab.hpp"
 #include "krylov/cg.hpp"
+#include "krylov/gmres.hpp"
+#include "krylov/minres.hpp"
 #include "krylov/pipelined_cg.hpp"
 #include "krylov/richardson.hpp"
 #include "krylov/vendor_cg.hpp"
@@ -11,35 +14,47 @@ namespace foxgrid::detail {
 namespace {
 
 template <class T>
+using Made = std::unique_ptr<IterativeMethod<T>>;
+
+template <class T>
 struct MethodRow {
-  std::unique_ptr<IterativeMethod<T>> (*make)(State<T>&);
+  Made<T> (*make)(State<T>&, const SolverOptions&);
   MethodTraits traits;
 };
 
 template <template <class> class Kind, class T>
-std::unique_ptr<IterativeMethod<T>> construct(State<T>& state) {
+Made<T> construct(State<T>& state, const SolverOptions& /*options*/) {
   return std::make_unique<Kind<T>>(state);
 }
 
 template <class T>
-std::unique_ptr<IterativeMethod<T>> construct_cg(State<T>& state) {
-  return state.system.vendor != nullptr ? construct<VendorCg>(state) : construct<Cg>(state);
+Made<T> construct_cg(State<T>& state, const SolverOptions& options) {
+  return state.system.vendor != nullptr ? construct<VendorCg>(state, options)
+                                        : construct<Cg>(state, options);
+}
+
+template <class T>
+Made<T> construct_gmres(State<T>& state, const SolverOptions& options) {
+  return std::make_unique<gmres::Gmres<T>>(state,
+                                           basis_length(options, state.system.a.rows().total()));
 }
 
 // In the order of the enumerators.
 template <class T>
-constexpr std::array<MethodRow<T>, 7> method_table{{
+constexpr std::array<MethodRow<T>, 11> method_table{{
     {construct_cg<T>,
      {.name = "CG",
       .iteration = "CG",
       .vectors = 1,
       .needs_symmetry = true,
+      .needs_definiteness = true,
       .takes_preconditioner = true}},
     {construct<PipelinedCg, T>,
      {.name = "CG",
       .iteration = "CG",
       .vectors = 7,
       .needs_symmetry = true,
+      .needs_definiteness = true,
       .takes_preconditioner = true}},
     {construct<Richardson, T>,
      {.name = "Jacobi", .iteration = "the Jacobi iteration", .takes_omega = true}},
@@ -51,6 +66,7 @@ constexpr std::array<MethodRow<T>, 7> method_table{{
      {.name = "Cholesky",
       .iteration = "the refinement of Cholesky's solution",
       .needs_symmetry = true,
+      .needs_definiteness = true,
       .needs_entries = true,
       .has_checkpoints = false}},
     {construct<Richardson, T>,
@@ -59,6 +75,28 @@ constexpr std::array<MethodRow<T>, 7> method_table{{
       .needs_entries = true,
       .needs_diagonal = false,
       .has_checkpoints = false}},
+    {construct<minres::Minres, T>,
+     {.name = "MINRES",
+      .iteration = "MINRES",
+      .vectors = 5,
+      .needs_symmetry = true,
+      .takes_preconditioner = true,
+      .needs_diagonal = false}},
+    {construct_gmres<T>,
+     {.name = "GMRES",
+      .iteration = "GMRES",
+      .vectors = 2,
+      .takes_preconditioner = true,
+      .needs_diagonal = false}},
+    {construct<bicgstab::Bicgstab, T>,
+     {.name = "BiCGStab",
+      .iteration = "BiCGStab",
+      .vectors = 5,
+      .takes_preconditioner = true,
+      .needs_diagonal = false}},
+    // Set-up puts one of the others in its place.
+    {nullptr,
+     {.name = "auto", .iteration = "", .takes_preconditioner = true, .needs_diagonal = false}},
 }};
 
 }  // namespace
@@ -69,12 +107,17 @@ const MethodTraits& method_traits(Method method) {
   return method_table<double>[index].traits;
 }
 
-template <class T>
-std::unique_ptr<IterativeMethod<T>> make_method(Method method, State<T>& state) {
-  return method_table<T>.at(static_cast<std::size_t>(method)).make(state);
+std::int64_t basis_length(const SolverOptions& options, std::int64_t rows) {
+  if (options.method != Method::gmres) return 0;
+  return std::clamp<std::int64_t>(rows, 1, options.restart.value_or(default_restart));
 }
 
-template std::unique_ptr<IterativeMethod<float>> make_method(Method, State<float>&);
-template std::unique_ptr<IterativeMethod<double>> make_method(Method, State<double>&);
+template <class T>
+Made<T> make_method(const SolverOptions& options, State<T>& state) {
+  return method_table<T>.at(static_cast<std::size_t>(options.method)).make(state, options);
+}
+
+template Made<float> make_method(const SolverOptions&, State<float>&);
+template Made<double> make_method(const SolverOptions&, State<double>&);
 
 }  // namespace foxgrid::detail

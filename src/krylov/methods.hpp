@@ -15,6 +15,7 @@ struct MethodTraits {
   std::string_view iteration;  // what may diverge, in messages
   int vectors = 0;             // that it adds to the state's
   bool needs_symmetry = false;
+  bool needs_definiteness = false;
   bool takes_preconditioner = false;  // else it has its own splitting or factor of the matrix
   bool needs_entries = false;         // so it cannot be matrix-free
   bool needs_diagonal = true;         // with no zeros
@@ -24,8 +25,12 @@ struct MethodTraits {
 
 const MethodTraits& method_traits(Method method);
 
+inline constexpr int default_restart = 30;
+// The vectors in GMRES's basis, or zero for another method.
+std::int64_t basis_length(const SolverOptions& options, std::int64_t rows);
+
 // It borrows the state.
 template <class T>
-std::unique_ptr<IterativeMethod<T>> make_method(Method method, State<T>& state);
+std::unique_ptr<IterativeMethod<T>> make_method(const SolverOptions& options, State<T>& state);
 
 }  // namespace foxgrid::detail

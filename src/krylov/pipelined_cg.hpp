@@ -15,6 +15,7 @@ class PipelinedCg final : public CgFamily<T> {
  public:
   explicit PipelinedCg(State<T>& state)
       : CgFamily<T>(state.system.m),
+        state_(state),
         a_(state.system.a),
         m_(state.system.m),
         net_(state.runtime.transport()),
@@ -24,7 +25,8 @@ class PipelinedCg final : public CgFamily<T> {
         summed_(state.runtime.device().make_event()),
         reduced_(state.runtime.device().make_event()),
         sums_(zeroed<ExactSum>(state.runtime.device(), pipelined_sums * state.columns(),
-                               state.runtime.compute())) {
+                               state.runtime.compute())),
+        betas_(state.runtime.device(), state.columns()) {
     for (Vector<T>& vector : room_) vector = a_.make_operand(state.columns());
     const auto& [u, w, m, p, s, q, z] = room_;
     v_ = {state.view(), u.view(), w.view(), m.view(),    p.view(),
@@ -32,6 +34,18 @@ class PipelinedCg final : public CgFamily<T> {
   }
 
   std::vector<Vector<T>*> saved_vectors() override { return {&room_[3]}; }  // p
+  // The next direction, p = u + beta p, is made only by the step that would take it.
+  MatrixView<const T> direction(Stream& on) override {
+    Device& device = state_.runtime.device();
+    std::vector<T> betas;
+    for (const Iteration& it : downloaded(device, v_.system.iterations, on))
+      betas.push_back(static_cast<T>(it.beta));
+    upload(device, betas, betas_.span(), on);
+    m_.apply(v_.system.r, v_.u, {}, on);
+    vectors_.axpy({.leaves = a_.leaves(), .y = v_.u, .base = v_.u, .a = betas_.span(), .x = v_.p},
+                  on);
+    return v_.u;
+  }
   [[nodiscard]] bool pauses_anywhere() const override { return false; }
 
   void start(Stream& on) override {
@@ -64,6 +78,7 @@ class PipelinedCg final : public CgFamily<T> {
     precondition_and_multiply(v_.w, v_.m, v_.system.q, on);
     on.wait(*reduced_);
     fused_.pipelined_finish(v_, starting, on);  // stop? alpha and beta
+    state_.keep_best(on);
   }
 
   void precondition_and_multiply(MatrixView<const T> from, MatrixView<T> between, MatrixView<T> to,
@@ -72,6 +87,7 @@ class PipelinedCg final : public CgFamily<T> {
     a_.multiply(between, to, v_.system.active(), on);
   }
 
+  State<T>& state_;
   Operator<T>& a_;
   Preconditioner<T>& m_;
   Transport& net_;
@@ -81,6 +97,7 @@ class PipelinedCg final : public CgFamily<T> {
   std::unique_ptr<Event> summed_;
   std::unique_ptr<Event> reduced_;
   Buffer<ExactSum> sums_;
+  Buffer<T> betas_;
   std::array<Vector<T>, 7> room_;
   PipelinedView<T> v_;
 };

@@ -13,7 +13,8 @@ template <class T>
 class Richardson final : public IterativeMethod<T> {
  public:
   explicit Richardson(State<T>& state)
-      : a_(state.system.a),
+      : state_(state),
+        a_(state.system.given()),
         m_(state.system.m),
         net_(state.runtime.transport()),
         vectors_(vector_kernels<T>(state.runtime)),
@@ -23,9 +24,9 @@ class Richardson final : public IterativeMethod<T> {
   [[nodiscard]] ResidualBehaviour behaviour(bool may_be_definite) const override {
     // Growth short of overflow is rounding, and ends as stagnation.
     if (m_.traits().is_exact) {
-      return {.ceiling = std::numeric_limits<double>::max(),
-              .is_checked_each_step = true,
-              .goes_on_while_it_gains = m_.traits().may_be_unstable};
+      return {.is_checked_each_step = true,
+              .goes_on_while_it_gains = m_.traits().may_be_unstable,
+              .keeps_best = false};
     }
     // With a symmetric matrix and a positive diagonal, Jacobi's r.z falls at every step unless the
     // iteration diverges, so a tenfold residual proves it. Otherwise it can grow for a while and
@@ -49,6 +50,7 @@ class Richardson final : public IterativeMethod<T> {
       a_.apply(s_.x, residual_and_norms, on);
       net_.allreduce(s_.norms, on);
       fused_.stationary_finish(s_, on);  // stop?
+      state_.keep_best(on);
     }
   }
 
@@ -62,6 +64,7 @@ class Richardson final : public IterativeMethod<T> {
                   on);
   }
 
+  State<T>& state_;
   Operator<T>& a_;
   Preconditioner<T>& m_;
   Transport& net_;

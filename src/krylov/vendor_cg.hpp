@@ -35,6 +35,12 @@ class VendorCg final : public CgFamily<T> {
 
   [[nodiscard]] bool capturable() const override { return false; }
   [[nodiscard]] bool pauses_anywhere() const override { return false; }
+  [[nodiscard]] ResidualBehaviour behaviour(bool may_be_definite) const override {
+    ResidualBehaviour of_cg = CgFamily<T>::behaviour(may_be_definite);
+    of_cg.keeps_best = false;
+    return of_cg;
+  }
+  MatrixView<const T> direction(Stream& /*on*/) override { return p_; }
   void resume(Stream& on) override { start(on); }
 
   void start(Stream& on) override {
@@ -60,6 +66,11 @@ class VendorCg final : public CgFamily<T> {
     reduce_dots(on);
     for (const std::int64_t c : running_) {
       take_step(iterations_[c], cg_step(iterations_[c], sums_[2 * c].value()));
+    }
+    for (const std::int64_t c : running_) {
+      // Its direction must outlast the exchanges of p and z.
+      if (iterations_[c].phase == Phase::indefinite)
+        runtime_.device().copy_within(own(p_, c).data(), own(z_, c).data(), own(p_, c).bytes(), on);
     }
     drop_stopped();
 

@@ -6,14 +6,16 @@ namespace foxgrid::detail {
 
 // The CPU sees at once when all columns have stopped, so it has no use for short launches.
 template <class T>
-Workspace<T>::Workspace(const LinearSystem<T>& system, Method method, std::int64_t columns)
-    : iterations_per_launch_(system.a.runtime().device_is_host()
+Workspace<T>::Workspace(const LinearSystem<T>& system, const SolverOptions& options,
+                        std::int64_t columns)
+    : scaler_(system.a.runtime(), columns),
+      iterations_per_launch_(system.a.runtime().device_is_host()
                                  ? batch_length
                                  : system.m.traits().iterations_per_launch) {
   assert(batch_length % iterations_per_launch_ == 0);
   agree(system.a.runtime().comm(), [&] {
     state_ = std::make_unique<State<T>>(system, columns);
-    method_ = make_method(method, *state_);
+    method_ = make_method(options, *state_);
   });
   launch_ = make_launch();
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "krylov/methods.hpp"
+#include "linalg/column_scaler.hpp"
 
 namespace foxgrid::detail {
 
@@ -14,13 +15,14 @@ template <class T>
 class Workspace {
  public:
   // Collective.
-  Workspace(const LinearSystem<T>& system, Method method, std::int64_t columns);
+  Workspace(const LinearSystem<T>& system, const SolverOptions& options, std::int64_t columns);
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() = default;
 
   [[nodiscard]] State<T>& state() const { return *state_; }
   [[nodiscard]] IterativeMethod<T>& method() const { return *method_; }
+  [[nodiscard]] ColumnScaler<T>& scaler() { return scaler_; }
 
   // Collective. Runs up to `batch_length` iterations, and copies their scalars to the host. Returns
   // the seconds that they took, by the device's clock.
@@ -31,6 +33,7 @@ class Workspace {
 
   std::unique_ptr<State<T>> state_;
   std::unique_ptr<IterativeMethod<T>> method_;
+  ColumnScaler<T> scaler_;
   int iterations_per_launch_;
   std::function<void()> launch_;  // queues that many
 };

@@ -39,6 +39,22 @@ class ColumnScaler {
     return magnitudes;
   }
 
+  // Brings each column's largest magnitude into [1, 2), and returns the exponents that did so. Then
+  // no sum of squares can overflow or underflow.
+  std::vector<int> normalize(Vector<T>& x, const std::vector<T>& magnitudes) {
+    std::vector<int> exponents(magnitudes.size());
+    std::transform(magnitudes.begin(), magnitudes.end(), exponents.begin(), [](T magnitude) {
+      return magnitude > 0 && std::isfinite(magnitude) ? -std::ilogb(magnitude) : 0;
+    });
+    scale(x, exponents);
+    return exponents;
+  }
+
+  void negate(Vector<T>& x) {
+    vector_kernels<T>(runtime_).update(
+        {.leaves = x.leaves(), .y = x.view(), .other = x.view(), .omega = -1}, runtime_.compute());
+  }
+
   // Multiplies each column by 2^its exponent.
   void scale(Vector<T>& x, std::vector<int> exponents) {
     constexpr int longest_step = std::numeric_limits<T>::max_exponent - 2;

@@ -38,6 +38,7 @@ class Operator {
   [[nodiscard]] virtual std::int64_t bytes() const = 0;
   // False if apply() waits for the device.
   [[nodiscard]] virtual bool capturable() const { return true; }
+  [[nodiscard]] virtual bool has_entries() const { return true; }
   // Makes room for products with this many columns.
   virtual void reserve(std::int64_t columns) = 0;
 
@@ -71,6 +72,10 @@ class Operator {
   // Collective. y = Ax as plain arithmetic gives it, and `error` is what its roundings lost.
   void multiply_compensated(MatrixView<T> x, MatrixView<T> y, MatrixView<T> error, Stream& on) {
     apply(x, {.fusion = Fusion::compensated, .leaves = leaves_, .y = y, .error = error}, on);
+  }
+  // Collective. y = |A||x|, if the operator has entries.
+  void multiply_magnitudes(MatrixView<T> x, MatrixView<T> y, Stream& on) {
+    apply(x, {.fusion = Fusion::magnitudes, .leaves = leaves_, .y = y}, on);
   }
 
  private:

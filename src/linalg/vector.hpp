@@ -31,6 +31,11 @@ class Vector {
     const DeviceSpan<T> values = view_.column(column);
     runtime_->device().zero(values.data(), values.bytes(), runtime_->compute());
   }
+  void copy_column(std::int64_t column, const Vector& from) {
+    const DeviceSpan<T> values = view_.column(column);
+    runtime_->device().copy_within(from.view_.column(column).data(), values.data(), values.bytes(),
+                                   runtime_->compute());
+  }
   // These copy a column's rows, without the padding, from and to the host.
   void set(std::int64_t column, std::span<const T> values) {
     upload(runtime_->device(), values, unpadded(column, values.size()), runtime_->compute());

@@ -40,25 +40,29 @@ class DiagonalPreconditioner : public MatrixPreconditioner<T> {
 template <class T>
 class Jacobi final : public DiagonalPreconditioner<T> {
  public:
-  explicit Jacobi(double omega = 1) : omega_(static_cast<T>(omega)) {}
+  Jacobi(double omega, bool drops_signs)
+      : omega_(static_cast<T>(omega)), drops_signs_(drops_signs) {}
 
   void setup(const ScaledMatrix<T>& a) override {
     agree(a.runtime().comm(), [&] {
-      if (omega_ == 1) return this->set(a, a.inverse_diagonal);
+      if (omega_ == 1 && (!drops_signs_ || a.has_positive_diagonal))
+        return this->set(a, a.inverse_diagonal);
       std::vector<T> damped = a.inverse_diagonal;
-      for (T& value : damped) value *= omega_;
+      for (T& value : damped) value = omega_ * (drops_signs_ ? std::abs(value) : value);
       this->set(a, damped);
     });
   }
 
  private:
   T omega_;
+  bool drops_signs_;
 };
 
 // Collective.
 template <class T>
-std::unique_ptr<MatrixPreconditioner<T>> make_jacobi(const ScaledMatrix<T>& a, double omega = 1) {
-  auto jacobi = std::make_unique<Jacobi<T>>(omega);
+std::unique_ptr<MatrixPreconditioner<T>> make_jacobi(const ScaledMatrix<T>& a, double omega = 1,
+                                                     bool drops_signs = false) {
+  auto jacobi = std::make_unique<Jacobi<T>>(omega, drops_signs);
   jacobi->setup(a);
   return jacobi;
 }

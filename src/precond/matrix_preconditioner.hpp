@@ -1,6 +1,8 @@
 // Preconditioners that are made from a matrix, and what they are told of it.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <stdexcept>
 #include <vector>
@@ -51,6 +53,17 @@ struct ScaledMatrix {
   const HostColumns& modes;                // empty for one constant for each unknown of a node
 
   [[nodiscard]] Runtime& runtime() const { return of_runtime; }
+  // Collective. Single precision halves a preconditioner's memory traffic, which a small matrix is
+  // not bound by. It would see residuals of the size of the diagonal.
+  [[nodiscard]] bool gains_from_float() const {
+    constexpr std::int64_t least_rows = 20'000;
+    const auto is_extreme = [](T d) {
+      return d != 0 && (std::abs(d) < 0x1p-30 || std::abs(d) > 0x1p30);
+    };
+    return entries.rows().total() >= least_rows &&
+           !runtime().comm().any(
+               std::any_of(inverse_diagonal.begin(), inverse_diagonal.end(), is_extreme));
+  }
 };
 
 // If setup() or update() throws, the preconditioner is as it was.

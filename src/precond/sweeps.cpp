@@ -1,41 +1,30 @@
-// A triangular solve is a list of stages on one vector v, which starts as w D^-1 r. Each stage
-// subtracts from some rows their product with a sparse matrix, and fetches only its own ghosts.
 #include "precond/sweeps.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "graph/colouring.hpp"
-#include "kernels/primitives/host_lists.hpp"
+#include "precond/coloured_solves.hpp"
 #include "sparse/sparse_operator.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
+// A triangular solve in the natural order is a list of stages on one vector v, which starts as
+// w D^-1 r. Each subtracts from some rows their product with a sparse matrix.
 template <class T>
-class SweepStages {
+class NaturalSweep final : public Preconditioner<T> {
  public:
-  SweepStages(Runtime& runtime, const RowMatrix<T>& a, T factor, const SweepOptions& options,
-              bool exactly_symmetric)
+  // `scales` is w / D, and `first_step` is the same for the scaled matrix.
+  NaturalSweep(Runtime& runtime, const RowMatrix<T>& a, const std::vector<double>& scales,
+               const std::vector<T>& first_step, bool and_back)
       : runtime_(runtime), leaves_(leaves_of(a.partition, runtime.comm().rank())) {
-    std::vector<double> scales;  // w / D
-    agree(runtime.comm(), [&] {
-      std::vector<T> first_step(leaves_.padded_rows);
-      for (std::int32_t row = 0; row < a.local_rows(); ++row) {
-        scales.push_back(options.omega / a.diagonal(row));
-        first_step[row] = static_cast<T>(scales.back() / factor);
-      }
-      first_step_ = uploaded(runtime.device(), first_step, runtime.compute());
-    });
-    if (options.natural_order) {
-      add_blocks(a, scales, 1);
-      if (options.and_back) add_blocks(a, scales, -1);
-    } else {
-      add_colours(a, scales, colour_rows(runtime, a, exactly_symmetric), options.and_back);
-    }
+    agree(runtime.comm(),
+          [&] { first_step_ = uploaded(runtime.device(), first_step, runtime.compute()); });
+    add_blocks(a, scales, 1);
+    if (and_back) add_blocks(a, scales, -1);
   }
 
-  void reserve(std::int64_t columns) {
+  void reserve(std::int64_t columns) override {
     Margins margins;
     for (Stage& stage : stages_) {
       stage.matrix->reserve(columns);
@@ -45,7 +34,7 @@ class SweepStages {
     products_ = {runtime_, leaves_, columns};
   }
 
-  void apply(MatrixView<const T> r, MatrixView<T> z, ActiveColumns active, Stream& on) {
+  void apply(MatrixView<const T> r, MatrixView<T> z, ActiveColumns active, Stream& on) override {
     VectorKernels<T>& kernels = vector_kernels<T>(runtime_);
     kernels.update({.leaves = leaves_,
                     .y = v_.view(),
@@ -81,40 +70,6 @@ class SweepStages {
       stage.rows = uploaded(runtime_.device(), rows, runtime_.compute());
       stages_.push_back(std::move(stage));
     });
-  }
-
-  // Rows of one colour are independent. Each takes the colours before it, or on the way back after.
-  void add_colours(const RowMatrix<T>& a, const std::vector<double>& scales,
-                   const Colouring& colouring, bool and_back) {
-    std::vector<std::vector<std::int32_t>> groups;
-    agree(runtime_.comm(), [&] {
-      std::vector<std::int32_t> rest(a.local_rows());
-      std::iota(rest.begin(), rest.end(), 0);
-      for (std::int32_t colour = 0; colour < colouring.count; ++colour) {
-        const auto end = runtime_.host_lists().partition(
-            rest, [&](std::int32_t row) { return colouring.of_row[row] == colour; });
-        groups.emplace_back(rest.begin(), rest.begin() + end);
-        rest.erase(rest.begin(), rest.begin() + end);
-      }
-    });
-    const auto add_colour = [&](std::int32_t colour, Range known) {
-      add_stage(a, [&](std::vector<std::int32_t>& rows, Csr<T>& entries) {
-        rows = groups[colour];
-        for (const std::int32_t row : rows) {
-          for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
-            if (!known.contains(colouring.of_row[a.columns[e]])) continue;
-            entries.add(a.numbering.global(a.columns[e]),
-                        static_cast<T>(scales[row] * a.values[e]));
-          }
-          entries.end_row();
-        }
-      });
-    };
-    for (std::int32_t colour = 1; colour < colouring.count; ++colour)
-      add_colour(colour, {0, colour});
-    for (std::int32_t colour = colouring.count - 2; and_back && colour >= 0; --colour) {
-      add_colour(colour, {colour + 1, colouring.count});
-    }
   }
 
   // A leaf at a time, forwards (1) or backwards (-1). Its owner solves the leaf's own triangle by a
@@ -182,8 +137,30 @@ class Sweeps final : public MatrixPreconditioner<T> {
   explicit Sweeps(const SweepOptions& options) : options_(options) {}
 
   void setup(const ScaledMatrix<T>& a) override {
-    stages_ = std::make_unique<SweepStages<T>>(a.runtime(), a.entries.sparse_rows(), a.factor,
-                                               options_, a.exactly_symmetric);
+    Runtime& runtime = a.runtime();
+    const RowMatrix<T>& rows = a.entries.sparse_rows();
+    std::vector<double> scales;
+    std::vector<T> first_step;
+    std::vector<double> values;
+    agree(runtime.comm(), [&] {
+      first_step.resize(a.inverse_diagonal.size());
+      values.resize(options_.natural_order ? 0 : rows.values.size());
+      for (std::int32_t row = 0; row < rows.local_rows(); ++row) {
+        scales.push_back(options_.omega / rows.diagonal(row));
+        first_step[row] = static_cast<T>(scales.back() / a.factor);
+        for (std::int64_t e = rows.starts[row]; !values.empty() && e < rows.starts[row + 1]; ++e)
+          values[e] = scales.back() * rows.values[e];
+      }
+    });
+    if (options_.natural_order) {
+      stages_ =
+          std::make_unique<NaturalSweep<T>>(runtime, rows, scales, first_step, options_.and_back);
+      return;
+    }
+    const std::vector<std::int32_t> colours =
+        colour_nodes(runtime, node_graph(runtime, rows, 1, a.exactly_symmetric));
+    stages_ =
+        make_coloured_solves<T>(runtime, {rows, values, colours, first_step, options_.and_back});
   }
   [[nodiscard]] PreconditionerTraits traits() const override {
     return {.iterations_per_launch = 4};
@@ -195,7 +172,7 @@ class Sweeps final : public MatrixPreconditioner<T> {
 
  private:
   SweepOptions options_;
-  std::unique_ptr<SweepStages<T>> stages_;
+  std::unique_ptr<Preconditioner<T>> stages_;
 };
 
 }  // namespace

@@ -3,9 +3,11 @@ target_sources(foxgrid_core PRIVATE
   checkpoint.cpp
   choice.cpp
   dense_system.cpp
+  examination.cpp
   factor_choice.cpp
   matrix_free.cpp
   matrix_properties.cpp
+  method_choice.cpp
   names.cpp
   nodes.cpp
   options.cpp

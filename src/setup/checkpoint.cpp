@@ -18,12 +18,15 @@ std::string settings_of(const SolverSetup& setup, std::int64_t columns) {
   const SolverOptions& options = setup.options;
   const bool has_own_bits = options.kernel == Kernel::warp || options.kernel == Kernel::vendor;
   return fmt::format(
-      "rows={} load-cases={} precision={} method={} precond={} omega={} reorder={} {}{}",
+      "rows={} load-cases={} precision={} method={} precond={} omega={} reorder={} {}{}{}",
       setup.rows, columns, precision_name<T>, to_string(options.method),
       to_string(options.preconditioner), options.omega.value_or(1), to_string(options.reordering),
       options.iterations ? "fixed-iterations"
                          : fmt::format("rtol={} atol={}", *options.rtol, options.atol),
-      has_own_bits ? " kernel=" + to_string(options.kernel) : "");
+      has_own_bits ? " kernel=" + to_string(options.kernel) : "",
+      options.method == Method::gmres
+          ? fmt::format(" restart={}", basis_length(options, setup.rows))
+          : "");
 }
 
 // Without those that set-up may choose otherwise. Version 1 has x only in the solver's order.
@@ -72,15 +75,26 @@ std::uint64_t hash_of_rows(const Communicator& comm, const RowPartition& rows,
   return comm.reduced(sum, MPI_SUM);
 }
 
+// What some settings say of a choice.
+template <class Choice>
+std::optional<Choice> choice_in(const std::string& settings, std::string_view name) {
+  const std::vector<std::string> names = all_names<Choice>();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (settings.find(fmt::format(" {}={} ", name, names[i])) != std::string::npos)
+      return static_cast<Choice>(i);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-bool was_written_past(CheckpointStore& store, PreconditionerKind present) {
+template <class T>
+void catch_up_with(CheckpointStore& store, System<T>& system) {
   const std::optional<CheckpointHeader> header = store.read_header();
-  const auto has = [&](PreconditionerKind kind) {
-    return kind > present &&
-           header->settings.find(" precond=" + to_string(kind) + " ") != std::string::npos;
-  };
-  return header && (has(PreconditionerKind::amg) || has(PreconditionerKind::direct));
+  if (!header) return;
+  const auto method = choice_in<Method>(header->settings, "method");
+  const auto preconditioner = choice_in<PreconditionerKind>(header->settings, "precond");
+  if (method && preconditioner) system.catch_up(*method, *preconditioner);
 }
 
 void check_checkpoint_options(const Communicator& comm, const CheckpointOptions& options,
@@ -114,6 +128,7 @@ template <class T>
 void Checkpoint<T>::identify(Workspace<T>& workspace) {
   vectors_ = workspace.method().saved_vectors();
   vectors_.insert(vectors_.begin(), {&state_->x, &state_->r});
+  vectors_.push_back(&state_->best);
   settings_ = settings_of<T>(system_.setup(), columns_);
   solver_hash_ = hash_of_solver();
 }
@@ -224,9 +239,9 @@ void Checkpoint<T>::resume(CheckpointHeader header, Run& run) {
     // Its fingerprint cannot be made in another order. No guess can make the answer wrong.
     const bool has_same_data =
         is_in_unused_order || (header.fingerprint ^ solver_hash_) >> preconditioner_bits == 0;
-    header.scalars = scalars_of_version_1(header.scalars, system_.setup().options.method,
-                                          has_same_data ? system_hash_ : ~system_hash_,
-                                          std::ssize(vectors_) * columns_);
+    header.scalars =
+        scalars_of_version_1(header.scalars, system_.setup().options.method,
+                             has_same_data ? system_hash_ : ~system_hash_, state_vectors(1));
   }
   if (header.scalars.at(system_hash) != system_hash_) {
     throw refusal(
@@ -239,17 +254,16 @@ void Checkpoint<T>::resume(CheckpointHeader header, Run& run) {
                   *resumed_from_, run.criteria.limit);
   }
 
-  const std::int64_t leading_vectors = is_version_1 ? 0 : columns_;
   resumed_as_guess_ = header.settings != settings_ || header.fingerprint != solver_hash_;
   if (!resumed_as_guess_) {
     header.scalars.erase(header.scalars.begin(), header.scalars.begin() + leading_scalars);
-    run.load = [this, leading_vectors, scalars = std::move(header.scalars)] {
-      load_state(leading_vectors);
+    run.load = [this, version = header.version, scalars = std::move(header.scalars)] {
+      load_state(version);
       return Archive(scalars);
     };
     return;
   }
-  is_version_1 ? load_state(0)
+  is_version_1 ? load_state(1)
                : load_guess(static_cast<std::int64_t>(header.scalars.at(vector_count)));
   if (is_in_unused_order) {
     const ScatterPlan to_user(comm_, system_.order().rows(), *system_.unused_order());
@@ -261,9 +275,15 @@ void Checkpoint<T>::resume(CheckpointHeader header, Run& run) {
 }
 
 template <class T>
-void Checkpoint<T>::load_state(std::int64_t leading_vectors) const {
-  store_.read_vectors({system_.order().rows(), sizeof(T),
-                       leading_vectors + std::ssize(vectors_) * columns_,
+std::int64_t Checkpoint<T>::state_vectors(std::uint64_t version) const {
+  const bool has_best = version >= 3;
+  return (std::ssize(vectors_) - (has_best ? 0 : 1)) * columns_;
+}
+
+template <class T>
+void Checkpoint<T>::load_state(std::uint64_t version) const {
+  const std::int64_t leading_vectors = version == 1 ? 0 : columns_;
+  store_.read_vectors({system_.order().rows(), sizeof(T), leading_vectors + state_vectors(version),
                        [&](std::int64_t v, std::span<std::byte> bytes) {
                          v -= leading_vectors;
                          if (v >= 0) vectors_[v / columns_]->set(v % columns_, as_values<T>(bytes));
@@ -285,6 +305,8 @@ void Checkpoint<T>::load_guess(std::int64_t vectors) const {
   }
 }
 
+template void catch_up_with(CheckpointStore&, System<float>&);
+template void catch_up_with(CheckpointStore&, System<double>&);
 template class Checkpoint<float>;
 template class Checkpoint<double>;
 

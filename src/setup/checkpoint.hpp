@@ -30,7 +30,8 @@ class Checkpoint {
   void identify(Workspace<T>& workspace);
   void save(const Archive& scalars, std::int64_t iteration) const;
   void resume(CheckpointHeader header, Run& run);
-  void load_state(std::int64_t leading_vectors) const;
+  [[nodiscard]] std::int64_t state_vectors(std::uint64_t version) const;
+  void load_state(std::uint64_t version) const;
   void load_guess(std::int64_t vectors) const;
   [[nodiscard]] std::vector<T> own_values(const Vector<T>& vector, std::int64_t column) const;
   [[nodiscard]] std::uint64_t hash_of_solver() const;
@@ -51,9 +52,9 @@ class Checkpoint {
   bool resumed_as_guess_ = false;
 };
 
-// Collective. Whether there is a checkpoint whose solve had gone further than this preconditioner,
-// on the way from a diagonal one over multigrid to a factorization.
-bool was_written_past(CheckpointStore& store, PreconditionerKind present);
+// Collective. If there is a checkpoint, the system makes the automatic choices of its solve.
+template <class T>
+void catch_up_with(CheckpointStore& store, System<T>& system);
 
 // Collective. Refuses bad options.
 void check_checkpoint_options(const Communicator& comm, const CheckpointOptions& options,

@@ -12,7 +12,7 @@
 
 namespace foxgrid::detail {
 
-inline constexpr std::uint64_t checkpoint_version = 2;
+inline constexpr std::uint64_t checkpoint_version = 3;
 
 struct CheckpointHeader {
   std::uint64_t version = checkpoint_version;

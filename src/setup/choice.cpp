@@ -7,12 +7,18 @@
 #include "precond/block_jacobi.hpp"
 #include "precond/direct/dense_cholesky.hpp"
 #include "precond/direct/sparse_factor.hpp"
+#include "precond/ilu/ilu.hpp"
 #include "precond/jacobi.hpp"
 #include "precond/sweeps.hpp"
 #include "setup/options.hpp"
 
 namespace foxgrid::detail {
 namespace {
+
+constexpr const char* slow_start =
+    "the first iterations were so slow that a factorization costs less";
+constexpr const char* slow_without = "the first iterations without it were too slow";
+constexpr const char* small_enough = "the matrix is small enough to be factored";
 
 template <class T>
 class Choice {
@@ -51,32 +57,70 @@ class Choice {
     const PreconditionerKind kind = options_.preconditioner;
     if (kind == PreconditionerKind::none) return set_up(std::make_unique<NoPreconditioner<T>>());
     // CG will refuse to start, and the others need a positive diagonal.
-    if (kind == PreconditionerKind::jacobi || found_.negative_row) return jacobi();
-    if (kind == PreconditionerKind::ssor) return sweeps(omega(), true);
+    if (kind == PreconditionerKind::jacobi || (found_.negative_row && method().needs_definiteness))
+      return jacobi();
     if (kind == PreconditionerKind::block_jacobi) return block_jacobi();
-    return kind == PreconditionerKind::direct ? factor(use_under_cg()) : set_up(multigrid());
+    if (options_.method == Method::minres && !found_.has_positive_diagonal) {
+      throw refusal(
+          "MINRES needs a positive definite preconditioner, and {} of a matrix whose diagonal is "
+          "not positive is none; "
+          "use --precond jacobi, or --method gmres",
+          to_string(kind));
+    }
+    if (kind == PreconditionerKind::ssor) return sweeps(omega(), true);
+    if (kind == PreconditionerKind::ilu) return ilu();
+    if (kind == PreconditionerKind::amg) return set_up(multigrid());
+    Made made = factor(factor_use());
+    if (!made->breakdown().is_fatal() || !history_.may_change_method) return made;
+    learn_indefiniteness(Method::gmres);
+    return factor(FactorUse::any_matrix);
+  }
+
+  // For a matrix that cannot be positive definite.
+  Made choose_for_any() {
+    const bool needs_definite = options_.method == Method::minres;
+    const bool is_small = setup_.rows < least_rows_for_effort;
+    std::optional<FactorChoice>& costs = history_.factor;
+    if (needs_definite) return because("no other is sure to be positive definite", jacobi());
+    if (costs) costs->expect_pivoting(found_.symmetric ? Pivoting::symmetric : Pivoting::general);
+    if (history_.lessons.needs_factor && costs && !costs->lacked_memory())
+      return chosen_factor(slow_start);
+    if (is_small && costs && costs->suits_small_matrix(a_.entries.sparse_rows(), sizeof(T)))
+      return chosen_factor(small_enough);
+    if (history_.lessons.needs_multigrid && !history_.lessons.needs_gmres) {
+      options_.preconditioner = PreconditionerKind::amg;
+      return because(slow_without, set_up(multigrid()));
+    }
+    options_.preconditioner = PreconditionerKind::ilu;
+    if (!is_small && costs && !found_.symmetric && found_.has_positive_diagonal &&
+        !history_.lessons.needs_gmres)
+      history_.spurned_complexity = 1.5;
+    return because("the matrix is not positive definite", ilu());
   }
 
   Made choose() {
     options_.preconditioner = PreconditionerKind::jacobi;
     if (!a_.entries.is_sparse()) return because("the matrix is dense", jacobi());
-    if (found_.negative_row) return because("the diagonal is not positive", jacobi());
+    if (found_.negative_row && method().needs_definiteness)
+      return because("the diagonal is not positive", jacobi());
     if (options_.kernel == Kernel::vendor)
       return because("the vendor kernel has no other", jacobi());
     std::optional<FactorChoice>& costs = history_.factor;
     history_.spurned_complexity = 0;
+    if (!found_.may_be_definite() || history_.lessons.is_indefinite || history_.lessons.needs_gmres)
+      return choose_for_any();
     const RowPattern& pattern = a_.entries.sparse_rows();
-    if (history_.needs_factor)
-      return chosen_factor("the first iterations were so slow that a factorization costs less");
-    if (history_.needs_multigrid) {
+    if (history_.lessons.needs_factor) return chosen_factor(slow_start);
+    if (history_.lessons.needs_multigrid) {
       options_.preconditioner = PreconditionerKind::amg;
-      return because(
-          "the first iterations without it were too slow",
-          history_.spurned_multigrid ? std::move(history_.spurned_multigrid) : set_up(multigrid()));
+      return because(slow_without, history_.spurned_multigrid
+                                       ? std::move(history_.spurned_multigrid)
+                                       : set_up(multigrid()));
     }
     if (setup_.rows < least_rows_for_effort) {
       if (costs && costs->suits_small_matrix(pattern, sizeof(T)))
-        return chosen_factor("the matrix is small enough to be factored", FactorUse::cholesky);
+        return chosen_factor(small_enough,
+                             method().needs_symmetry ? FactorUse::cholesky : FactorUse::any_matrix);
       return because("the matrix is too small to repay multigrid's set-up", jacobi());
     }
 
@@ -110,13 +154,25 @@ class Choice {
   }
 
   Made chosen_factor(const char* reason, std::optional<FactorUse> use = {}) {
-    Made made = factor(use.value_or(use_under_cg()));
+    Made made = factor(use.value_or(factor_use()));
+    if (made->breakdown().is_fatal() && history_.may_change_method) {
+      learn_indefiniteness(Method::direct);
+      options_.preconditioner = PreconditionerKind::none;
+      return factor(FactorUse::any_matrix);
+    }
     if (made->breakdown().is_fatal()) {
       history_ = {};
       return because("the matrix is not positive definite", jacobi());
     }
     options_.preconditioner = PreconditionerKind::direct;
     return because(reason, std::move(made));
+  }
+
+  void learn_indefiniteness(Method next) {
+    Lessons& lessons = history_.lessons;
+    lessons.is_indefinite = lessons.needs_factor = true;
+    setup_.method_reason = lessons.latest = "Cholesky found that the matrix is indefinite";
+    options_.method = next;
   }
 
   Made because(const char* reason, Made chosen) {
@@ -153,9 +209,12 @@ class Choice {
     preconditioner->setup(a_);
     return preconditioner;
   }
-  Made jacobi() const { return make_jacobi(a_); }
+  [[nodiscard]] const MethodTraits& method() const { return method_traits(options_.method); }
+  Made jacobi() const { return make_jacobi(a_, 1, options_.method == Method::minres); }
+  Made ilu() const { return set_up(std::make_unique<Ilu<T>>(may_round())); }
   Made block_jacobi() const {
-    return a_.block == 1 ? jacobi() : set_up(std::make_unique<BlockJacobi<T>>());
+    return a_.block == 1 ? jacobi()
+                         : set_up(std::make_unique<BlockJacobi<T>>(method().needs_symmetry));
   }
   Made sweeps(double factor, bool and_back) const {
     return set_up(make_sweeps<T>({factor, and_back, natural_order_}));
@@ -164,12 +223,16 @@ class Choice {
     return set_up(std::make_unique<SparseFactor<T>>(
         use, history_.factor ? history_.factor->analysis() : nullptr));
   }
-  // Pipelined CG's recurrences need a preconditioner that is linear to the last digits.
-  [[nodiscard]] FactorUse use_under_cg() const {
-    return options_.method == Method::pipelined_cg ? FactorUse::cholesky : FactorUse::under_cg;
+  // The recurrences of these two need a preconditioner that is linear to the last digits.
+  [[nodiscard]] bool may_round() const {
+    return options_.method != Method::pipelined_cg && options_.method != Method::minres;
+  }
+  [[nodiscard]] FactorUse factor_use() const {
+    if (!method().needs_symmetry) return FactorUse::any_matrix;
+    return may_round() ? FactorUse::under_cg : FactorUse::cholesky;
   }
   std::unique_ptr<Multigrid<T>> multigrid() const {
-    return std::make_unique<Multigrid<T>>(options_.method != Method::pipelined_cg);
+    return std::make_unique<Multigrid<T>>(may_round());
   }
 
   const ScaledMatrix<T>& a_;

@@ -4,8 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "setup/factor_choice.hpp"
-#include "setup/matrix_properties.hpp"
+#include "setup/method_choice.hpp"
 
 namespace foxgrid::detail {
 
@@ -19,9 +18,8 @@ struct ChoiceHistory {
   bool is_well_conditioned = false;
   double spurned_complexity = 0;
   std::unique_ptr<MatrixPreconditioner<T>> spurned_multigrid;  // until there are new values
-  // What solves have learnt.
-  bool needs_multigrid = false;
-  bool needs_factor = false;
+  Lessons lessons;
+  bool may_change_method = false;
 };
 
 // Collective. Makes the preconditioner that the set-up's options ask for, or the method's splitting

@@ -5,7 +5,7 @@
 namespace foxgrid::detail {
 namespace {
 
-// No solve is expected to take more multigrid iterations than this.
+// No solve of a definite system is expected to take more multigrid iterations than this.
 constexpr double most_iterations = 2000;
 
 }  // namespace
@@ -17,9 +17,9 @@ FactorChoice::FactorChoice(Runtime& runtime, const RowPattern& a, int block)
       entries_(static_cast<double>(runtime.comm().reduced(a.starts.back(), MPI_SUM))) {}
 
 // Every rank would hold the graph of nodes.
-bool FactorChoice::is_conceivable() const {
+bool FactorChoice::is_conceivable(double links) {
   constexpr double most_links = 3e7;
-  return entries_ / block_ / block_ <= most_links;
+  return links <= most_links;
 }
 
 // Costs are about nanoseconds on one core. Only their ratios matter.
@@ -32,7 +32,8 @@ double FactorChoice::iteration_cost(bool of_multigrid) const {
 }
 
 double FactorChoice::factor_cost(FactorCounts counts) const {
-  return counts.operations / 35 + 15 * counts.entries + 60 * entries_;
+  const double triangles = pivoting_ == Pivoting::general ? 2 : 1;
+  return triangles * (counts.operations / 35 + 15 * counts.entries) + 60 * entries_;
 }
 
 bool FactorChoice::suits_small_matrix(const RowPattern& a, std::int64_t value_bytes) {
@@ -59,16 +60,24 @@ bool FactorChoice::beats_multigrid(std::int64_t value_bytes) {
 }
 
 bool FactorChoice::beats_iterations(const RowPattern& a, std::int64_t value_bytes,
-                                    double iterations, bool of_multigrid) {
-  const double budget =
-      std::min(iterations * iteration_cost(of_multigrid), most_iterations * iteration_cost(true));
+                                    double iterations, bool are_elaborate) {
+  double budget = iterations * iteration_cost(are_elaborate);
+  if (pivoting_ == Pivoting::none)
+    budget = std::min(budget, most_iterations * iteration_cost(true));
   return ordering_cost() <= budget && seems_to_cost_less(a, budget) &&
          costs_less(value_bytes, budget);
 }
 
-bool FactorChoice::multigrid_beats_iterations(double complexity, double iterations) const {
+bool FactorChoice::multigrid_beats_iterations(double complexity, double iterations,
+                                              bool are_elaborate) const {
   constexpr double usual_iterations = 30;
-  return usual_iterations * complexity * iteration_cost(true) <= iterations * iteration_cost(false);
+  return usual_iterations * complexity * iteration_cost(true) <=
+         iterations * iteration_cost(are_elaborate);
+}
+
+void FactorChoice::note_lack_of_memory() {
+  lacked_memory_ = true;
+  analysis_.reset();
 }
 
 bool FactorChoice::begin_analysis(const RowPattern& a) {
@@ -98,8 +107,7 @@ bool FactorChoice::if_memory_allows(const Question& question) {
     return !lacked_memory_ && question();
   } catch (const AgreedFailure& failure) {
     if (failure.blame() != Blame::machine) throw;
-    lacked_memory_ = true;
-    analysis_.reset();
+    note_lack_of_memory();
     return false;
   }
 }

@@ -16,7 +16,8 @@ class FactorChoice {
   FactorChoice(Runtime& runtime, const RowPattern& a, int block);
 
   // False if a factorization would cost more than any solve may.
-  [[nodiscard]] bool is_conceivable() const;
+  [[nodiscard]] bool is_conceivable() const { return is_conceivable(entries_ / block_ / block_); }
+  [[nodiscard]] static bool is_conceivable(double links);
 
   // These are collective, and take the same pattern again. They are false too if the factor would
   // not fit in memory.
@@ -25,12 +26,18 @@ class FactorChoice {
   // the second is false unless that one was true.
   bool may_beat_multigrid(const RowPattern& a, bool needs_reordering);
   bool beats_multigrid(std::int64_t value_bytes);
+  // An elaborate iteration costs about as much as one of multigrid.
   bool beats_iterations(const RowPattern& a, std::int64_t value_bytes, double iterations,
-                        bool of_multigrid);
+                        bool are_elaborate);
 
   // Whether a multigrid that is set up already costs less than so many iterations without it.
-  [[nodiscard]] bool multigrid_beats_iterations(double complexity, double iterations) const;
+  [[nodiscard]] bool multigrid_beats_iterations(double complexity, double iterations,
+                                                bool are_elaborate) const;
 
+  // It starts out with none, for a positive definite matrix.
+  void expect_pivoting(Pivoting pivoting) { pivoting_ = pivoting; }
+  // For a factorization that has run out of it after all.
+  void note_lack_of_memory();
   // For a matrix whose rows are about to be renumbered.
   void forget_pattern() { analysis_.reset(); }
 
@@ -53,6 +60,7 @@ class FactorChoice {
   double rows_;
   double entries_;
   double multigrid_budget_ = 0;  // if a factor seems to cost less
+  Pivoting pivoting_ = Pivoting::none;
   bool lacked_memory_ = false;
   std::shared_ptr<Analysis> analysis_;
 };

@@ -12,7 +12,7 @@ namespace {
 
 AgreedFailure needs_entries() {
   return refusal(
-      "a matrix-free operator has no entries, so it takes only the methods cg, pipelined-cg and "
+      "a matrix-free operator has no entries, so it takes only the Krylov methods and "
       "jacobi, the preconditioners none and jacobi unless another matrix is given for them, and no "
       "kernel, reordering, supports or update");
 }
@@ -26,6 +26,7 @@ class CallersOperator final : public Operator<T> {
 
   [[nodiscard]] std::int64_t bytes() const override { return 0; }
   [[nodiscard]] bool capturable() const override { return false; }
+  [[nodiscard]] bool has_entries() const override { return false; }
 
   void reserve(std::int64_t columns) override {
     products_ = this->make_vector(columns);

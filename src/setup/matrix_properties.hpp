@@ -19,12 +19,18 @@ struct MatrixProperties {
   bool symmetric = false;  // to rounding
   bool exactly_symmetric = false;
   bool has_positive_diagonal = false;
+  bool has_negative_diagonal = false;   // in every row
+  bool lacks_diagonal_entries = false;  // some are zero, or lost beside their rows
+  bool is_triangular = false;           // and not diagonal
+  std::int64_t identity_rows = 0;       // that have only a diagonal entry
+
+  [[nodiscard]] bool may_be_definite() const { return symmetric && has_positive_diagonal; }
 };
 
-// Collective. Refuses a matrix that the method cannot work on.
+// Collective. Refuses a matrix that the method or the preconditioner cannot work on.
 template <class T>
 MatrixProperties<T> check_matrix(const Communicator& comm, const SystemMatrix<T>& matrix,
-                                 const MethodTraits& method);
+                                 const SolverOptions& options);
 
 // Collective. The first global row whose value passes the test.
 template <class T, class Test>

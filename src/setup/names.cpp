@@ -19,12 +19,12 @@ std::string version() { return FOXGRID_VERSION; }
 
 std::string to_string(Method method) {
   return pick_name(method, "cg", "pipelined-cg", "jacobi", "gauss-seidel", "sor", "cholesky",
-                   "direct");
+                   "direct", "minres", "gmres", "bicgstab", "auto");
 }
 
 std::string to_string(Preconditioner preconditioner) {
   return pick_name(preconditioner, "auto", "none", "jacobi", "block-jacobi", "ssor", "amg",
-                   "direct");
+                   "direct", "ilu");
 }
 
 std::string to_string(Kernel kernel) {

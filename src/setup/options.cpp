@@ -22,6 +22,16 @@ void check_omega(const SolverOptions& options) {
     throw refusal("give omega or have it estimated, not both");
 }
 
+void check_restart(const SolverOptions& options) {
+  constexpr int longest_cycle = 1000;
+  if (!options.restart) return;
+  if (options.method != Method::gmres && options.method != Method::automatic)
+    throw refusal("restart is for --method gmres, not for {}", to_string(options.method));
+  if (*options.restart < 1 || *options.restart > longest_cycle)
+    throw refusal("restart must lie between 1 and {}, but it is {}", longest_cycle,
+                  *options.restart);
+}
+
 // Refuses a kernel that does not apply. The automatic choice depends on the problem alone, and has
 // the CPU's bits.
 Kernel chosen_kernel(const SolverOptions& options, bool on_gpu, bool is_dense, std::int64_t rows) {
@@ -86,21 +96,22 @@ SolverOptions completed_options(const Runtime& runtime, SolverOptions options, s
                                 bool is_dense) {
   require_same(
       runtime.comm(), "the solver's options",
-      fmt::format("{} {} {} {} {} {} {}", options.omega.value_or(-1), options.estimate_omega,
-                  options.block_size, static_cast<int>(options.reordering),
-                  static_cast<int>(options.method), static_cast<int>(options.kernel),
-                  static_cast<int>(options.preconditioner)));
+      fmt::format("{} {} {} {} {} {} {} {}", options.omega.value_or(-1), options.estimate_omega,
+                  options.restart.value_or(-1), options.block_size,
+                  static_cast<int>(options.reordering), static_cast<int>(options.method),
+                  static_cast<int>(options.kernel), static_cast<int>(options.preconditioner)));
   options.rtol = options.rtol.value_or(std::is_same_v<T, float> ? 1e-5 : 1e-8);
   check_tolerances(runtime.comm(), options);
   if (!options.iterations && !options.max_iterations) {
     options.max_iterations = std::max<std::int64_t>(10 * rows, 10'000);
   }
   check_omega(options);
+  check_restart(options);
   options.kernel = chosen_kernel(options, !runtime.device_is_host(), is_dense, rows);
   if (method_traits(options.method).takes_preconditioner) return options;
   if (options.preconditioner > PreconditionerKind::jacobi) {
-    throw refusal("the preconditioner {} is for CG, not for {}", to_string(options.preconditioner),
-                  to_string(options.method));
+    throw refusal("the preconditioner {} is for CG and the other Krylov methods, not for {}",
+                  to_string(options.preconditioner), to_string(options.method));
   }
   options.preconditioner = PreconditionerKind::none;
   return options;
@@ -124,7 +135,8 @@ bool check_source(const Runtime& runtime, const SolverOptions& options, bool has
     throw refusal("give the preconditioner a matrix or a function, not both");
   if (!method_traits(options.method).takes_preconditioner || options.kernel == Kernel::vendor) {
     throw refusal(
-        "{} takes no preconditioner from elsewhere; use cg or pipelined-cg with the kernel auto",
+        "{} takes no preconditioner from elsewhere; use cg or another Krylov method, with the "
+        "kernel auto",
         options.kernel == Kernel::vendor ? "the vendor kernel"
                                          : "the method " + to_string(options.method));
   }

@@ -13,7 +13,8 @@ namespace foxgrid::detail {
 inline constexpr std::int64_t least_rows_for_effort = 15'000;
 
 inline bool works_on_nodes(PreconditionerKind kind) {
-  return kind == PreconditionerKind::amg || kind == PreconditionerKind::block_jacobi;
+  return kind == PreconditionerKind::amg || kind == PreconditionerKind::block_jacobi ||
+         kind == PreconditionerKind::ilu;
 }
 
 // Whether the options name a factorization.

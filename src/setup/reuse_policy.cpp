@@ -32,6 +32,7 @@ ReusePolicy::ReusePolicy(const SolverSetup& setup, bool was_chosen) {
     case PreconditionerKind::ssor:
       refresh_cost_ = 40;
       break;
+    case PreconditionerKind::ilu:
     case PreconditionerKind::block_jacobi:
       refresh_cost_ = 20;
       break;

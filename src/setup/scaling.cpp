@@ -1,6 +1,7 @@
 #include "setup/scaling.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <limits>
 #include <numeric>
@@ -82,9 +83,10 @@ void weigh_penalties(const Communicator& comm, const RowStatistics<T>& statistic
 
 template <class T>
 Scaling<T> choose_scaling(const Communicator& comm, const RowPartition& rows,
-                          const RowStatistics<T>& statistics, bool divides) {
+                          const RowStatistics<T>& statistics, bool divides, bool negates) {
   const int typical = typical_exponent(comm, statistics);
   Scaling<T> scaling;
+  scaling.negates = negates;
   scaling.exponent = scaling_exponent(comm, statistics, typical);
   weigh_penalties(comm, statistics, typical, scaling);
   if (const auto row =
@@ -106,9 +108,36 @@ Scaling<T> choose_scaling(const Communicator& comm, const RowPartition& rows,
   return scaling;
 }
 
+template <class T>
+RowSizes<T> measure_rows(const Communicator& comm, const Scaling<T>& scaling,
+                         const std::vector<T>& largest_other) {
+  // Closer sizes cannot part the two residuals by enough to matter.
+  constexpr double even_ratio = 16;
+  RowSizes<T> sizes;
+  agree(comm, [&] { sizes.equilibration.resize(scaling.inverse_diagonal.size()); });
+  const T factor = std::abs(scaling.factor());
+  std::array<T, 3> most{};  // of the equilibration, of its inverse, and of the inverse diagonal
+  for (std::size_t row = 0; row < largest_other.size(); ++row) {
+    const T inverse = std::abs(scaling.inverse_diagonal[row]);
+    const T size =
+        std::max({1 / inverse, factor * largest_other[row], std::numeric_limits<T>::min()});
+    sizes.equilibration[row] = 1 / size;
+    most = {std::max(most[0], 1 / size), std::max(most[1], size),
+            std::max(most[2], largest_other[row] > 0 ? inverse : 0)};
+  }
+  comm.reduce(std::span<T>(most), MPI_MAX);
+  sizes.are_uneven = most[0] * most[1] > even_ratio;
+  sizes.least_diagonal = most[2] > 0 ? 1 / most[2] : 1;
+  return sizes;
+}
+
+template RowSizes<float> measure_rows(const Communicator&, const Scaling<float>&,
+                                      const std::vector<float>&);
+template RowSizes<double> measure_rows(const Communicator&, const Scaling<double>&,
+                                       const std::vector<double>&);
 template Scaling<float> choose_scaling(const Communicator&, const RowPartition&,
-                                       const RowStatistics<float>&, bool);
+                                       const RowStatistics<float>&, bool, bool);
 template Scaling<double> choose_scaling(const Communicator&, const RowPartition&,
-                                        const RowStatistics<double>&, bool);
+                                        const RowStatistics<double>&, bool, bool);
 
 }  // namespace foxgrid::detail

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "setup/singularity.hpp"
 
 namespace foxgrid::detail {
 namespace {
-
-constexpr double endless = std::numeric_limits<double>::infinity();
 
 template <class T>
 bool all_finite(const std::vector<T>& magnitudes) {
@@ -40,18 +37,6 @@ std::vector<T> take_free(const System<T>& system, CallerLayout<T>& layout,
   return scaler.largest(to);
 }
 
-// Brings each column's largest magnitude into [1, 2), and returns the exponents that did so. With A
-// and b both near 1, no sum of squares can overflow or underflow.
-template <class T>
-std::vector<int> normalize(Vector<T>& vector, const std::vector<T>& largest,
-                           ColumnScaler<T>& scaler) {
-  std::vector<int> exponents(largest.size());
-  std::transform(largest.begin(), largest.end(), exponents.begin(),
-                 [](T magnitude) { return magnitude > 0 ? -std::ilogb(magnitude) : 0; });
-  scaler.scale(vector, exponents);
-  return exponents;
-}
-
 // sign * exponent + offset, for each.
 std::vector<int> shifted(std::vector<int> exponents, int sign, int offset) {
   for (int& exponent : exponents) exponent = sign * exponent + offset;
@@ -80,6 +65,8 @@ SolveResult combine(const std::vector<ColumnResult>& results) {
     all.condition = std::max(all.condition, one.condition);
     all.seconds = std::max(all.seconds, one.seconds);
     all.relative_residual = std::max(all.relative_residual, one.relative_residual);
+    all.backward_error = std::max(all.backward_error, one.backward_error);
+    if (all.warning.empty()) all.warning = one.warning;
   }
   return all;
 }
@@ -87,10 +74,10 @@ SolveResult combine(const std::vector<ColumnResult>& results) {
 }  // namespace
 
 template <class T>
-void SystemSolver<T>::require_memory(std::int64_t columns, int vectors) const {
+void SystemSolver<T>::require_memory(std::int64_t columns, std::int64_t vectors) const {
   const double rows = static_cast<double>(system_.equations().a.leaves().padded_rows) * sizeof(T);
   runtime_.require_device_memory(
-      rows * static_cast<double>(columns) * (vectors + 2),  // and the caller's
+      rows * static_cast<double>(columns) * static_cast<double>(vectors + 2),  // and the caller's
       fmt::format("a solve with {} load cases", columns));
 }
 
@@ -103,12 +90,13 @@ auto SystemSolver<T>::take_kept(std::int64_t columns) -> std::unique_ptr<Kept> {
   }
   kept_.reset();
   const LinearSystem<T> equations = system_.equations();
-  const Method method = system_.setup().options.method;
-  require_memory(columns, 4 + method_traits(method).vectors +
-                              (equations.vendor != nullptr ? 1 : 0) +
-                              (equations.m.as_diagonal() ? 0 : 3));
+  const SolverOptions& options = system_.setup().options;
+  const bool is_diagonal = equations.m.as_diagonal().has_value();
+  require_memory(columns, 5 + method_traits(options.method).vectors +
+                              (equations.vendor != nullptr ? 1 : 0) + (is_diagonal ? 0 : 3) +
+                              basis_length(options, system_.setup().rows) * (is_diagonal ? 1 : 2));
   return std::unique_ptr<Kept>(
-      new Kept{{equations, method, columns}, {runtime_, columns}, system_.generation(), layout});
+      new Kept{{equations, options, columns}, system_.generation(), layout});
 }
 
 template <class T>
@@ -123,24 +111,22 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
   const bool may_rebuild =
       store == nullptr && 2 * system_.patience().value_or(0) < options.max_iterations.value_or(0);
   if (!may_rebuild) system_.renew_preconditioner(Reuse::refresh);
-  while (store != nullptr && checkpoints.resume && system_.may_change_over() &&
-         was_written_past(*store, options.preconditioner) && system_.should_change_over(endless)) {
-    system_.change_over();
-  }
+  if (store != nullptr && checkpoints.resume) catch_up_with(*store, system_);
   std::unique_ptr<Kept> kept = take_kept(columns);
   State<T>* state = &kept->workspace.state();
 
   const DeviceSpan<const T> weights = state->system.diagonals.weights;
   std::vector<T> largest =
-      take_finite(of_b, b, "the right-hand side", state->b, kept->scaler, weights);
+      take_finite(of_b, b, "the right-hand side", state->b, kept->scaler(), weights);
   if (supports != nullptr) {
     supports->reduce_load(state->b);
-    largest = kept->scaler.largest(state->b, weights);
+    largest = kept->scaler().largest(state->b, weights);
     if (!all_finite(largest))
       throw refusal("the supports' values times the matrix are too large for {}",
                     precision_name<T>);
   }
-  const std::vector<int> b_exponents = normalize(state->b, largest, kept->scaler);
+  const std::vector<int> b_exponents = kept->scaler().normalize(state->b, largest);
+  if (system_.is_negated()) kept->scaler().negate(state->b);
   const std::vector<int> x_exponents = shifted(b_exponents, 1, -system_.exponent());
   std::vector<double> atol;
   atol.reserve(columns);
@@ -149,16 +135,16 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
   if (store != nullptr)
     checkpoint.emplace(*store, checkpoints, system_, kept->workspace, x_exponents);
 
-  largest = take_free<T>(system_, of_x, {x.values, x.on_gpu}, "the guess", state->x, kept->scaler);
+  largest =
+      take_free<T>(system_, of_x, {x.values, x.on_gpu}, "the guess", state->x, kept->scaler());
   Run run{system_.criteria(kept->workspace.method()), atol, monitor};
   run.has_guess = *std::max_element(largest.begin(), largest.end()) > 0;
-  if (run.has_guess) kept->scaler.scale(state->x, x_exponents);
+  if (run.has_guess) kept->scaler().scale(state->x, x_exponents);
   if (checkpoint) checkpoint->attach_to(run);
 
   // An old preconditioner is renewed first.
-  const bool may_change = system_.may_change_over() && !system_.patience();
-  if (may_change)
-    run.should_give_up = [&](double iterations) { return system_.should_change_over(iterations); };
+  const bool may_change = !system_.patience();
+  if (may_change) ask_for_trials(run);
 
   std::vector<ColumnResult> results = iterate(kept, run, may_rebuild);
   while (may_change && changes_over(kept, results, run)) {
@@ -167,7 +153,7 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
     results = iterate(kept, run, false);
     for (ColumnResult& result : results) result.seconds += seconds;
   }
-  if (may_rebuild && system_.patience() && combine(results).status >= Status::diverged) {
+  if (!may_change && combine(results).status >= Status::diverged) {
     // That may be the old preconditioner's doing, and has spoiled x.
     kept.reset();
     system_.renew_preconditioner(Reuse::rebuild);
@@ -175,20 +161,25 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
   }
 
   state = &kept->workspace.state();
-  mark_unconstrained(*state, method_traits(options.method), results);
   blame_factor(run.criteria.breakdown, options.method, results);
-  largest = kept->scaler.largest(state->x);
+  largest = kept->scaler().largest(state->x);
   for (std::int64_t c = 0; c < columns; ++c) {
     if (results[c].status < Status::diverged && !options.iterations)
       require_in_range(largest[c], -x_exponents[c], "the solution");
   }
-  kept->scaler.scale(state->x, shifted(x_exponents, -1, 0));
+  kept->scaler().scale(state->x, shifted(x_exponents, -1, 0));
   if (supports != nullptr) supports->impose(state->x);
   of_x.hand_back(state->x, x);
 
   SolveResult result = combine(results);
   if (checkpoint) checkpoint->describe(result);
-  if (result.status < Status::diverged && !result.unconstrained) kept_ = std::move(kept);
+  if (system_.is_triangular()) {
+    result.warning =
+        "the matrix holds only one triangle, and was solved as it is; if it is half of a symmetric "
+        "one, add --symmetric";
+  }
+  if (result.status <= Status::ok || (result.status == Status::interrupted && all_finite(largest)))
+    kept_ = std::move(kept);
   return result;
 }
 
@@ -205,33 +196,44 @@ void SystemSolver<T>::carry_over(std::unique_ptr<Kept>& kept) {
   }
 }
 
-// The columns that gave up start again from zero. Those that converged stay as they are.
+template <class T>
+void SystemSolver<T>::ask_for_trials(Run& run) {
+  run.should_give_up = nullptr;
+  if (system_.may_change_over())
+    run.should_give_up = [this](double iterations) {
+      return system_.should_change_over(iterations);
+    };
+}
+
+// The columns that failed start again from zero. Those that converged stay as they are.
 template <class T>
 bool SystemSolver<T>::changes_over(std::unique_ptr<Kept>& kept, std::vector<ColumnResult>& results,
                                    Run& run) {
-  const auto first_with = [&](Status status) {
-    return std::find_if(results.begin(), results.end(),
-                        [&](const SolveResult& result) { return result.status == status; });
-  };
-  if (first_with(Status::diverged) == results.end() || !system_.should_change_over(endless))
-    return false;
-  if (const auto stopped = first_with(Status::interrupted); stopped != results.end()) {
+  const auto failed =
+      std::find_if(results.begin(), results.end(), std::mem_fn(&ColumnResult::may_be_cured));
+  if (failed == results.end()) return false;
+  const auto stopped = std::find_if(results.begin(), results.end(), [](const SolveResult& result) {
+    return result.status == Status::interrupted;
+  });
+  if (stopped != results.end()) {
     for (ColumnResult& result : results) {
-      if (result.status == Status::diverged) result = *stopped;
+      if (result.gave_up ||
+          (result.may_be_cured && system_.requested_method() == Method::automatic))
+        result = *stopped;
     }
     return false;
   }
-  system_.change_over();
+  if (!system_.change_after(*failed)) return false;
   carry_over(kept);
   run.done.clear();
   for (std::int64_t c = 0; c < std::ssize(results); ++c) {
-    if (results[c].status == Status::diverged) kept->workspace.state().x.clear(c);
+    if (results[c].may_be_cured) kept->workspace.state().x.clear(c);
     run.done.push_back(results[c].iterations);
   }
   run.criteria = system_.criteria(kept->workspace.method());
   run.has_guess = true;
   run.load = nullptr;
-  if (!system_.may_change_over()) run.should_give_up = nullptr;
+  ask_for_trials(run);
   return true;
 }
 
@@ -275,15 +277,16 @@ void SystemSolver<T>::precondition(CallerArray<const T> r, CallerArray<T> z, std
     throw refusal("there is no preconditioner, since the matrix is not positive definite");
 
   const std::vector<int> exponents =
-      normalize(state.r, take_free(system_, of_r, r, "r", state.r, kept->scaler), kept->scaler);
+      kept->scaler().normalize(state.r, take_free(system_, of_r, r, "r", state.r, kept->scaler()));
   Vector<T>& result = state.q;
   state.system.m.apply(state.r.view(), result.view(), {}, runtime_.compute());
   if (system_.supports() != nullptr) system_.supports()->clear(result);
-  const bool is_finite = all_finite(kept->scaler.largest(result));
+  const bool is_finite = all_finite(kept->scaler().largest(result));
   const bool is_identity = system_.setup().options.preconditioner == PreconditionerKind::none &&
                            method_traits(system_.setup().options.method).takes_preconditioner;
-  kept->scaler.scale(result,
-                     shifted(exponents, -1, is_identity ? 0 : system_.preconditioner_exponent()));
+  kept->scaler().scale(result,
+                       shifted(exponents, -1, is_identity ? 0 : system_.preconditioner_exponent()));
+  if (system_.is_preconditioner_negated() && !is_identity) kept->scaler().negate(result);
   of_z.hand_back(result, z);
   if (is_finite) kept_ = std::move(kept);
 }
@@ -295,9 +298,10 @@ void SystemSolver<T>::multiply(std::span<const T> x, std::span<T> y, std::int64_
   std::unique_ptr<Kept> kept = take_kept(columns);
   State<T>& state = kept->workspace.state();
   const std::vector<int> exponents =
-      shifted(normalize(state.x, take_free<T>(system_, of_x, {x}, "x", state.x, kept->scaler),
-                        kept->scaler),
+      shifted(kept->scaler().normalize(
+                  state.x, take_free<T>(system_, of_x, {x}, "x", state.x, kept->scaler())),
               -1, -system_.exponent());
+  if (system_.is_negated()) kept->scaler().negate(state.x);
   std::vector<std::vector<double>> by_supports;
   if (const Supports<T>* supports = system_.supports()) {
     const ScatterPlan to_x = of_x.plan_from(system_.order().given());
@@ -308,12 +312,12 @@ void SystemSolver<T>::multiply(std::span<const T> x, std::span<T> y, std::int64_
     }
   }
 
-  state.system.a.multiply_compensated(state.x.view(), state.q.view(), state.r.view(),
-                                      runtime_.compute());
-  const std::vector<T> largest = kept->scaler.largest(state.q);
+  state.system.given().multiply_compensated(state.x.view(), state.q.view(), state.r.view(),
+                                            runtime_.compute());
+  const std::vector<T> largest = kept->scaler().largest(state.q);
   for (std::int64_t c = 0; c < columns; ++c)
     require_in_range(largest[c], exponents[c], "the product of the matrix and x");
-  kept->scaler.scale(state.q, exponents);
+  kept->scaler().scale(state.q, exponents);
   of_y.hand_back(state.q, {y});
   auto value = y.begin();
   for (const std::vector<double>& column : by_supports) {

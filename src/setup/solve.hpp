@@ -5,7 +5,6 @@
 #include <span>
 
 #include "krylov/driver.hpp"
-#include "linalg/column_scaler.hpp"
 #include "setup/checkpoint.hpp"
 #include "setup/system.hpp"
 
@@ -30,18 +29,20 @@ class SystemSolver {
   // What is kept from one call to the next, while these facts hold.
   struct Kept {
     Workspace<T> workspace;
-    ColumnScaler<T> scaler;
     std::int64_t generation;
     std::shared_ptr<CallerLayout<T>> layout;
+
+    ColumnScaler<T>& scaler() { return workspace.scaler(); }
   };
 
   // The caller puts it back if the vectors are still finite, padding and all.
   std::unique_ptr<Kept> take_kept(std::int64_t columns);
-  void require_memory(std::int64_t columns, int vectors) const;
+  void require_memory(std::int64_t columns, std::int64_t vectors) const;
   // For a system whose preconditioner has changed. The new vectors have the old b and x.
   void carry_over(std::unique_ptr<Kept>& kept);
-  // Collective. If some columns have given up, it takes a stronger preconditioner and makes `run`
-  // go on.
+  void ask_for_trials(Run& run);
+  // Collective. If some columns have failed or given up, it takes a stronger method or
+  // preconditioner, and makes `run` go on.
   bool changes_over(std::unique_ptr<Kept>& kept, std::vector<ColumnResult>& results, Run& run);
   std::vector<ColumnResult> iterate(std::unique_ptr<Kept>& kept, Run& run, bool may_rebuild);
 

@@ -16,7 +16,7 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
                   const Structure& structure, const PreconditionerSource<T>& source)
     : runtime_(runtime),
       pattern_hash_(given.pattern_hash()),
-      sweeps_in_natural_order_(!given.is_sparse()),
+      kind_(given.kind()),
       order_(runtime.comm(), given.rows()),
       layouts_(runtime, order_, given.owned_rows()) {
   const Communicator& comm = runtime.comm();
@@ -44,11 +44,18 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   const bool uses_nodes =
       matrix->is_sparse() || (!is_supplied_ && works_on_nodes(options.preconditioner));
   if (nodes.block == 0) nodes.block = uses_nodes ? detect_block(runtime, matrix->sparse_rows()) : 1;
+  setup_.options.block_size = block_ = nodes.block;
+  may_be_definite_ = examined.properties.may_be_definite();
+  prepare_choices(*matrix, examined);
   std::optional<std::vector<std::int64_t>> targets;
-  if (given.is_sparse())
-    targets = choose_order(runtime, matrix->sparse_rows(), options, nodes,
-                           examined.properties.exactly_symmetric);
-  if (matrix->is_sparse()) consider_factor(matrix->sparse_rows(), nodes.block, targets);
+  if (given.is_sparse()) {
+    SolverOptions first = options;
+    first.method = setup_.options.method;
+    targets =
+        choose_order(runtime, matrix->sparse_rows(), first, nodes,
+                     examined.properties.exactly_symmetric && !examined.drops_identity_columns);
+  }
+  if (history_.factor && matrix->is_sparse()) consider_factor(matrix->sparse_rows(), targets);
   if (targets) {
     parts.free = permuted(runtime, matrix->sparse_rows(), *targets);
     matrix = &changed.emplace(runtime, parts.free);
@@ -57,7 +64,6 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   move_to_solver_order(examined);
   pad(examined.scaling);
   setup_.options.reordering = order_.is_natural() ? Reordering::none : Reordering::graph;
-  setup_.options.block_size = block_ = nodes.block;
   setup_.modes = static_cast<int>(nodes.modes.size());
   for (std::vector<double>& mode : nodes.modes) modes_.push_back(order_.to_solver(std::move(mode)));
   if (supports_) supports_->adopt(supports_->make_terms(std::move(parts.removed), order_));
@@ -74,32 +80,55 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   }
 }
 
-// A fixed count of iterations is for timing them, so it never gets a factorization.
+// A fixed count of iterations is for timing them, so it never gets a factorization. Nor does a
+// dense matrix, unless it is of no use to CG.
 template <class T>
-void System<T>::consider_factor(const RowPattern& a, int block,
-                                std::optional<std::vector<std::int64_t>>& targets) {
-  if (requested_.preconditioner != PreconditionerKind::automatic || is_supplied_ ||
-      requested_.iterations || requested_.kernel == Kernel::vendor) {
-    return;
+void System<T>::prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined) {
+  history_.may_change_method = requested_.method == Method::automatic;
+  const bool suits_dense =
+      kind_ == MatrixKind::dense && history_.may_change_method && !may_be_definite_ &&
+      FactorChoice::is_conceivable(static_cast<double>(examined.properties.nonzeros));
+  if (requested_.preconditioner == PreconditionerKind::automatic && !is_supplied_ &&
+      !requested_.iterations && requested_.kernel != Kernel::vendor &&
+      (matrix.is_sparse() || suits_dense)) {
+    history_.factor.emplace(runtime_, matrix.sparse_rows(), block_);
   }
-  FactorChoice& costs = history_.factor.emplace(runtime_, a, block);
-  if (setup_.rows >= least_rows_for_effort && requested_.reordering != Reordering::graph &&
+  choose_method(matrix, examined, setup_);
+}
+
+template <class T>
+void System<T>::consider_factor(const RowPattern& a,
+                                std::optional<std::vector<std::int64_t>>& targets) {
+  FactorChoice& costs = *history_.factor;
+  if (may_be_definite_ && setup_.rows >= least_rows_for_effort &&
+      requested_.reordering != Reordering::graph &&
       costs.may_beat_multigrid(a, targets.has_value())) {
     unused_order_ = std::exchange(targets, std::nullopt);
   }
   if (targets) costs.forget_pattern();
 }
 
+// Only a definite preconditioner will do for CG, and nothing is known of a caller's function.
+template <class T>
+void System<T>::choose_method(const SystemMatrix<T>& matrix, const Examined& examined,
+                              SolverSetup& setup) {
+  if (requested_.method != Method::automatic) return;
+  MethodChoice choice =
+      detail::choose_method(matrix, kind_, examined, requested_.preconditioner, history_.lessons,
+                            history_.factor ? &*history_.factor : nullptr);
+  if (is_supplied_ && !(choice.method == Method::cg && other_ && other_->may_be_definite_))
+    choice = {Method::gmres, "it takes any matrix and any preconditioner"};
+  setup.options.method = choice.method;
+  setup.method_reason = std::move(choice.reason);
+}
+
 template <class T>
 auto System<T>::examine(const SystemMatrix<T>& matrix, std::int64_t removed_nonzeros) const
     -> Examined {
-  const MethodTraits& method = method_traits(requested_.method);
-  MatrixProperties<T> found = check_matrix(runtime_.comm(), matrix, method);
+  Examined examined = examine_matrix(runtime_, matrix, requested_, !is_supplied_);
+  MatrixProperties<T>& found = examined.properties;
   found.nonzeros = matrix.kind() == MatrixKind::matrix_free ? 0 : found.nonzeros + removed_nonzeros;
-  const bool divides =
-      !method.takes_preconditioner || requested_.preconditioner != PreconditionerKind::none;
-  Scaling<T> scaling = choose_scaling(runtime_.comm(), matrix.rows(), found.statistics, divides);
-  return {std::move(found), std::move(scaling)};
+  return examined;
 }
 
 // Only the user's order gives a message the right rows, so anything amiss is looked at again there.
@@ -108,7 +137,8 @@ auto System<T>::examine_new_values(const RowMatrix<T>& a) const -> Examined {
   const std::int64_t removed_nonzeros = new_values_->parts().removed_nonzeros;
   try {
     Examined examined = examine(new_values_->in_solver_order(), removed_nonzeros);
-    if (!examined.properties.negative_row) return examined;
+    if (!examined.properties.negative_row || !method_traits(requested_.method).needs_definiteness)
+      return examined;
   } catch (const AgreedFailure&) {
   }
   Examined examined = examine(new_values_->in_user_order(a), removed_nonzeros);
@@ -155,6 +185,7 @@ void System<T>::adopt_source(const SystemMatrix<T>& given, const Structure& stru
         "preconditioner's matrix");
   SolverOptions theirs = requested_;
   theirs.kernel = Kernel::automatic;
+  if (theirs.method == Method::automatic) theirs.method = Method::gmres;
   other_ = std::make_unique<System>(runtime_, *source.matrix, theirs, structure);
   m_ = std::make_unique<OtherSystemsPreconditioner<T>>(
       *other_, listed ? listed->numbers() : order_.user_rows());
@@ -183,7 +214,13 @@ void System<T>::update(const GivenMatrix<T>& a, Reuse reuse) {
   typename Supports<T>::Terms terms;
   if (supports_) terms = supports_->make_terms(new_values_->parts().removed, order_);
 
-  const Reuse what = decide(reuse, examined);
+  // What suited another kind of matrix may not work at all.
+  const bool is_of_another_kind = !method_traits(requested_.method).needs_definiteness &&
+                                  (examined.properties.may_be_definite() != may_be_definite_ ||
+                                   examined.properties.symmetric != setup_.symmetric ||
+                                   examined.scaling.negates != is_negated_);
+  if (is_of_another_kind) history_.lessons = {};
+  const Reuse what = is_of_another_kind && !is_supplied_ ? Reuse::rebuild : decide(reuse, examined);
   install(matrix, examined, what);
   if (supports_) supports_->adopt(std::move(terms));
   const bool could_improve =
@@ -205,9 +242,10 @@ template <class T>
 Reuse System<T>::decide(Reuse wanted, const Examined& examined) const {
   if (is_supplied_) return Reuse::keep;
   // A splitting or a factor is the method itself, and an old one might diverge.
-  if (!method_traits(requested_.method).takes_preconditioner)
-    return wanted == Reuse::rebuild ? wanted : Reuse::refresh;
-  if (examined.properties.negative_row) return Reuse::keep;  // the method will not start
+  const MethodTraits& method = method_traits(setup_.options.method);
+  if (!method.takes_preconditioner) return wanted == Reuse::rebuild ? wanted : Reuse::refresh;
+  if (examined.properties.negative_row && method.needs_definiteness)
+    return Reuse::keep;  // it will not start
   if (is_placeholder_ || breakdown_.is_fatal()) return Reuse::rebuild;
   if (wanted != Reuse::automatic) return wanted;
   if (m_->updates_in_place()) return std::max(Reuse::refresh, policy_.advice());
@@ -230,11 +268,65 @@ SparseOperator<T>* System<T>::operator_to_overwrite(const Examined& examined, Re
 
 // What can fail is made aside, before anything is replaced.
 template <class T>
-void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined, Reuse what) {
+void System<T>::install(const SystemMatrix<T>& given, const Examined& examined, Reuse what) {
+  const Communicator& comm = runtime_.comm();
+  RowMatrix<T> rest;
+  std::optional<SparseSystem<T>> without_columns;
+  std::unique_ptr<Operator<T>> with_columns;
+  Buffer<T> identity_diagonal;
+  if (examined.drops_identity_columns) {
+    std::vector<T> diagonal;
+    rest = without_identity_columns(runtime_, given.sparse_rows(), diagonal);
+    without_columns.emplace(runtime_, rest);
+    with_columns =
+        make_sparse_operator<T>(runtime_, given.sparse_rows(), examined.scaling.factor());
+    for (T& value : diagonal) value *= examined.scaling.factor();
+    agree(comm,
+          [&] { identity_diagonal = uploaded(runtime_.device(), diagonal, runtime_.compute()); });
+  }
+  const SystemMatrix<T>& matrix = without_columns ? *without_columns : given;
+  const RowSizes<T> sizes =
+      measure_rows(comm, examined.scaling, examined.properties.statistics.largest_other);
+  if (!a_)
+    agree(comm,
+          [&] { equilibration_ = Buffer<T>(runtime_.device(), std::ssize(sizes.equilibration)); });
+
+  const Method method = setup_.options.method;
+  for (bool is_done = false; !is_done;) {
+    SolverSetup setup = setup_;
+    if (what == Reuse::rebuild || is_supplied_) choose_method(matrix, examined, setup);
+    setup.identity_rows = without_columns ? examined.properties.identity_rows : 0;
+    try {
+      install_as(matrix, examined, what, setup);
+      is_done = true;
+    } catch (const AgreedFailure& failure) {
+      const bool may_iterate = history_.may_change_method &&
+                               setup.options.method == Method::direct && what == Reuse::rebuild;
+      if (failure.blame() != Blame::machine || !may_iterate) throw;
+      history_.factor->note_lack_of_memory();
+    }
+  }
+
+  if (with_columns || with_identity_columns_ || sizes.are_uneven != is_unevenly_scaled_ ||
+      method != setup_.options.method)
+    ++generation_;
+  with_identity_columns_ = std::move(with_columns);
+  identity_diagonal_ = std::move(identity_diagonal);
+  is_unevenly_scaled_ = sizes.are_uneven;
+  least_diagonal_ = sizes.least_diagonal;
+  if (sizes.are_uneven)
+    upload(runtime_.device(), sizes.equilibration, equilibration_.span(), runtime_.compute());
+}
+
+template <class T>
+void System<T>::install_as(const SystemMatrix<T>& matrix, const Examined& examined, Reuse what,
+                           SolverSetup setup) {
   const Communicator& comm = runtime_.comm();
   const MatrixProperties<T>& found = examined.properties;
   const Scaling<T>& scaling = examined.scaling;
-  SolverSetup setup = setup_;
+  const MethodTraits& method = method_traits(requested_.method);
+  const bool cannot_start =
+      found.negative_row && method.needs_definiteness && method.takes_preconditioner;
   SparseOperator<T>* const in_place = operator_to_overwrite(examined, what);
   std::shared_ptr<Operator<T>> a = a_;
   std::unique_ptr<VendorOperator<T>> vendor;
@@ -249,8 +341,7 @@ void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined,
   };
   // A first factorization goes ahead, so that the operator can have the memory of its fronts.
   const bool factors_first =
-      !a_ && !is_supplied_ && asks_for_factor(requested_) &&
-      !(found.negative_row && requested_.preconditioner == PreconditionerKind::direct);
+      !a_ && !is_supplied_ && asks_for_factor(setup.options) && !cannot_start;
   if (in_place == nullptr && !factors_first) put_on_device();
 
   const bool builds = what == Reuse::rebuild && !is_supplied_;
@@ -269,12 +360,14 @@ void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined,
                                modes_};
   if (builds) {
     forget_choices(setup, requested_);
+    if (setup.options.method == Method::direct)
+      setup.options.preconditioner = PreconditionerKind::none;
     std::unique_ptr<MatrixPreconditioner<T>> m =
-        make_preconditioner(scaled, found, sweeps_in_natural_order_, history_, setup);
+        make_preconditioner(scaled, found, kind_ != MatrixKind::sparse, history_, setup);
     if (factors_first) put_on_device();
     jacobi_ = m->as_diagonal() ? nullptr : make_jacobi(scaled);
     m_ = std::move(m);
-    is_placeholder_ = found.negative_row.has_value();
+    is_placeholder_ = cannot_start;
     policy_ = {setup, requested_.preconditioner == PreconditionerKind::automatic};
   } else {
     if (renews) m_->update(scaled);
@@ -282,7 +375,10 @@ void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined,
     if (is_supplied_ && !jacobi_) jacobi_ = make_jacobi(scaled);
     if (what == Reuse::refresh) policy_.record_refresh();
   }
-  if (renews) preconditioner_exponent_ = scaling.exponent;
+  if (renews) {
+    preconditioner_exponent_ = scaling.exponent;
+    is_preconditioner_negated_ = scaling.negates;
+  }
 
   if (in_place != nullptr) {
     in_place->set_values(matrix.sparse_rows().values, scaling.factor());
@@ -294,13 +390,20 @@ void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined,
   }
   upload(runtime_.device(), scaling.weights, weights_.span(), runtime_.compute());
   exponent_ = scaling.exponent;
-  negative_row_ = found.negative_row;
+  is_negated_ = scaling.negates;
+  may_be_definite_ = found.may_be_definite();
+  is_triangular_ = found.is_triangular;
+  negative_row_ = cannot_start ? found.negative_row : std::nullopt;
   checksum_ = found.checksum;
   setup.nonzeros = found.nonzeros;
   setup.symmetric = found.symmetric;
   setup.penalty_rows = scaling.penalty_rows;
   setup.reuse = what;
   m_->describe(setup);
+  if (setup.factor && setup.factor->negative_pivots && scaling.negates && !is_supplied_)
+    *setup.factor->negative_pivots =
+        setup.rows - setup.factor->null_pivots - *setup.factor->negative_pivots;
+  if (setup.factor && setup.identity_rows > 0) setup.factor->negative_pivots.reset();
   breakdown_ = by_user_rows(m_->breakdown());
   if (breakdown_.null_pivot) setup.factor->null_unknown = breakdown_.null_pivot;
   setup_ = std::move(setup);
@@ -309,7 +412,7 @@ void System<T>::install(const SystemMatrix<T>& matrix, const Examined& examined,
 template <class T>
 std::optional<std::int64_t> System<T>::patience() const {
   const System& owner = other_ ? *other_ : *this;
-  if (!owner.has_put_off_renewal_ || !method_traits(requested_.method).takes_preconditioner)
+  if (!owner.has_put_off_renewal_ || !method_traits(setup_.options.method).takes_preconditioner)
     return std::nullopt;
   return owner.policy_.patience(*setup_.options.rtol);
 }
@@ -330,28 +433,108 @@ SparseSystem<T> System<T>::latest_matrix() const {
 
 template <class T>
 bool System<T>::may_change_over() const {
+  // A factor of an indefinite matrix is of no use to MINRES itself.
+  const bool is_bound_to_minres = requested_.method == Method::minres && !may_be_definite_;
   return latest_ && history_.factor && !setup_.factor && !history_.is_well_conditioned &&
-         !negative_row_ && (history_.spurned_complexity > 0 || history_.factor->is_conceivable());
+         !negative_row_ && !is_bound_to_minres &&
+         method_traits(setup_.options.method).takes_preconditioner &&
+         (history_.spurned_complexity > 0 || history_.factor->is_conceivable());
 }
 
 template <class T>
 bool System<T>::should_change_over(double iterations) {
   if (!may_change_over()) return false;
+  const bool is_elaborate = setup_.options.preconditioner > PreconditionerKind::block_jacobi;
   if (history_.spurned_complexity > 0)
-    return history_.factor->multigrid_beats_iterations(history_.spurned_complexity, iterations);
-  return history_.factor->beats_iterations(
-      latest_matrix().sparse_rows(), sizeof(T), iterations,
-      setup_.options.preconditioner == PreconditionerKind::amg);
+    return history_.factor->multigrid_beats_iterations(history_.spurned_complexity, iterations,
+                                                       is_elaborate);
+  return history_.factor->beats_iterations(latest_matrix().sparse_rows(), sizeof(T), iterations,
+                                           is_elaborate);
 }
 
 template <class T>
 void System<T>::change_over() {
-  (history_.spurned_complexity > 0 ? history_.needs_multigrid : history_.needs_factor) = true;
+  Lessons& lessons = history_.lessons;
+  if (history_.spurned_complexity > 0) {
+    lessons.needs_multigrid = true;
+  } else {
+    lessons.needs_factor = true;
+    lessons.latest = fmt::format("{} was so slow that a factorization costs less",
+                                 method_traits(setup_.options.method).name);
+  }
+  reinstall();
+}
+
+template <class T>
+void System<T>::reinstall() {
   install(latest_matrix(), *latest_, Reuse::rebuild);
   has_put_off_renewal_ = false;
   if (may_change_over()) return;
   latest_.reset();
   first_values_.reset();
+}
+
+template <class T>
+bool System<T>::change_after(const ColumnResult& failure) {
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  const Method method = setup_.options.method;
+  const bool is_indefinite = failure.status == Status::not_positive_definite;
+  if (failure.gave_up ||
+      (!is_indefinite && !history_.may_change_method && should_change_over(endless))) {
+    change_over();
+    return true;
+  }
+  if (!history_.may_change_method || requested_.iterations || method == Method::direct ||
+      (setup_.factor && !is_indefinite))
+    return false;
+
+  Lessons& lessons = history_.lessons;
+  const bool may_factor =
+      may_change_over() && history_.factor->is_conceivable() && !history_.factor->lacked_memory();
+  if (method == Method::gmres && (!may_factor || lessons.needs_factor)) return false;
+  if (is_indefinite && !lessons.is_indefinite) {
+    lessons.is_indefinite = true;
+    lessons.latest = "CG found that the matrix is indefinite";
+  } else {
+    (may_factor && !lessons.needs_factor ? lessons.needs_factor : lessons.needs_gmres) = true;
+    lessons.latest =
+        fmt::format("{} with the preconditioner {} failed ({})", method_traits(method).name,
+                    to_string(setup_.options.preconditioner), to_string(failure.status));
+  }
+  if (latest_ && history_.factor) {
+    history_.is_well_conditioned = false;
+    reinstall();
+    return true;
+  }
+  // Without the matrix, the preconditioner has to stay.
+  setup_.options.method =
+      !lessons.needs_gmres && m_->as_diagonal() && !is_supplied_ ? Method::minres : Method::gmres;
+  setup_.method_reason = lessons.latest;
+  ++generation_;
+  return true;
+}
+
+template <class T>
+void System<T>::catch_up(Method method, PreconditionerKind preconditioner) {
+  const auto is_later = [](auto kind, auto present, std::initializer_list<decltype(kind)> order) {
+    const auto place = [&](auto of) { return std::find(order.begin(), order.end(), of); };
+    return place(kind) != order.end() &&
+           (place(present) == order.end() || place(kind) > place(present));
+  };
+  const SolverOptions& present = setup_.options;
+  ColumnResult failure;
+  while (history_.may_change_method &&
+         is_later(method, present.method, {Method::minres, Method::gmres, Method::direct})) {
+    failure.status =
+        present.method == Method::cg ? Status::not_positive_definite : Status::diverged;
+    if (!change_after(failure)) return;
+  }
+  while (method == present.method &&
+         is_later(preconditioner, present.preconditioner,
+                  {PreconditionerKind::amg, PreconditionerKind::direct}) &&
+         should_change_over(std::numeric_limits<double>::infinity())) {
+    change_over();
+  }
 }
 
 template <class T>
@@ -386,7 +569,13 @@ void System<T>::set_support_values(std::span<const double> values) {
 
 template <class T>
 LinearSystem<T> System<T>::equations() const {
-  return {*a_, *m_, {weights_.span(), *(jacobi_ ? jacobi_ : m_)->as_diagonal()}, vendor_.get()};
+  return {*a_,
+          *m_,
+          {weights_.span(), *(jacobi_ ? jacobi_ : m_)->as_diagonal()},
+          vendor_.get(),
+          is_unevenly_scaled_,
+          equilibration_.span(),
+          {with_identity_columns_.get(), identity_diagonal_.span()}};
 }
 
 template <class T>
@@ -403,16 +592,20 @@ Criteria System<T>::criteria(const IterativeMethod<T>& method) const {
         "the preconditioner's matrix is not positive definite: Cholesky fails at unknown {}",
         *other_->breakdown_.negative_pivot + 1);
   }
+  // A motion is free if it costs far less than the weakest link could give. In single precision,
+  // nothing tells that from a slender body's.
+  const bool may_be_free = std::is_same_v<T, double> && may_be_definite_ &&
+                           !history_.lessons.is_indefinite && traits.takes_preconditioner;
   return {.rtol = *options.rtol,
           .limit = options.iterations.value_or(options.max_iterations.value_or(0)),
           .runs_to_limit = options.iterations.has_value(),
           .epsilon = std::numeric_limits<T>::epsilon(),
           .iteration = traits.iteration,
-          .behaviour = method.behaviour(setup_.symmetric && !negative_row_),
-          .negative_row =
-              traits.needs_symmetry && traits.takes_preconditioner ? negative_row_ : std::nullopt,
+          .behaviour = method.behaviour(may_be_definite_),
+          .negative_row = negative_row_,
           .breakdown = breakdown_,
-          .has_callers_preconditioner = is_supplied_ && !other_};
+          .has_callers_preconditioner = is_supplied_ && !other_,
+          .free_energy = may_be_free ? std::min(1e-13, 1e-9 * least_diagonal_) : 0};
 }
 
 template class System<float>;

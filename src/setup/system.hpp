@@ -4,15 +4,13 @@
 #include <memory>
 #include <optional>
 
-#include "krylov/convergence_test.hpp"
+#include "krylov/verdict.hpp"
 #include "setup/caller_vectors.hpp"
 #include "setup/callers_function.hpp"
 #include "setup/choice.hpp"
-#include "setup/matrix_properties.hpp"
 #include "setup/new_values.hpp"
 #include "setup/nodes.hpp"
 #include "setup/reuse_policy.hpp"
-#include "setup/scaling.hpp"
 
 namespace foxgrid::detail {
 
@@ -48,10 +46,14 @@ class System {
   // Makes up for what an automatic update has put off, if anything.
   void renew_preconditioner(Reuse how);
   // Whether an automatic choice may still give way to a stronger one, and whether it should, if a
-  // solve needs so many more iterations. The last call follows a yes.
+  // solve needs so many more iterations.
   [[nodiscard]] bool may_change_over() const;
   [[nodiscard]] bool should_change_over(double iterations);
-  void change_over();
+  // Goes on to another automatic choice after a solve that has failed or given up. Returns false if
+  // there is none.
+  bool change_after(const ColumnResult& failure);
+  // Makes the automatic choices that an earlier solve had come to, if it can.
+  void catch_up(Method method, PreconditionerKind preconditioner);
   // Of the system whose matrix the preconditioner is made from.
   [[nodiscard]] ReusePolicy& reuse_policy() { return other_ ? other_->policy_ : policy_; }
 
@@ -73,19 +75,23 @@ class System {
   [[nodiscard]] int preconditioner_exponent() const {
     return other_ ? other_->preconditioner_exponent_ : preconditioner_exponent_;
   }
+  // Whether they are negated too.
+  [[nodiscard]] bool is_negated() const { return is_negated_; }
+  [[nodiscard]] bool is_preconditioner_negated() const {
+    return other_ ? other_->is_preconditioner_negated_ : is_preconditioner_negated_;
+  }
   // Changes whenever some memory of the equations has moved.
   [[nodiscard]] std::int64_t generation() const {
     return generation_ + (other_ ? other_->generation_ : 0);
   }
   [[nodiscard]] Criteria criteria(const IterativeMethod<T>& method) const;
+  [[nodiscard]] bool is_triangular() const { return is_triangular_; }
+  [[nodiscard]] Method requested_method() const { return requested_.method; }
   // Of the values, without the supports' rows and columns. No order or scaling changes it.
   [[nodiscard]] std::uint64_t checksum() const { return checksum_; }
 
  private:
-  struct Examined {
-    MatrixProperties<T> properties;
-    Scaling<T> scaling;
-  };
+  using Examined = detail::Examined<T>;
 
   [[nodiscard]] Examined examine(const SystemMatrix<T>& matrix,
                                  std::int64_t removed_nonzeros) const;
@@ -95,8 +101,10 @@ class System {
   void pad(Scaling<T>& scaling) const;
   // Prepares the automatic choice. If that will probably be a factorization, it takes away the new
   // order of the rows, which would not repay its cost.
-  void consider_factor(const RowPattern& a, int block,
-                       std::optional<std::vector<std::int64_t>>& targets);
+  void consider_factor(const RowPattern& a, std::optional<std::vector<std::int64_t>>& targets);
+  void prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined);
+  void choose_method(const SystemMatrix<T>& matrix, const Examined& examined, SolverSetup& setup);
+  void change_over();
   void adopt_source(const SystemMatrix<T>& given, const Structure& structure,
                     const PreconditionerSource<T>& source);
   [[nodiscard]] Reuse decide(Reuse wanted, const Examined& examined) const;
@@ -104,7 +112,10 @@ class System {
                                                          Reuse what) const;
   [[nodiscard]] SparseSystem<T> latest_matrix() const;
   [[nodiscard]] Breakdown by_user_rows(Breakdown found) const;
-  void install(const SystemMatrix<T>& matrix, const Examined& examined, Reuse what);
+  void install(const SystemMatrix<T>& given, const Examined& examined, Reuse what);
+  void install_as(const SystemMatrix<T>& matrix, const Examined& examined, Reuse what,
+                  SolverSetup setup);
+  void reinstall();
 
   Runtime& runtime_;
   SolverOptions requested_;  // complete, but for the automatic choices
@@ -112,7 +123,7 @@ class System {
 
   // What depends on the pattern alone.
   std::optional<std::uint64_t> pattern_hash_;
-  bool sweeps_in_natural_order_;
+  MatrixKind kind_;
   std::unique_ptr<Supports<T>> supports_;
   RowOrder order_;
   std::optional<std::vector<std::int64_t>> unused_order_;
@@ -123,11 +134,21 @@ class System {
 
   // What depends on the values.
   int exponent_ = 0;
-  std::optional<std::int64_t> negative_row_;  // the user's first with a negative diagonal
+  bool is_negated_ = false;
+  bool may_be_definite_ = false;
+  bool is_triangular_ = false;
+  // The user's first with a negative diagonal, if that keeps the method from starting.
+  std::optional<std::int64_t> negative_row_;
+  double least_diagonal_ = 0;
   std::uint64_t checksum_ = 0;
   std::shared_ptr<Operator<T>> a_;  // which multigrid may share
   std::unique_ptr<VendorOperator<T>> vendor_;
   Buffer<T> weights_;
+  bool is_unevenly_scaled_ = false;
+  Buffer<T> equilibration_;
+  // If a_ lacks the columns of the identity rows: the matrix with them, and those rows' diagonal.
+  std::unique_ptr<Operator<T>> with_identity_columns_;
+  Buffer<T> identity_diagonal_;
   std::int64_t generation_ = 0;
 
   std::unique_ptr<System> other_;  // of the preconditioner's own matrix, if it has one
@@ -136,6 +157,7 @@ class System {
   bool is_supplied_ = false;                         // whether m_ is the caller's or other_'s
   bool is_placeholder_ = false;  // whether a negative diagonal kept the wanted one from being made
   int preconditioner_exponent_ = 0;
+  bool is_preconditioner_negated_ = false;
   ReusePolicy policy_;
   ChoiceHistory<T> history_;
   Breakdown breakdown_;  // by the user's rows

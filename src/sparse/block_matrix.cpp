@@ -128,27 +128,60 @@ template <class T>
 BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
                        bool exactly_symmetric) {
   BlockMatrix graph = gather_blocks(runtime, a, block, 0);
-  if (exactly_symmetric) return graph;
-  const BlockMatrix back = transposed(runtime, graph);
-  BlockMatrix both{graph.rows, graph.cols, 0, 0};
-  agree(runtime.comm(), [&] {
-    std::vector<std::int64_t> ghosts = graph.numbering.ghosts();
-    ghosts.insert(ghosts.end(), back.numbering.ghosts().begin(), back.numbering.ghosts().end());
-    both.numbering =
-        LocalNumbering(runtime.host_lists(), graph.rows.of(runtime.comm().rank()), ghosts);
-    for (std::int32_t node = 0; node < graph.local_rows(); ++node) {
-      for (const BlockMatrix* half : {&std::as_const(graph), &back}) {
-        for (std::int64_t e = half->starts[node]; e < half->starts[node + 1]; ++e) {
-          both.columns.push_back(both.numbering.local(half->numbering.global(half->columns[e])));
-        }
-      }
-      const auto first = both.columns.begin() + both.starts.back();
-      std::sort(first, both.columns.end());
-      both.columns.erase(std::unique(first, both.columns.end()), both.columns.end());
-      both.starts.push_back(std::ssize(both.columns));
+  if (exactly_symmetric || has_symmetric_pattern(runtime.comm(), graph)) return graph;
+  return beside_transpose(runtime, std::move(graph)).first;
+}
+
+// The hashes of an entry and its mirror cancel. Any other pattern passes with a chance of 2^-64.
+bool has_symmetric_pattern(const Communicator& comm, const BlockMatrix& a) {
+  const std::int64_t first = a.rows.of(comm.rank()).first;
+  std::uint64_t sum = 0;
+  for (std::int32_t row = 0; row < a.local_rows(); ++row) {
+    for (std::int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e) {
+      const std::int64_t col = a.numbering.global(a.columns[e]);
+      const auto low = static_cast<std::uint64_t>(std::min(first + row, col));
+      const auto high = static_cast<std::uint64_t>(std::max(first + row, col));
+      const int sign = (a.columns[e] > row ? 1 : 0) - (a.columns[e] < row ? 1 : 0);
+      sum += scramble(low * 0x9e3779b97f4a7c15U + high) * static_cast<std::uint64_t>(sign);
     }
+  }
+  return comm.reduced(sum, MPI_SUM) == 0;
+}
+
+std::pair<BlockMatrix, BlockMatrix> beside_transpose(const Runtime& runtime, BlockMatrix a) {
+  BlockMatrix back = transposed(runtime, a);
+  const bool is_alike = a.columns == back.columns && a.starts == back.starts &&
+                        a.numbering.ghosts() == back.numbering.ghosts();
+  BlockMatrix forth{a.rows, a.cols, a.height, a.width};
+  std::vector<double> back_values;
+  agree(runtime.comm(), [&] {
+    if (is_alike) return;
+    std::vector<std::int64_t> ghosts = a.numbering.ghosts();
+    ghosts.insert(ghosts.end(), back.numbering.ghosts().begin(), back.numbering.ghosts().end());
+    forth.numbering =
+        LocalNumbering(runtime.host_lists(), a.rows.of(runtime.comm().rank()), ghosts);
+    for (std::int32_t node = 0; node < a.local_rows(); ++node) {
+      const auto column = [&](const BlockMatrix& of, std::int64_t e) {
+        return e < of.starts[node + 1] ? of.numbering.global(of.columns[e]) : INT64_MAX;
+      };
+      std::int64_t e = a.starts[node];
+      std::int64_t m = back.starts[node];
+      for (std::int64_t next = 0; (next = std::min(column(a, e), column(back, m))) < INT64_MAX;) {
+        const auto take = [&](const BlockMatrix& of, std::int64_t& entry, std::vector<double>& to) {
+          to.resize(to.size() + of.block_values());
+          if (column(of, entry) == next)
+            std::copy_n(of.block(entry++), of.block_values(), to.end() - of.block_values());
+        };
+        take(a, e, forth.values);
+        take(back, m, back_values);
+        forth.columns.push_back(forth.numbering.local(next));
+      }
+      forth.starts.push_back(std::ssize(forth.columns));
+    }
+    back = {a.rows,          a.cols,       a.height,      a.width,
+            forth.numbering, forth.starts, forth.columns, std::move(back_values)};
   });
-  return both;
+  return {std::move(is_alike ? a : forth), std::move(back)};
 }
 
 template <class T>

@@ -42,6 +42,10 @@ template <class T>
 BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
                        bool exactly_symmetric);
 
+bool has_symmetric_pattern(const Communicator& comm, const BlockMatrix& a);
+// A square matrix with sorted rows, and its transpose. Zeros give them the same pattern.
+std::pair<BlockMatrix, BlockMatrix> beside_transpose(const Runtime& runtime, BlockMatrix a);
+
 // In single rows and columns, with these partitions. The rows of `a` must be sorted.
 template <class T>
 RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const RowPartition& rows,

@@ -19,11 +19,11 @@ struct PaddedBlock final : DeviceMatrix {
   [[nodiscard]] std::int64_t bytes() const override { return values.span().bytes(); }
 };
 
-template <class T, bool Compensated>
+template <class T, Summation Kind>
 auto* product_kernel(DenseKernel kernel) {
-  if (kernel == DenseKernel::warp) return multiply_by_warps<T, Compensated>;
-  if (kernel == DenseKernel::shared) return multiply_by_threads<T, Compensated, true>;
-  return multiply_by_threads<T, Compensated, false>;
+  if (kernel == DenseKernel::warp) return multiply_by_warps<T, Kind>;
+  if (kernel == DenseKernel::shared) return multiply_by_threads<T, Kind, true>;
+  return multiply_by_threads<T, Kind, false>;
 }
 
 template <class T>
@@ -75,10 +75,11 @@ class CudaDenseKernels final : public DenseKernels<T> {
                           x,
                           partials,
                           product.active};
-    launch(product.fusion == Fusion::compensated ? product_kernel<T, true>(a.kernel)
-                                                 : product_kernel<T, false>(a.kernel),
-           block_count(row_blocks * ceil_div(a.cols, leaf_columns) * x.cols()),
-           by_rows ? warp_kernel_rows * warp_lanes : leaf_unit, on, job);
+    visit_fusion(product.fusion, [&](auto how) {
+      launch(product_kernel<T, summation_of(decltype(how)::value)>(a.kernel),
+             block_count(row_blocks * ceil_div(a.cols, leaf_columns) * x.cols()),
+             by_rows ? warp_kernel_rows * warp_lanes : leaf_unit, on, job);
+    });
   }
 
   void add_partials(MatrixView<const T> partials, const Product<T>& product, Stream& on) override {

@@ -19,7 +19,7 @@ struct DenseJob {
 };
 
 // One thread block's part of a job.
-template <class T, bool Compensated>
+template <class T, Summation Kind>
 struct DensePart {
   const DenseJob<T>& job;
   int vector;
@@ -48,12 +48,13 @@ struct DensePart {
     }
   }
 
-  __device__ __forceinline__ void store(int row, const RowSum<T, Compensated>& sum) const {
+  __device__ __forceinline__ void store(int row, const RowSum<T, Kind>& sum) const {
     const std::int64_t vectors = job.x.cols();
-    const std::int64_t plane = leaf * vectors * (Compensated ? 2 : 1) + vector;
+    const std::int64_t plane = leaf * vectors * (Kind == Summation::compensated ? 2 : 1) + vector;
     T* partial = job.partials.data() + plane * job.partials.stride() + row;
     store_aligned(partial, sum.result());
-    if constexpr (Compensated) store_aligned(partial + vectors * job.partials.stride(), sum.error);
+    if constexpr (Kind == Summation::compensated)
+      store_aligned(partial + vectors * job.partials.stride(), sum.error);
   }
 };
 
@@ -65,15 +66,15 @@ __device__ __forceinline__ void stage_tile(Room& stage, const T* x, int count) {
 }
 
 // `row` and `shared`: a thread for each row of a column-major block. They add in the CPU's order.
-template <class T, bool Compensated, bool Staged>
+template <class T, Summation Kind, bool Staged>
 __global__ void __launch_bounds__(leaf_unit, 8) multiply_by_threads(DenseJob<T> job) {
   using Tiles = Loader<T, leaf_unit, longest_leaf / leaf_unit>;
   using Room = Stage<leaf_unit, Tiles::tile_bytes>;
   FOXGRID_SHARED(Room, stage);
-  const DensePart<T, Compensated> part(job);
+  const DensePart<T, Kind> part(job);
   if (!part.runs()) return;
   const int row = part.row_block * leaf_unit + static_cast<int>(threadIdx.x);
-  RowSum<T, Compensated> sum;
+  RowSum<T, Kind> sum;
   part.template each_tile<Tiles::tile>([&](int first, int count, const T* x) {
     if constexpr (Staged) stage_tile<Tiles>(stage, x, count);
     constexpr int batch = 8;
@@ -98,7 +99,7 @@ __global__ void __launch_bounds__(leaf_unit, 8) multiply_by_threads(DenseJob<T> 
 inline constexpr int warp_kernel_rows = 8;
 
 // `warp`: a warp for each row of a row-major block, whose rows are padded to whole words.
-template <class T, bool Compensated>
+template <class T, Summation Kind>
 __global__ void __launch_bounds__(warp_kernel_rows* warp_lanes, 3)
     multiply_by_warps(DenseJob<T> job) {
   constexpr int threads = warp_kernel_rows * warp_lanes;
@@ -107,10 +108,10 @@ __global__ void __launch_bounds__(warp_kernel_rows* warp_lanes, 3)
   using Tiles = Loader<T, threads, longest_leaf / threads>;
   using Room = Stage<threads, Tiles::tile_bytes>;
   FOXGRID_SHARED(Room, stage);
-  const DensePart<T, Compensated> part(job);
+  const DensePart<T, Kind> part(job);
   if (!part.runs()) return;
   const int row = part.row_block * warp_kernel_rows + static_cast<int>(threadIdx.x / warp_lanes);
-  RowSum<T, Compensated> sum;
+  RowSum<T, Kind> sum;
   part.template each_tile<Tiles::tile>([&](int first, int count, const T* x) {
     stage_tile<Tiles>(stage, x, count);
     const T* from = job.a + row * job.stride + first;
@@ -131,7 +132,8 @@ __global__ void __launch_bounds__(warp_kernel_rows* warp_lanes, 3)
   });
   FOXGRID_UNROLL
   for (int half = warp_lanes / 2; half > 0; half /= 2) {
-    const T error = Compensated ? __shfl_down_sync(all_lanes, sum.error, half) : T{0};
+    const T error =
+        Kind == Summation::compensated ? __shfl_down_sync(all_lanes, sum.error, half) : T{0};
     sum.add(__shfl_down_sync(all_lanes, sum.sum, half), error);
   }
   if (lane() == 0) part.store(row, sum);

@@ -1,7 +1,8 @@
-// The methods' fused steps. No kernel is spent on scalars: every block works out those that it
+// The methods' fused steps. CG spends no kernel on scalars: every block works out those that it
 // needs, while its first loads are in flight, and the last block to have done so records them.
 #include "kernels/cuda/solver/product.cuh"
 #include "kernels/cuda/solver/solver_kernels.hpp"
+#include "kernels/cuda/solver/steps.cuh"
 #include "kernels/vector/method_kernels.hpp"
 
 namespace foxgrid::detail::cuda {
@@ -68,6 +69,7 @@ struct DirectionScalars {
   double norms[2];
   double alpha;
   double beta;
+  bool is_best;
 };
 
 template <class T>
@@ -84,6 +86,7 @@ __global__ void __launch_bounds__(most_leaf_threads<T>, leaf_blocks)
     Pack<T> x = at.load(s.x);
     if (is_first) {
       if (threadIdx.x < 2) scalars.norms[threadIdx.x] = norms[threadIdx.x].value();
+      if (threadIdx.x == 0) scalars.is_best = is_new_best(it, scalars.norms[0]);
       if (threadIdx.x == 1) {
         scalars.alpha = it.alpha;
         scalars.beta = cg_beta(it, scalars.norms[1]);
@@ -97,6 +100,7 @@ __global__ void __launch_bounds__(most_leaf_threads<T>, leaf_blocks)
     }
     at.store(s.x, x);
     at.store(cg.p, p);
+    if (scalars.is_best) at.store(s.best, x);
   });
   if (threadIdx.x == 0 && is_last_reader(it, grid)) {
     finish_cg(it, scalars.norms[0], scalars.norms[1]);
@@ -164,6 +168,11 @@ LeafGrid grid_of(const SystemView<T>& s) {
 }
 
 template <class T>
+LeafGrid grid_of(const StepView<T>& view) {
+  return LeafGrid::own(view.leaves, view.recurrence.iterations.size());
+}
+
+template <class T>
 class CgDirectionUpdate final : public DeferredStep {
  public:
   explicit CgDirectionUpdate(const CgView<T>& cg) : cg_(cg) {}
@@ -178,6 +187,32 @@ class CgDirectionUpdate final : public DeferredStep {
 template <class T>
 class CudaMethodKernels final : public MethodKernels<T> {
  public:
+  void run(const RowStep& step, const StepView<T>& view, Stream& on) override {
+    std::visit(
+        [&]<class Kind>(Kind) {
+          grid_of(view).template run_resident<T>(run_row_step<T, Kind>, on, view);
+        },
+        step);
+  }
+  void run(const ScalarStep& step, const Recurrence& recurrence, Stream& on) override {
+    std::visit(
+        [&]<class Kind>(Kind) {
+          launch(run_on_scalars<Kind>, block_count(recurrence.iterations.size()), warp_lanes, on,
+                 recurrence);
+        },
+        step);
+  }
+  void extend_and_project(const gmres::Basis<T>& basis, Stream& on) override {
+    grid_of(basis.step).template run_resident<T>(project_on_basis<T>, on, basis);
+  }
+  void orthogonalize(const gmres::Basis<T>& basis, Stream& on) override {
+    grid_of(basis.step)
+        .template run_resident<T>(add_combination<T>, on, basis, WhichColumns::running);
+  }
+  void combine(const gmres::Basis<T>& basis, Stream& on) override {
+    grid_of(basis.step)
+        .template run_resident<T>(add_combination<T>, on, basis, WhichColumns::closing);
+  }
   void cg_update_residual(const CgView<T>& cg, Stream& on) override {
     grid_of(cg.system).template run_resident<T>(update_residual<T>, on, cg);
   }

@@ -8,14 +8,14 @@
 namespace foxgrid::detail::cuda {
 
 // The CPU's RowSums, for one row.
-template <class T, bool Compensated>
+template <class T, Summation Kind>
 struct RowSum {
   T sum = 0;
   T error = 0;
 
   __device__ __forceinline__ void add(T term) {
     const T next = sum + term;
-    if constexpr (Compensated) {
+    if constexpr (Kind == Summation::compensated) {
       const T taken = next - sum;
       error += (sum - (next - taken)) + (term - taken);
     }
@@ -23,10 +23,12 @@ struct RowSum {
   }
 
   __device__ __forceinline__ void add_product(T a, T x) {
-    if constexpr (Compensated) {
+    if constexpr (Kind == Summation::compensated) {
       const T product = a * x;
       error += std::fma(a, x, -product);
       add(product);
+    } else if constexpr (Kind == Summation::magnitudes) {
+      sum = std::fma(std::fabs(a), std::fabs(x), sum);
     } else {
       sum = std::fma(a, x, sum);
     }
@@ -34,7 +36,7 @@ struct RowSum {
 
   __device__ __forceinline__ void add(T partial, T its_error) {
     add(partial);
-    if constexpr (Compensated) error += its_error;
+    if constexpr (Kind == Summation::compensated) error += its_error;
   }
 
   // Adding zero turns -0 into +0, as the zeros that pad a layout may have done.
@@ -42,7 +44,7 @@ struct RowSum {
 };
 
 template <class T, Fusion How>
-using RowSums = Items<RowSum<T, How == Fusion::compensated>, per_word<T>>;
+using RowSums = Items<RowSum<T, summation_of(How)>, per_word<T>>;
 
 // The exact sums of each column.
 template <Fusion How>
@@ -78,6 +80,8 @@ __device__ __forceinline__ void finish_product(const Product<T>& product, const 
   if constexpr (How == Fusion::compensated) {
     at.store(product.y, y);
     at.store(product.error, error);
+  } else if constexpr (How == Fusion::magnitudes) {
+    at.store(product.y, y);
   } else if constexpr (How == Fusion::update) {
     store_update(product, at, y);
   } else if constexpr (How == Fusion::dot) {
@@ -127,6 +131,8 @@ void visit_fusion(Fusion fusion, const Body& body) {
   if (fusion == Fusion::dot) return body(std::integral_constant<Fusion, Fusion::dot>());
   if (fusion == Fusion::update) return body(std::integral_constant<Fusion, Fusion::update>());
   if (fusion == Fusion::residual) return body(std::integral_constant<Fusion, Fusion::residual>());
+  if (fusion == Fusion::magnitudes)
+    return body(std::integral_constant<Fusion, Fusion::magnitudes>());
   body(std::integral_constant<Fusion, Fusion::compensated>());
 }
 

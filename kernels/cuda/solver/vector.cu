@@ -133,6 +133,31 @@ __global__ void __launch_bounds__(most_leaf_threads<T>)
   store_aligned(to.data() + at.column * to.stride() + at.row, rounded);
 }
 
+template <class T, class U>
+__global__ void __launch_bounds__(most_leaf_threads<T>)
+    place_rows(LeafGrid grid, Placement<T> to, MatrixView<const T> x, MatrixView<U> placed) {
+  const Place<T> at(grid);
+  if (!grid.runs(to.active) || !at.has_rows()) return;
+  const Pack<T> values = at.load(x);
+  const Pack<T> diagonal = at.load(to.diagonal);
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i)
+    placed.data()[at.column * placed.stride() + to.places.data()[at.row + i]] =
+        static_cast<U>(diagonal.at[i] * values.at[i]);
+}
+
+template <class T, class U>
+__global__ void __launch_bounds__(most_leaf_threads<T>)
+    take_rows_back(LeafGrid grid, Placement<T> from, MatrixView<U> placed, MatrixView<T> x) {
+  const Place<T> at(grid);
+  if (!grid.runs(from.active) || !at.has_rows()) return;
+  Pack<T> values;
+  FOXGRID_UNROLL
+  for (int i = 0; i < per_word<T>; ++i)
+    values.at[i] = placed.data()[at.column * placed.stride() + from.places.data()[at.row + i]];
+  at.store(x, values);
+}
+
 // A thread for a few items of a list.
 LeafGrid list_grid(std::int64_t items, std::int64_t columns) {
   return LeafGrid::own({round_up(items, leaf_unit), std::int64_t{2} * leaf_unit}, columns);
@@ -169,6 +194,17 @@ class CudaVectorKernels final : public VectorKernels<T> {
   }
   void set_rows(const RowValues& given, bool adds, MatrixView<T> to, Stream& on) override {
     list_grid(given.rows.size(), to.cols()).template run<T>(set_listed<T>, on, given, adds, to);
+  }
+  void place(const Placement<T>& to, MatrixView<const T> x, Stream& on) override {
+    to.visit_placed([&]<class U>(MatrixView<U> placed) {
+      LeafGrid::own(to.leaves, x.cols()).template run<T>(place_rows<T, U>, on, to, x, placed);
+    });
+  }
+  void take_back(const Placement<T>& from, MatrixView<T> x, Stream& on) override {
+    from.visit_placed([&]<class U>(MatrixView<U> placed) {
+      LeafGrid::own(from.leaves, x.cols())
+          .template run<T>(take_rows_back<T, U>, on, from, placed, x);
+    });
   }
   void to_float(Leaves leaves, MatrixView<const T> from, MatrixView<float> to, ActiveColumns active,
                 Stream& on) override {

@@ -8,9 +8,10 @@
 #include "kernels/base/exact_sum.hpp"
 #include "mpi/delivery.hpp"
 #include "setup/entry_checks.hpp"
-#include "setup/factor_choice.hpp"
+#include "setup/method_choice.hpp"
 #include "setup/nodes.hpp"
 #include "setup/options.hpp"
+#include "setup/sparse_system.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -49,6 +50,25 @@ void measure_factor(Runtime& runtime, const RowMatrix<double>& a, MatrixInfo& in
   info.factor_nonzeros = static_cast<std::int64_t>(
       factor_entries(info.factor_is_estimated ? analysis.estimate() : analysis.tree().counts,
                      a.partition.total(), pivoting));
+}
+
+// Collective.
+void recommend_method(Runtime& runtime, const RowMatrix<double>& a, MatrixKind kind,
+                      MatrixInfo& info) {
+  const SparseSystem<double> matrix(runtime, a);
+  FactorChoice costs(runtime, a, info.block_size);
+  try {
+    const auto examined = examine_matrix(runtime, matrix, {.method = Method::automatic}, true);
+    const Lessons lessons{.is_indefinite =
+                              info.has_negative_minor && info.negative_diagonal_rows == 0};
+    MethodChoice choice =
+        choose_method(matrix, kind, examined, PreconditionerKind::automatic, lessons, &costs);
+    info.method = choice.method;
+    info.method_reason = std::move(choice.reason);
+  } catch (const AgreedFailure& failure) {
+    if (failure.blame() == Blame::machine) throw;
+    info.method_reason = failure.what();
+  }
 }
 
 class Inspector {
@@ -215,11 +235,13 @@ Inspection inspect_matrix(Runtime& runtime, Source& source, const std::string& n
   inspector.measure_symmetry();
   const std::int64_t entries = comm.reduced(own.starts.back(), MPI_SUM);
   found.info.solve_bytes = solve_bytes(shape, entries);
-  // Blocks of any size would fit a full matrix.
-  if (entries == 0 || (!shape.sparse && entries / shape.rows == shape.rows)) return found;
+  if (shape.rows == 0) return found;
   const RowMatrix<double> a = distribute_rows(runtime, std::move(own));
-  if (entries / shape.rows < shape.rows) found.info.block_size = detect_block(runtime, a);
-  if (shape.sparse) measure_factor(runtime, a, found.info);
+  // Blocks of any size would fit a full matrix.
+  if (entries > 0 && entries / shape.rows < shape.rows)
+    found.info.block_size = detect_block(runtime, a);
+  recommend_method(runtime, a, shape.sparse ? MatrixKind::sparse : MatrixKind::dense, found.info);
+  if (shape.sparse && entries > 0) measure_factor(runtime, a, found.info);
   return found;
 }
 

@@ -1,74 +1,96 @@
 #include "precond/amg/coarsest.hpp"
 
 #include "sparse/small_cholesky.hpp"
+#include "sparse/small_inverse.hpp"
 #include "sparse/sparse_operator.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
+RowPartition all_on_root(const Communicator& comm, const BlockMatrix& a) {
+  std::vector<std::int64_t> starts(comm.size() + 1, a.rows.total() * a.height);
+  starts[0] = 0;
+  return RowPartition(starts);
+}
+
+// Collective. What change(values, order) makes of the matrix, which it gets dense and by rows, on
+// rank 0.
+template <class Change>
+BlockMatrix changed_on_root(const Runtime& runtime, const BlockMatrix& a, const Change& change) {
+  const RowPartition on_root = all_on_root(runtime.comm(), a);
+  const std::int64_t n = on_root.total();
+  const RowMatrix<double> whole = to_rows<double>(runtime, a, on_root, on_root);
+  BlockMatrix result{on_root, on_root, 1, 1, whole.numbering};
+  agree(runtime.comm(), [&] {
+    if (runtime.comm().rank() != 0) return;
+    std::vector<double> dense(n * n);
+    for (std::int64_t i = 0; i < n; ++i) {
+      for (std::int64_t e = whole.starts[i]; e < whole.starts[i + 1]; ++e)
+        dense[i * n + whole.columns[e]] = whole.values[e];
+    }
+    change(dense, n);
+    for (std::int32_t i = 0; i < n; ++i) {
+      for (std::int32_t j = 0; j < n; ++j) {
+        if (dense[i * n + j] == 0) continue;
+        result.columns.push_back(j);
+        result.values.push_back(dense[i * n + j]);
+      }
+      result.starts.push_back(std::ssize(result.columns));
+    }
+  });
+  return result;
+}
+
 // L^-1, on rank 0.
 BlockMatrix inverse_factor(const Runtime& runtime, const BlockMatrix& a,
                            const std::vector<double>& inverse_diagonal, bool& indefinite) {
   const Communicator& comm = runtime.comm();
-  const std::int64_t n = a.rows.total() * a.height;
-  std::vector<std::int64_t> starts(comm.size() + 1, n);
-  starts[0] = 0;
-  const RowPartition on_root(starts);
-  const RowMatrix<double> whole = to_rows<double>(runtime, a, on_root, on_root);
-  std::vector<double> alive(whole.local_rows());
+  const RowPartition on_root = all_on_root(comm, a);
+  std::vector<double> alive(on_root.of(comm.rank()).size());
   repartition<double>(comm, rows_of(a.rows, a.height, comm.size()), inverse_diagonal, on_root,
                       alive);
-
-  BlockMatrix inverse{on_root, on_root, 1, 1, whole.numbering};
-  agree(comm, [&] {
-    if (comm.rank() != 0) return;
-    std::vector<double> dense(n * n);
-    for (std::int64_t i = 0; i < n; ++i) {
-      for (std::int64_t e = whole.starts[i]; e < whole.starts[i + 1]; ++e) {
-        if (alive[i] != 0)
-          dense[i * n + whole.columns[e]] = alive[whole.columns[e]] != 0 ? whole.values[e] : 0;
-      }
+  return changed_on_root(runtime, a, [&](std::vector<double>& dense, std::int64_t n) {
+    for (std::int64_t e = 0; e < n * n; ++e) {
+      if (alive[e / n] == 0 || alive[e % n] == 0) dense[e] = 0;
     }
     SmallCholesky cholesky(n);
     cholesky.factor(dense.data());
     indefinite = indefinite || cholesky.indefinite;
-    for (std::int32_t i = 0; i < n; ++i) {
-      for (std::int32_t j = 0; j <= i; ++j) {
-        if (cholesky.inverse[i * n + j] == 0) continue;
-        inverse.columns.push_back(j);
-        inverse.values.push_back(cholesky.inverse[i * n + j]);
-      }
-      inverse.starts.push_back(std::ssize(inverse.columns));
-    }
+    dense = std::move(cholesky.inverse);
   });
-  return inverse;
 }
 
+// A product of some matrices, of which the first is applied first.
 template <class U>
 class FactoredInverse final : public Preconditioner<U> {
  public:
-  FactoredInverse(std::unique_ptr<Operator<U>> lower, std::unique_ptr<Operator<U>> upper)
-      : lower_(std::move(lower)), upper_(std::move(upper)) {}
+  FactoredInverse(Runtime& runtime, const std::vector<const BlockMatrix*>& factors,
+                  const RowPartition& rows) {
+    for (const BlockMatrix* factor : factors)
+      factors_.push_back(
+          make_sparse_operator<U>(runtime, to_rows<U>(runtime, *factor, rows, rows)));
+  }
 
   void reserve(std::int64_t columns) override {
-    lower_->reserve(columns);
-    upper_->reserve(columns);
-    b_ = lower_->make_operand(columns);
-    y_ = upper_->make_operand(columns);
+    operands_.clear();
+    for (const auto& factor : factors_) {
+      factor->reserve(columns);
+      operands_.push_back(factor->make_operand(columns));
+    }
   }
 
   void apply(MatrixView<const U> b, MatrixView<U> x, ActiveColumns active, Stream& on) override {
-    vector_kernels<U>(b_.runtime())
-        .axpy({.leaves = b_.leaves(), .y = b_.view(), .x = b, .active = active}, on);
-    lower_->multiply(b_.view(), y_.view(), active, on);
-    upper_->multiply(y_.view(), x, active, on);
+    const Vector<U>& first = operands_.front();
+    vector_kernels<U>(first.runtime())
+        .axpy({.leaves = first.leaves(), .y = first.view(), .x = b, .active = active}, on);
+    for (std::size_t i = 0; i < factors_.size(); ++i)
+      factors_[i]->multiply(operands_[i].view(),
+                            i + 1 < factors_.size() ? operands_[i + 1].view() : x, active, on);
   }
 
  private:
-  std::unique_ptr<Operator<U>> lower_;
-  std::unique_ptr<Operator<U>> upper_;
-  Vector<U> b_;
-  Vector<U> y_;
+  std::vector<std::unique_ptr<Operator<U>>> factors_;
+  std::vector<Vector<U>> operands_;
 };
 
 }  // namespace
@@ -77,15 +99,24 @@ template <class U>
 std::unique_ptr<Preconditioner<U>> make_coarsest_inverse(
     Runtime& runtime, const BlockMatrix& a, const RowPartition& rows,
     const std::vector<double>& inverse_diagonal, bool& indefinite) {
-  const auto on_device = [&](const BlockMatrix& factor) {
-    return make_sparse_operator<U>(runtime, to_rows<U>(runtime, factor, rows, rows));
-  };
-  const BlockMatrix inverse = inverse_factor(runtime, a, inverse_diagonal, indefinite);
-  std::unique_ptr<Operator<U>> lower = on_device(inverse);
-  return std::make_unique<FactoredInverse<U>>(std::move(lower),
-                                              on_device(transposed(runtime, inverse)));
+  const BlockMatrix lower = inverse_factor(runtime, a, inverse_diagonal, indefinite);
+  const BlockMatrix upper = transposed(runtime, lower);
+  return std::make_unique<FactoredInverse<U>>(runtime, std::vector{&lower, &upper}, rows);
 }
 
+template <class U>
+std::unique_ptr<Preconditioner<U>> make_general_inverse(Runtime& runtime, const BlockMatrix& a,
+                                                        const RowPartition& rows) {
+  const BlockMatrix inverse = changed_on_root(
+      runtime, a,
+      [](std::vector<double>& dense, std::int64_t n) { SmallInverse(n).invert(dense.data()); });
+  return std::make_unique<FactoredInverse<U>>(runtime, std::vector{&inverse}, rows);
+}
+
+template std::unique_ptr<Preconditioner<float>> make_general_inverse(Runtime&, const BlockMatrix&,
+                                                                     const RowPartition&);
+template std::unique_ptr<Preconditioner<double>> make_general_inverse(Runtime&, const BlockMatrix&,
+                                                                      const RowPartition&);
 template std::unique_ptr<Preconditioner<float>> make_coarsest_inverse(Runtime&, const BlockMatrix&,
                                                                       const RowPartition&,
                                                                       const std::vector<double>&,

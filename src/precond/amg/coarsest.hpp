@@ -18,7 +18,12 @@ std::unique_ptr<Preconditioner<U>> make_coarsest_inverse(
     Runtime& runtime, const BlockMatrix& a, const RowPartition& rows,
     const std::vector<double>& inverse_diagonal, bool& indefinite);
 
-// For a level that is too large for that, and does not coarsen.
+// Collective. The inverse of any small matrix, as one product.
+template <class U>
+std::unique_ptr<Preconditioner<U>> make_general_inverse(Runtime& runtime, const BlockMatrix& a,
+                                                        const RowPartition& rows);
+
+// For a level that is too large for those, and does not coarsen.
 template <class U>
 class SmoothingOnly final : public Preconditioner<U> {
  public:
@@ -27,6 +32,7 @@ class SmoothingOnly final : public Preconditioner<U> {
 
   void reserve(std::int64_t columns) override {
     a_->reserve(columns);
+    smoother_->reserve(columns);
     scratch_ = a_->make_operand(columns);
   }
   void apply(MatrixView<const U> b, MatrixView<U> x, ActiveColumns active, Stream& on) override {

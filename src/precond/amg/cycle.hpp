@@ -36,8 +36,10 @@ class VCycle final : public Preconditioner<T> {
     for (std::size_t depth = 0; depth <= levels_.size(); ++depth) {
       const Level<U>* above = depth > 0 ? &levels_[depth - 1] : nullptr;
       std::vector<Operator<U>*> readers;  // of this level's vectors
-      if (depth < levels_.size())
+      if (depth < levels_.size()) {
         readers = {levels_[depth].a.get(), levels_[depth].restriction.get()};
+        levels_[depth].smoother->reserve(columns);
+      }
       if (above != nullptr) readers.push_back(above->prolongation.get());
       Margins margins;
       for (Operator<U>* reader : readers) {

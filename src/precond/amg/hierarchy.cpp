@@ -7,6 +7,7 @@
 #include "krylov/spectrum.hpp"
 #include "precond/amg/coarsest.hpp"
 #include "precond/amg/cycle.hpp"
+#include "precond/ilu/ilu.hpp"
 #include "sparse/sparse_operator.hpp"
 
 namespace foxgrid::detail {
@@ -46,17 +47,27 @@ class HierarchyBuilder {
   void add_level() {
     const std::vector<double> inverse_diagonal = invert_diagonal();
     if (single_rows(level_.a) <= most_direct_rows) {
-      coarsest_ = make_coarsest_inverse<U>(runtime_, level_.a, level_.rows, inverse_diagonal,
-                                           result_.indefinite);
+      coarsest_ = level_.may_be_definite
+                      ? make_coarsest_inverse<U>(runtime_, level_.a, level_.rows, inverse_diagonal,
+                                                 result_.indefinite)
+                      : make_general_inverse<U>(runtime_, level_.a, level_.rows);
       return;
     }
     const std::shared_ptr<Operator<U>> a = level_on_device();
     std::unique_ptr<Smoother<U>> smoother = make_smoother(a, inverse_diagonal);
     Transfers& transfers = result_.transfers;
     if (!reuses_) {
-      auto p =
-          smoothed_prolongator(runtime_, level_.a, inverse_diagonal, level_.largest, level_.modes);
-      if (p) transfers.push_back({std::make_shared<const BlockMatrix>(std::move(*p))});
+      std::optional<TransferMatrices> made =
+          level_.may_be_definite
+              ? symmetric_transfers(runtime_, level_.a, inverse_diagonal, level_.largest,
+                                    level_.modes)
+              : nonsymmetric_transfers(runtime_, level_.a, inverse_diagonal, level_.modes);
+      const auto shared = [](BlockMatrix& matrix) {
+        return std::make_shared<const BlockMatrix>(std::move(matrix));
+      };
+      if (made)
+        transfers.push_back(
+            {shared(made->prolongator), made->restrictor ? shared(*made->restrictor) : nullptr});
     }
     if (levels_.size() == transfers.size()) {
       coarsest_ = std::make_unique<SmoothingOnly<U>>(a, std::move(smoother));
@@ -65,7 +76,9 @@ class HierarchyBuilder {
 
     Transfer& transfer = transfers[levels_.size()];
     const BlockMatrix& p = *transfer.prolongator;
-    const BlockMatrix r = transposed(runtime_, p);
+    std::optional<BlockMatrix> p_transposed;
+    const BlockMatrix& r =
+        transfer.restrictor ? *transfer.restrictor : p_transposed.emplace(transposed(runtime_, p));
     const RowPartition coarse_rows = rows_of(p.cols, p.width, comm_.size());
     auto& [restriction, prolongation] = std::get<Transfer::OnDevice<U>>(transfer.on_device);
     if (!restriction) {
@@ -106,9 +119,10 @@ class HierarchyBuilder {
       const double* block = a.diagonal_block(node);
       for (std::int64_t i = 0; block != nullptr && i < a.height; ++i) {
         const double diagonal = block[i * a.height + i];
-        result_.indefinite = result_.indefinite || diagonal < -1e6 * trace;
-        if (diagonal <= trace) continue;
-        least = std::min(least, diagonal);
+        const double size = level_.may_be_definite ? diagonal : std::abs(diagonal);
+        result_.indefinite = result_.indefinite || size < -1e6 * trace;
+        if (size <= trace) continue;
+        least = std::min(least, size);
         inverse[node * std::int64_t{a.height} + i] = 1 / diagonal;
       }
     }
@@ -119,6 +133,10 @@ class HierarchyBuilder {
   // Also settles the level's largest eigenvalue.
   std::unique_ptr<Smoother<U>> make_smoother(const std::shared_ptr<Operator<U>>& a,
                                              const std::vector<double>& inverse_diagonal) {
+    if (!level_.may_be_definite) {
+      return std::make_unique<SplittingSmoother<U>>(
+          a, make_ilu_solves<U>(runtime_, level_.a, level_.rows, {}));
+    }
     std::vector<double> own;
     agree(comm_, [&] { own.resize(a->own_rows().size()); });
     repartition<double>(comm_, rows_of(level_.a.rows, level_.a.height, comm_.size()),
@@ -149,9 +167,7 @@ class HierarchyBuilder {
 
 template <class T>
 Hierarchy<T> build_hierarchy(Runtime& runtime, FineLevel<T> fine, Transfers kept) {
-  // Single precision halves the cycle's memory traffic, which a smaller matrix is not bound by.
-  constexpr std::int64_t least_rows_for_float = 20'000;
-  if (fine.fits_float && single_rows(fine.a) >= least_rows_for_float)
+  if (fine.in_single_precision)
     return HierarchyBuilder<T, float>(runtime, std::move(fine), std::move(kept)).build();
   return HierarchyBuilder<T, T>(runtime, std::move(fine), std::move(kept)).build();
 }

@@ -23,6 +23,7 @@ struct Transfer {
   };
 
   std::shared_ptr<const BlockMatrix> prolongator;
+  std::shared_ptr<const BlockMatrix> restrictor = {};  // null for the prolongator's transpose
   std::tuple<OnDevice<float>, OnDevice<double>> on_device = {};  // in the precision in use
 };
 using Transfers = std::vector<Transfer>;
@@ -35,9 +36,10 @@ struct FineLevel {
   const RowMatrix<T>* given = nullptr;     // and as the rows that it is `factor` times
   T factor = 1;
   bool exactly_symmetric = false;
-  bool fits_float = false;  // whether single precision will do for its residuals
-  double largest = 0;       // about the largest eigenvalue of D^-1 A; 0 if not known
-  Modes modes;              // only needed for new transfers
+  bool may_be_definite = true;  // symmetric with a positive diagonal
+  bool in_single_precision = false;
+  double largest = 0;  // about the largest eigenvalue of D^-1 A; 0 if not known
+  Modes modes;         // only needed for new transfers
 };
 
 template <class T>

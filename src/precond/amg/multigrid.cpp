@@ -36,6 +36,7 @@ Modes finest_modes(const ScaledMatrix<T>& a, const RowPartition& by_nodes) {
 
 template <class T>
 double Multigrid<T>::largest_eigenvalue(const ScaledMatrix<T>& a) {
+  if (!a.symmetric || !a.has_positive_diagonal) return 0;
   return estimate_spectrum(*a.on_device, a.inverse_diagonal, lanczos_steps).highest;
 }
 
@@ -43,16 +44,14 @@ template <class T>
 void Multigrid<T>::build(const ScaledMatrix<T>& a, Transfers kept, double largest) {
   Runtime& runtime = a.runtime();
   const Communicator& comm = runtime.comm();
-  // A cycle in single precision sees residuals of the size of the diagonal.
-  const bool has_extremes = std::any_of(a.inverse_diagonal.begin(), a.inverse_diagonal.end(),
-                                        [](T d) { return d != 0 && (d < 0x1p-30 || d > 0x1p30); });
   FineLevel<T> fine{to_blocks(runtime, a.entries.sparse_rows(), a.block, a.factor),
                     a.entries.rows(),
                     a.entries.is_sparse() ? a.on_device : nullptr,
                     &a.entries.sparse_rows(),
                     a.factor,
                     a.exactly_symmetric,
-                    !comm.any(has_extremes) && may_round_,
+                    a.symmetric && a.has_positive_diagonal,
+                    may_round_ && a.gains_from_float(),
                     largest,
                     {}};
   if (kept.empty()) fine.modes = finest_modes(a, rows_of(fine.a.rows, a.block, comm.size()));

@@ -79,22 +79,34 @@ BlockMatrix orthonormalizer(const Runtime& runtime, const BlockMatrix& cut, Mode
   return gram;
 }
 
-}  // namespace
-
-std::optional<BlockMatrix> smoothed_prolongator(const Runtime& runtime, const BlockMatrix& a,
-                                                const std::vector<double>& inverse_diagonal,
-                                                double largest, Modes& modes) {
-  const Aggregates aggregates = aggregate(runtime, a, inverse_diagonal);
+bool coarsens(const BlockMatrix& a, const Aggregates& aggregates, const Modes& modes) {
   const std::int64_t coarse_rows = aggregates.roots.total() * modes.count;
-  if (coarse_rows == 0 || 4 * coarse_rows > 3 * a.rows.total() * a.height) return std::nullopt;
+  return coarse_rows > 0 && 4 * coarse_rows <= 3 * a.rows.total() * a.height;
+}
 
-  const double damping = 4.0 / 3 / largest;
-  const BlockMatrix cut = cut_modes(runtime, a, aggregates, modes);
-  const std::vector<double> fine_modes = std::exchange(modes.values, {});
-  const BlockMatrix inverses = orthonormalizer(runtime, cut, modes);
+// T, in two factors. It borrows the aggregates and the modes, which become the next level's.
+struct Tentative {
+  Tentative(const Runtime& runtime, const BlockMatrix& a, const Aggregates& of, Modes& modes)
+      : aggregates(of),
+        cut(cut_modes(runtime, a, of, modes)),
+        fine_modes(std::exchange(modes.values, {})),
+        inverses(orthonormalizer(runtime, cut, modes)),
+        coarse_modes(modes.values) {}
+
+  const Aggregates& aggregates;
+  BlockMatrix cut;
+  std::vector<double> fine_modes;
+  BlockMatrix inverses;
+  const std::vector<double>& coarse_modes;
+};
+
+// (I - damping D^-1 A) T
+BlockMatrix smoothed(const Runtime& runtime, const Tentative& tentative, const BlockMatrix& a,
+                     const std::vector<double>& inverse_diagonal, double damping) {
+  const auto& [aggregates, cut, fine_modes, inverses, coarse_modes] = tentative;
   if (cut.block_values() == 1) {
     return smooth_scalar(runtime, a, inverse_diagonal, damping, aggregates, fine_modes, cut.cols,
-                         modes.values);
+                         coarse_modes);
   }
 
   const BlockMatrix t = product(runtime, cut, inverses);
@@ -113,6 +125,40 @@ std::optional<BlockMatrix> smoothed_prolongator(const Runtime& runtime, const Bl
     }
   }
   return p;
+}
+
+}  // namespace
+
+std::optional<TransferMatrices> symmetric_transfers(const Runtime& runtime, const BlockMatrix& a,
+                                                    const std::vector<double>& inverse_diagonal,
+                                                    double largest, Modes& modes) {
+  const Aggregates aggregates = aggregate(runtime, a, inverse_diagonal);
+  if (!coarsens(a, aggregates, modes)) return std::nullopt;
+  return {
+      {smoothed(runtime, {runtime, a, aggregates, modes}, a, inverse_diagonal, 4.0 / 3 / largest)}};
+}
+
+std::optional<TransferMatrices> nonsymmetric_transfers(const Runtime& runtime, const BlockMatrix& a,
+                                                       const std::vector<double>& inverse_diagonal,
+                                                       Modes& modes) {
+  const auto [forth, back] = beside_transpose(runtime, a);
+  BlockMatrix links = forth;
+  for (std::size_t e = 0; e < links.values.size(); ++e)
+    links.values[e] = (std::abs(forth.values[e]) + std::abs(back.values[e])) / 2;
+  std::vector<double> sizes = inverse_diagonal;
+  for (double& size : sizes) size = std::abs(size);
+  const Aggregates aggregates = aggregate(runtime, links, sizes);
+  if (!coarsens(a, aggregates, modes)) return std::nullopt;
+  const Tentative tentative(runtime, a, aggregates, modes);
+  const auto env = [](const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; };
+  if (env("SYM", 0) > 0) {
+    for (std::size_t e = 0; e < links.values.size(); ++e)
+      links.values[e] = (forth.values[e] + back.values[e]) / 2;
+    return {{smoothed(runtime, tentative, links, inverse_diagonal, env("WP", 0.6))}};
+  }
+  return {
+      {smoothed(runtime, tentative, forth, inverse_diagonal, env("WP", 0.6)),
+       transposed(runtime, smoothed(runtime, tentative, back, inverse_diagonal, env("WR", 0.6)))}};
 }
 
 }  // namespace foxgrid::detail

@@ -13,11 +13,23 @@ struct Modes {
   std::vector<double> values;  // `count` for each of the rank's single rows
 };
 
-// Collective. Smoothed aggregation's P = (I - w D^-1 A) T, where T is the modes cut into aggregates
-// and made orthonormal. Replaces the modes by the next level's. `largest` is about the largest
-// eigenvalue of D^-1 A. Empty if the matrix does not coarsen.
-std::optional<BlockMatrix> smoothed_prolongator(const Runtime& runtime, const BlockMatrix& a,
-                                                const std::vector<double>& inverse_diagonal,
-                                                double largest, Modes& modes);
+struct TransferMatrices {
+  BlockMatrix prolongator;
+  std::optional<BlockMatrix> restrictor = {};  // unless it is the prolongator's transpose
+};
+
+// These are collective, and replace the modes by the next level's. They return nothing if the
+// matrix does not coarsen.
+
+// Smoothed aggregation's P = (I - w D^-1 A) T, where T is the modes cut into aggregates and made
+// orthonormal. `largest` is about the largest eigenvalue of D^-1 A.
+std::optional<TransferMatrices> symmetric_transfers(const Runtime& runtime, const BlockMatrix& a,
+                                                    const std::vector<double>& inverse_diagonal,
+                                                    double largest, Modes& modes);
+
+// R is smoothed by A's transpose, so it leans upwind as P leans downwind.
+std::optional<TransferMatrices> nonsymmetric_transfers(const Runtime& runtime, const BlockMatrix& a,
+                                                       const std::vector<double>& inverse_diagonal,
+                                                       Modes& modes);
 
 }  // namespace foxgrid::detail

@@ -6,17 +6,19 @@
 #include <memory>
 
 #include "linalg/operator.hpp"
+#include "linalg/preconditioner.hpp"
 
 namespace foxgrid::detail {
 
-// Damps the part of the error of A x = b that the next level cannot see. The two calls are each
-// other's transposes, so that the cycle is symmetric. Both are collective, and their `x` and
-// `scratch` need A's margins.
+// Damps the part of the error of A x = b that the next level cannot see. For a symmetric A the two
+// calls are each other's transposes, so that the cycle is symmetric too. Both are collective, and
+// their `x` and `scratch` need A's margins.
 template <class U>
 class Smoother {
  public:
   virtual ~Smoother() = default;
 
+  virtual void reserve(std::int64_t /*columns*/) {}
   // From zero.
   virtual void presmooth(MatrixView<const U> b, MatrixView<U> scratch, MatrixView<U> result,
                          ActiveColumns active, Stream& on) = 0;
@@ -74,6 +76,33 @@ class ChebyshevSmoother final : public Smoother<U> {
   std::shared_ptr<Operator<U>> a_;
   Buffer<U> inverse_diagonal_;
   std::array<U, 2> omegas_;
+};
+
+// One step of x += M^-1 (b - Ax).
+template <class U>
+class SplittingSmoother final : public Smoother<U> {
+ public:
+  SplittingSmoother(std::shared_ptr<Operator<U>> a, std::unique_ptr<Preconditioner<U>> m)
+      : a_(std::move(a)), m_(std::move(m)) {}
+
+  void reserve(std::int64_t columns) override { m_->reserve(columns); }
+
+  void presmooth(MatrixView<const U> b, MatrixView<U> /*scratch*/, MatrixView<U> result,
+                 ActiveColumns active, Stream& on) override {
+    m_->apply(b, result, active, on);
+  }
+
+  void postsmooth(MatrixView<const U> b, MatrixView<U> x, MatrixView<U> scratch,
+                  MatrixView<U> result, ActiveColumns active, Stream& on) override {
+    a_->residual(b, x, scratch, active, on);
+    m_->apply(scratch, scratch, active, on);
+    vector_kernels<U>(a_->runtime())
+        .axpy({.leaves = a_->leaves(), .y = result, .base = x, .x = scratch, .active = active}, on);
+  }
+
+ private:
+  std::shared_ptr<Operator<U>> a_;
+  std::unique_ptr<Preconditioner<U>> m_;  // which must work in place
 };
 
 }  // namespace foxgrid::detail
