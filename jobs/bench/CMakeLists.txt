@@ -18,7 +18,7 @@ endif()
 pkg_check_modules(PETSC REQUIRED IMPORTED_TARGET PETSc)
 pkg_search_module(SCALAPACK REQUIRED IMPORTED_TARGET scalapack-openmpi scalapack)
 
-foreach(name amg cg factor inputs small steps)
+foreach(name amg cg factor inputs krylov small steps)
   foxgrid_add_executable(bench_${name} bench_${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE foxgrid foxgrid_mpi PkgConfig::PETSC)
   target_compile_options(bench_${name} PRIVATE -O1)  # all that they time is in the libraries

@@ -27,7 +27,7 @@ void describe_factor(const FactorSummary& factor, Report& report) {
   if (!factor.null_unknown) return;
   report.set("null_unknown", *factor.null_unknown + 1);
   report.note("singular",
-              fmt::format("{}, the first at unknown {}; the part that has it lacks a support, or "
+              fmt::format("{}, the first at unknown {}; the part that has it can move freely, or "
                           "is held too weakly for the precision",
                           counted(factor.null_pivots, "null pivot"), *factor.null_unknown + 1));
 }

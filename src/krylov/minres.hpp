@@ -7,7 +7,10 @@ namespace foxgrid::detail::minres {
 // Each step records a lower bound on the condition number, in the place of CG's alpha.
 class ConditionBound final : public Diagnostics {
  public:
-  void add(const IterationRecord& record) override { highest_ = std::max(highest_, record.alpha); }
+  // Past the precision, the bound is only rounding.
+  void add(const IterationRecord& record) override {
+    highest_ = std::clamp(record.alpha, highest_, 1e16);
+  }
   [[nodiscard]] double condition() const override { return highest_; }
   void archive(Archive& scalars) override { scalars(highest_); }
 

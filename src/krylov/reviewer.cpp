@@ -84,12 +84,10 @@ void Reviewer<T>::check_diagnoses() {
     const bool is_indefinite =
         it.phase == Phase::indefinite && by_direction[c] == Proof::indefinite && is_sure;
     if (column.is_unbalanced || is_indefinite) continue;
+    if (it.phase == Phase::diverged && it.count <= column.start_count + 1) continue;
     const double last_rr = it.recent[it.count % batch_length].rr;
-    const bool has_run_away = it.phase == Phase::diverged || last_rr > 1e6 * it.best_rr;
-    const bool has_progressed =
-        it.best_count > 0 && column.test.relative(std::sqrt(it.best_rr)) < 1e-3;
-    if (it.phase == Phase::diverged && !has_progressed) continue;
-    if (has_run_away && has_progressed)
+    if (it.best_count >= 0 &&
+        (it.phase == Phase::diverged || (it.best_count > 0 && last_rr > 1e6 * it.best_rr)))
       state_.x.copy_column(static_cast<std::int64_t>(c), state_.best);
     it.phase = Phase::check;
   }

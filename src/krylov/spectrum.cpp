@@ -43,7 +43,8 @@ Spectrum estimate_spectrum(Operator<T>& a, const std::vector<T>& inverse_diagona
                            .rz = rz,
                            .count_limit = most_steps,
                            .rr_target = 1e-6,
-                           .rz_ceiling = 1e30 * rz}};
+                           .rz_ceiling = 1e30 * rz,
+                           .rz_settled = -1}};
   upload(device, it, state->iterations.span(), on);
 
   cg->start(on);

@@ -76,7 +76,7 @@ class Explanation {
     if (!end_.accuracy) return text;
     const double error = end_.accuracy->backward_error;
     return fmt::format("{}; the backward error is {:.1e}, so {}", text, error,
-                       error <= 16 * criteria_.epsilon
+                       error <= 100 * criteria_.epsilon
                            ? "x is as good as any solver could give in this precision"
                            : "a factorization may give a better x");
   }

@@ -4,10 +4,11 @@
 
 namespace foxgrid::detail {
 
-// A solve that fails with a null pivot in its factor has a load that is out of balance. Only
-// `direct` has a status for that.
-inline void blame_factor(const Breakdown& found, Method method,
+// Names what a factor knows of a solve that has failed. A null pivot alone proves nothing where a
+// free motion was looked for, since a part that is held by far softer links has one too.
+inline void blame_factor(const Criteria& criteria, Method method,
                          std::vector<ColumnResult>& results) {
+  const Breakdown& found = criteria.breakdown;
   for (SolveResult& result : results) {
     if (result.status != Status::stagnated && result.status < Status::diverged) continue;
     if (found.is_unstable) {
@@ -17,7 +18,9 @@ inline void blame_factor(const Breakdown& found, Method method,
           "needs pivots from far off its diagonal; the relative residual is {:.2e}",
           result.relative_residual);
     }
-    if (found.is_unstable || !found.null_pivot) continue;
+    if (found.is_unstable || !found.null_pivot ||
+        (criteria.free_energy > 0 && !result.unconstrained))
+      continue;
     const std::string cause = fmt::format("the pivot of unknown {} is null", *found.null_pivot + 1);
     if (method != Method::direct) {
       result.message += "; " + cause;

@@ -161,7 +161,7 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
   }
 
   state = &kept->workspace.state();
-  blame_factor(run.criteria.breakdown, options.method, results);
+  blame_factor(run.criteria, options.method, results);
   largest = kept->scaler().largest(state->x);
   for (std::int64_t c = 0; c < columns; ++c) {
     if (results[c].status < Status::diverged && !options.iterations)

@@ -595,7 +595,9 @@ Criteria System<T>::criteria(const IterativeMethod<T>& method) const {
   // A motion is free if it costs far less than the weakest link could give. In single precision,
   // nothing tells that from a slender body's.
   const bool may_be_free = std::is_same_v<T, double> && may_be_definite_ &&
-                           !history_.lessons.is_indefinite && traits.takes_preconditioner;
+                           !history_.lessons.is_indefinite &&
+                           (traits.takes_preconditioner ||
+                            (setup_.factor && setup_.factor->negative_pivots.value_or(0) == 0));
   return {.rtol = *options.rtol,
           .limit = options.iterations.value_or(options.max_iterations.value_or(0)),
           .runs_to_limit = options.iterations.has_value(),
