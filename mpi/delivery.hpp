@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "kernels/base/large_lists.hpp"
 #include "mpi/agreement.hpp"
 
 namespace foxgrid::detail {
@@ -55,7 +56,7 @@ Mail<T> deliver(const Communicator& comm, Mail<T> outgoing) {
   if (comm.size() == 1) return outgoing;
   Mail<T> incoming{{}, announce(comm, outgoing.parcels)};
   agree(comm, [&] {
-    if (!incoming.parcels.empty()) incoming.items.resize(incoming.parcels.back().items.last);
+    if (!incoming.parcels.empty()) resize_large(incoming.items, incoming.parcels.back().items.last);
   });
   std::vector<Outgoing> sends;
   std::vector<Incoming> receives;

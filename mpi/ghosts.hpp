@@ -50,4 +50,15 @@ class WithGhosts {
   std::vector<V> values_;
 };
 
+// Collective. A hash of each own item's and each ghost's global number.
+inline WithGhosts<std::uint64_t> hashed_numbers(const Communicator& comm,
+                                                const LocalNumbering& numbering, std::int32_t own) {
+  WithGhosts<std::uint64_t> keys;
+  agree(comm, [&] { keys = {numbering, 0}; });
+  for (std::int32_t item = 0; item < own; ++item) keys[item] = scramble(numbering.global(item));
+  for (std::int64_t g = 0; g < std::ssize(numbering.ghosts()); ++g)
+    keys[numbering.ghost_at(g)] = scramble(numbering.ghosts()[g]);
+  return keys;
+}
+
 }  // namespace foxgrid::detail

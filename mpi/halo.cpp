@@ -23,8 +23,7 @@ LocalNumbering::LocalNumbering(const HostLists& lists, Range own,
 }
 
 std::int32_t LocalNumbering::ghost(std::int64_t column) const {
-  const auto i = std::lower_bound(ghosts_.begin(), ghosts_.end(), column) - ghosts_.begin();
-  return static_cast<std::int32_t>(i + (i < lower_ ? lower_shift_ : higher_shift_));
+  return ghost_at(std::lower_bound(ghosts_.begin(), ghosts_.end(), column) - ghosts_.begin());
 }
 
 Margins LocalNumbering::margins() const {

@@ -48,6 +48,10 @@ class LocalNumbering {
   [[nodiscard]] std::int64_t ghost_index(std::int32_t column) const {
     return column - (column < 0 ? lower_shift_ : higher_shift_);
   }
+  // And the other way.
+  [[nodiscard]] std::int32_t ghost_at(std::int64_t index) const {
+    return static_cast<std::int32_t>(index + (index < lower_ ? lower_shift_ : higher_shift_));
+  }
   [[nodiscard]] std::int64_t padded_size() const { return round_up(own_.size(), leaf_unit); }
   [[nodiscard]] Margins margins() const;
 

@@ -88,4 +88,24 @@ std::vector<std::int64_t> places_in_order(const Communicator& comm,
   return places;
 }
 
+std::vector<std::int64_t> places_of_sorted(const Communicator& comm,
+                                           const std::vector<SortKey>& keys) {
+  constexpr std::int64_t most_gathered = 1 << 15;
+  const std::int64_t longest = comm.reduced<std::int64_t>(std::ssize(keys), MPI_MAX);
+  if (comm.size() > 1 && longest * comm.size() > most_gathered) return places_in_order(comm, keys);
+  std::vector<SortKey> padded = keys;
+  padded.resize(longest, {UINT64_MAX, UINT64_MAX});
+  const std::vector<std::byte> bytes = comm.allgather(std::as_bytes(std::span(padded)));
+  std::vector<std::int64_t> places(keys.size());
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    std::copy_n(bytes.begin() + rank * longest * std::int64_t{sizeof(SortKey)},
+                longest * sizeof(SortKey), std::as_writable_bytes(std::span(padded)).begin());
+    for (std::int64_t own = 0, below = 0; own < std::ssize(keys); ++own) {
+      while (below < longest && padded[below] < keys[own]) ++below;
+      places[own] += below;
+    }
+  }
+  return places;
+}
+
 }  // namespace foxgrid::detail

@@ -28,4 +28,8 @@ Extremes extremes(const Communicator& comm, const std::vector<double>& values);
 std::vector<std::int64_t> places_in_order(const Communicator& comm,
                                           const std::vector<SortKey>& keys);
 
+// Collective. The same for keys that rise on each rank, which is quicker if there are few.
+std::vector<std::int64_t> places_of_sorted(const Communicator& comm,
+                                           const std::vector<SortKey>& keys);
+
 }  // namespace foxgrid::detail

@@ -10,8 +10,9 @@ namespace {
 
 class Colouring {
  public:
-  Colouring(const Runtime& runtime, const BlockMatrix& graph)
-      : comm_(runtime.comm()), graph_(graph), halo_(runtime, graph.cols, graph.numbering) {}
+  // The graph must be symmetric.
+  Colouring(const Communicator& comm, const BlockMatrix& graph, const HaloPlan& halo)
+      : comm_(comm), graph_(graph), halo_(halo) {}
 
   std::vector<std::int32_t> run() {
     if (!red_and_black()) greedy();
@@ -123,14 +124,18 @@ class Colouring {
 
   const Communicator& comm_;
   const BlockMatrix& graph_;
-  HaloPlan halo_;
+  const HaloPlan& halo_;
   WithGhosts<std::int32_t> colours_;
 };
 
 }  // namespace
 
-std::vector<std::int32_t> colour_nodes(const Runtime& runtime, const BlockMatrix& graph) {
-  return Colouring(runtime, graph).run();
+std::vector<std::int32_t> colour_nodes(const Runtime& runtime, const BlockMatrix& a,
+                                       const HaloPlan& halo) {
+  if (has_symmetric_pattern(runtime.comm(), a)) return Colouring(runtime.comm(), a, halo).run();
+  const BlockMatrix graph =
+      mirrored(runtime, {a.rows, a.cols, 0, 0, a.numbering, a.starts, a.columns}).transpose;
+  return Colouring(runtime.comm(), graph, {runtime, graph.cols, graph.numbering}).run();
 }
 
 }  // namespace foxgrid::detail

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <utility>
 
+#include "mpi/ghosts.hpp"
 #include "mpi/ranking.hpp"
 
 namespace foxgrid::detail {
@@ -17,6 +19,7 @@ class LevelSearch {
       : comm_(runtime.comm()), graph_(graph), first_(graph.rows.of(comm_.rank()).first) {
     agree(comm_, [&] {
       marks_.resize(graph.local_rows());
+      is_called_ = {graph.numbering, 0};
       unreached_.resize(graph.local_rows());
       std::iota(unreached_.begin(), unreached_.end(), 0);
     });
@@ -28,6 +31,13 @@ class LevelSearch {
       for (std::vector<std::int32_t> level = seeds(wave); place(level); level = children(level)) {
         if (++levels > most_levels) return std::nullopt;
       }
+    }
+    if (seeds_ <= 1) {
+      std::vector<std::int64_t> places;
+      agree(comm_, [&] {
+        for (const Mark& mark : marks_) places.push_back(static_cast<std::int64_t>(mark.place));
+      });
+      return places;
     }
     // The seeds of one wave take turns, so bring what each has reached together.
     std::vector<SortKey> keys;
@@ -78,17 +88,22 @@ class LevelSearch {
       if (is_alone(node) || key_of(node) == least || hash_pair(wave, first_ + node) % left < wanted)
         chosen.push_back(node);
     }
+    seeds_ += comm_.reduced<std::int64_t>(std::ssize(chosen), MPI_SUM);
+    for (const std::int32_t node : chosen) is_called_[node] = 1;
     return chosen;
   }
 
-  // Returns false if the level is empty on all ranks.
-  bool place(const std::vector<std::int32_t>& level) {
+  // Sorts the level too. Returns false if it is empty on all ranks.
+  bool place(std::vector<std::int32_t>& level) {
     const std::int64_t count = comm_.reduced<std::int64_t>(std::ssize(level), MPI_SUM);
     if (count == 0) return false;
     std::vector<SortKey> keys(level.size());
     for (std::size_t i = 0; i < level.size(); ++i)
       keys[i] = {marks_[level[i]].parent, static_cast<std::uint64_t>(first_ + level[i])};
-    const std::vector<std::int64_t> places = places_in_order(comm_, keys);
+    std::sort(keys.begin(), keys.end());
+    for (std::size_t i = 0; i < level.size(); ++i)
+      level[i] = static_cast<std::int32_t>(keys[i].minor - first_);
+    const std::vector<std::int64_t> places = places_of_sorted(comm_, keys);
     for (std::size_t i = 0; i < level.size(); ++i) {
       Mark& mark = marks_[level[i]];
       mark.place = placed_ + places[i];
@@ -98,14 +113,20 @@ class LevelSearch {
     return true;
   }
 
+  // The level is in order, so a rank's first call of a node is the only one that can count.
   std::vector<std::int32_t> children(const std::vector<std::int32_t>& level) {
     std::vector<Call> calls;
     agree(comm_, [&] {
-      for (const std::int32_t node : level) {
-        for (std::int64_t e = graph_.starts[node]; e < graph_.starts[node + 1]; ++e) {
+      for (std::size_t i = 0; i < level.size(); ++i) {
+        if (i + 8 < level.size()) __builtin_prefetch(&graph_.starts[level[i + 8]]);
+        if (i + 4 < level.size())
+          __builtin_prefetch(graph_.columns.data() + graph_.starts[level[i + 4]]);
+        const std::int32_t node = level[i];
+        for (std::int64_t e = graph_.starts[node], last = graph_.starts[node + 1]; e < last; ++e) {
           const std::int32_t other = graph_.columns[e];
-          if (graph_.numbering.owns(other) && marks_[other].place != unset) continue;
-          calls.push_back({graph_.numbering.global(other), marks_[node].place, marks_[node].seed});
+          if (std::exchange(is_called_[other], 1) == 0)
+            calls.push_back(
+                {graph_.numbering.global(other), marks_[node].place, marks_[node].seed});
         }
       }
     });
@@ -116,6 +137,7 @@ class LevelSearch {
       if (mark.place != unset || call.parent >= mark.parent) continue;
       if (mark.parent == unset) next.push_back(static_cast<std::int32_t>(call.node - first_));
       mark = {unset, call.parent, call.seed};
+      is_called_[call.node - first_] = 1;
     }
     return next;
   }
@@ -124,7 +146,9 @@ class LevelSearch {
   const BlockMatrix& graph_;
   std::int64_t first_;
   std::int64_t placed_ = 0;  // on all ranks
+  std::int64_t seeds_ = 0;   // too
   std::vector<Mark> marks_;
+  WithGhosts<std::uint8_t> is_called_;
   std::vector<std::int32_t> unreached_;
 };
 

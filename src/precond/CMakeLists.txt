@@ -5,7 +5,7 @@ target_sources(foxgrid_core PRIVATE
   amg/multigrid.cpp
   amg/prolongator.cpp
   amg/scalar_smoothing.cpp
-  coloured_solves.cpp
+  coloured_triangles.cpp
   direct/analysis.cpp
   direct/assembly_tree.cpp
   direct/dense_cholesky.cpp
@@ -17,6 +17,5 @@ target_sources(foxgrid_core PRIVATE
   direct/pivot_summary.cpp
   direct/sparse_factor.cpp
   direct/triangular_solves.cpp
-  ilu/factorization.cpp
   ilu/ilu.cpp
   sweeps.cpp)

@@ -60,13 +60,11 @@ class BlockJacobi final : public MatrixPreconditioner<T> {
     const BlockMatrix nodes = to_blocks(runtime, a.entries.sparse_rows(), a.block, a.factor);
     std::vector<double> blocks;
     agree(runtime.comm(), [&] {
-      const std::int64_t area = nodes.block_values();
-      blocks.resize(nodes.local_rows() * area);
+      blocks = diagonal_blocks(nodes);
       SmallCholesky cholesky(a.block);
       SmallInverse general(a.block);
       for (std::int32_t node = 0; node < nodes.local_rows(); ++node) {
-        double* block = &blocks[node * area];
-        if (const double* own = nodes.diagonal_block(node)) std::copy_n(own, area, block);
+        double* block = &blocks[node * nodes.block_values()];
         must_be_definite_ ? invert_definitely(cholesky, block) : general.invert(block);
       }
     });

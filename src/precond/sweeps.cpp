@@ -141,15 +141,11 @@ class Sweeps final : public MatrixPreconditioner<T> {
     const RowMatrix<T>& rows = a.entries.sparse_rows();
     std::vector<double> scales;
     std::vector<T> first_step;
-    std::vector<double> values;
     agree(runtime.comm(), [&] {
       first_step.resize(a.inverse_diagonal.size());
-      values.resize(options_.natural_order ? 0 : rows.values.size());
       for (std::int32_t row = 0; row < rows.local_rows(); ++row) {
         scales.push_back(options_.omega / rows.diagonal(row));
         first_step[row] = static_cast<T>(scales.back() / a.factor);
-        for (std::int64_t e = rows.starts[row]; !values.empty() && e < rows.starts[row + 1]; ++e)
-          values[e] = scales.back() * rows.values[e];
       }
     });
     if (options_.natural_order) {
@@ -157,10 +153,16 @@ class Sweeps final : public MatrixPreconditioner<T> {
           std::make_unique<NaturalSweep<T>>(runtime, rows, scales, first_step, options_.and_back);
       return;
     }
-    const std::vector<std::int32_t> colours =
-        colour_nodes(runtime, node_graph(runtime, rows, 1, a.exactly_symmetric));
-    stages_ =
-        make_coloured_solves<T>(runtime, {rows, values, colours, first_step, options_.and_back});
+    BlockMatrix scaled = to_blocks(runtime, rows, 1, 1);
+    for (std::int32_t row = 0; row < scaled.local_rows(); ++row) {
+      for (std::int64_t e = scaled.starts[row]; e < scaled.starts[row + 1]; ++e)
+        scaled.values[e] *= scales[row];
+    }
+    const HaloPlan halo(runtime, scaled.cols, scaled.numbering);
+    const ColouredTriangles<T> triangles(runtime, scaled, halo,
+                                         colour_nodes(runtime, scaled, halo));
+    stages_ = std::make_unique<ColouredSolves<T, T>>(runtime, triangles, std::move(first_step),
+                                                     options_.and_back);
   }
   [[nodiscard]] PreconditionerTraits traits() const override {
     return {.iterations_per_launch = 4};

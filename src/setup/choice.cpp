@@ -1,6 +1,7 @@
 #include "setup/choice.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "krylov/spectrum.hpp"
 #include "precond/amg/multigrid.hpp"
@@ -87,15 +88,31 @@ class Choice {
       return chosen_factor(slow_start);
     if (is_small && costs && costs->suits_small_matrix(a_.entries.sparse_rows(), sizeof(T)))
       return chosen_factor(small_enough);
-    if (history_.lessons.needs_multigrid && !history_.lessons.needs_gmres) {
+    const bool may_coarsen = !is_small && !found_.symmetric && found_.has_positive_diagonal &&
+                             !history_.lessons.needs_gmres;
+    if (may_coarsen && (history_.lessons.needs_multigrid || annihilates_constants())) {
       options_.preconditioner = PreconditionerKind::amg;
-      return because(slow_without, set_up(multigrid()));
+      return because(history_.lessons.needs_multigrid
+                         ? slow_without
+                         : "the matrix is large, and most of its rows sum to nearly zero",
+                     set_up(multigrid()));
     }
+    constexpr double usual_complexity = 1.5;
+    if (may_coarsen && costs) history_.spurned_complexity = usual_complexity;
     options_.preconditioner = PreconditionerKind::ilu;
-    if (!is_small && costs && !found_.symmetric && found_.has_positive_diagonal &&
-        !history_.lessons.needs_gmres)
-      history_.spurned_complexity = 1.5;
-    return because("the matrix is not positive definite", ilu());
+    return because("multigrid is unlikely to repay its set-up", ilu());
+  }
+
+  // As diffusion and convection do, unless a short time step's mass outweighs them.
+  [[nodiscard]] bool annihilates_constants() const {
+    const RowMatrix<T>& rows = a_.entries.sparse_rows();
+    std::int64_t count = 0;
+    for (std::int32_t row = 0; row < rows.local_rows(); ++row) {
+      const double sum = std::accumulate(rows.values.begin() + rows.starts[row],
+                                         rows.values.begin() + rows.starts[row + 1], 0.0);
+      count += std::abs(sum * a_.factor * a_.inverse_diagonal[row]) < 0.01 ? 1 : 0;
+    }
+    return 2 * a_.runtime().comm().reduced(count, MPI_SUM) > setup_.rows;
   }
 
   Made choose() {

@@ -81,7 +81,8 @@ RowStatistics<T> DenseSystem<T>::row_statistics() const {
 }
 
 template <class T>
-SymmetryCheck DenseSystem<T>::check_symmetry(std::span<const T> /*diagonal*/) const {
+SymmetryCheck DenseSystem<T>::check_symmetry(std::span<const T> /*diagonal*/,
+                                             bool /*finds_first*/) const {
   const Range rows = a_.layout.rows.range();
   const Range cols = a_.layout.cols.range();
   // The block needs the diagonal entries of both its rows and its columns.

@@ -17,7 +17,8 @@ class DenseSystem final : public SystemMatrix<T> {
   [[nodiscard]] const RowPartition& rows() const override { return partition_; }
   [[nodiscard]] const RowMatrix<T>& sparse_rows() const override;
   [[nodiscard]] RowStatistics<T> row_statistics() const override;
-  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
+  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal,
+                                             bool finds_first) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, SparseLayoutOptions layout,
                                                            Kernel kernel) const override;
   [[nodiscard]] GridMatrix<T> on_root(T factor) const override;

@@ -35,12 +35,7 @@ T entry_at(const RowMatrix<T>& a, std::int32_t local_row, std::int64_t global_co
 // Any other matrix passes with a chance of 2^-64.
 template <class T>
 bool is_exactly_symmetric(const Communicator& comm, const RowMatrix<T>& a) {
-  const std::int64_t first_row = a.partition.of(comm.rank()).first;
-  WithGhosts<std::uint64_t> keys;
-  agree(comm, [&] { keys = {a.numbering, 0}; });
-  for (std::int32_t row = 0; row < a.local_rows(); ++row) keys[row] = scramble(first_row + row);
-  for (const std::int64_t ghost : a.numbering.ghosts())
-    keys[a.numbering.local(ghost)] = scramble(ghost);
+  const WithGhosts<std::uint64_t> keys = hashed_numbers(comm, a.numbering, a.local_rows());
   std::uint64_t sum = 0;
   for (std::int32_t row = 0; row < a.local_rows(); ++row) {
     const std::uint64_t own = keys[row];
@@ -52,6 +47,22 @@ bool is_exactly_symmetric(const Communicator& comm, const RowMatrix<T>& a) {
     }
   }
   return comm.reduced(sum, MPI_SUM) == 0;
+}
+
+// A matrix that is not symmetric mostly shows it in a few rows.
+template <class T>
+SymmetryCheck sample_symmetry(const RowMatrix<T>& a, std::span<const T> diagonal) {
+  constexpr std::int32_t samples = 64;
+  AsymmetrySearch<T> search;
+  for (std::int32_t row = 0; row < a.local_rows(); row += 1 + a.local_rows() / samples) {
+    for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
+      const std::int32_t col = a.columns[e];
+      if (!a.numbering.owns(col)) continue;
+      search.compare(a.numbering.global(row), a.numbering.global(col), a.values[e],
+                     entry_at(a, col, a.numbering.global(row)), diagonal[row], diagonal[col]);
+    }
+  }
+  return search.result();
 }
 
 }  // namespace
@@ -101,7 +112,11 @@ RowStatistics<T> SparseSystem<T>::row_statistics() const {
 
 // No pair can fail the search's test if even the least diagonal entry excuses its difference.
 template <class T>
-SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal) const {
+SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal, bool finds_first) const {
+  if (!finds_first) {
+    const SymmetryCheck sampled = sample_symmetry(a_, diagonal);
+    if (runtime_.comm().any(sampled.first.has_value())) return sampled;
+  }
   if (pairs_ == nullptr)
     return is_exactly_symmetric(runtime_.comm(), a_) ? SymmetryCheck{} : search_asymmetry(diagonal);
   const Communicator& comm = runtime_.comm();

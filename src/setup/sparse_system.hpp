@@ -29,7 +29,8 @@ class SparseSystem final : public SystemMatrix<T> {
     return given_ != nullptr ? given_->owned_rows() : nullptr;
   }
   [[nodiscard]] RowStatistics<T> row_statistics() const override;
-  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal) const override;
+  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal,
+                                             bool finds_first) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, SparseLayoutOptions layout,
                                                            Kernel kernel) const override;
   [[nodiscard]] std::unique_ptr<VendorOperator<T>> make_vendor_operator(T factor) const override;

@@ -10,6 +10,12 @@
 #include "setup/supplied_preconditioners.hpp"
 
 namespace foxgrid::detail {
+namespace {
+
+// A multigrid that would need so many is of no use.
+constexpr double most_unproven_iterations = 300;
+
+}  // namespace
 
 template <class T>
 System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOptions& options,
@@ -438,7 +444,8 @@ bool System<T>::may_change_over() const {
   return latest_ && history_.factor && !setup_.factor && !history_.is_well_conditioned &&
          !negative_row_ && !is_bound_to_minres &&
          method_traits(setup_.options.method).takes_preconditioner &&
-         (history_.spurned_complexity > 0 || history_.factor->is_conceivable());
+         (history_.spurned_complexity > 0 || has_unproven_multigrid() ||
+          history_.factor->is_conceivable());
 }
 
 template <class T>
@@ -448,6 +455,7 @@ bool System<T>::should_change_over(double iterations) {
   if (history_.spurned_complexity > 0)
     return history_.factor->multigrid_beats_iterations(history_.spurned_complexity, iterations,
                                                        is_elaborate);
+  if (has_unproven_multigrid() && iterations >= most_unproven_iterations) return true;
   return history_.factor->beats_iterations(latest_matrix().sparse_rows(), sizeof(T), iterations,
                                            is_elaborate);
 }
@@ -457,6 +465,11 @@ void System<T>::change_over() {
   Lessons& lessons = history_.lessons;
   if (history_.spurned_complexity > 0) {
     lessons.needs_multigrid = true;
+  } else if (has_unproven_multigrid() &&
+             !history_.factor->beats_iterations(latest_matrix().sparse_rows(), sizeof(T),
+                                                most_unproven_iterations, true)) {
+    lessons.needs_gmres = true;
+    lessons.latest = "multigrid did not help, and a factorization would cost too much";
   } else {
     lessons.needs_factor = true;
     lessons.latest = fmt::format("{} was so slow that a factorization costs less",
@@ -496,7 +509,10 @@ bool System<T>::change_after(const ColumnResult& failure) {
     lessons.is_indefinite = true;
     lessons.latest = "CG found that the matrix is indefinite";
   } else {
-    (may_factor && !lessons.needs_factor ? lessons.needs_factor : lessons.needs_gmres) = true;
+    // ILU is tried before a factorization at any cost.
+    (may_factor && !lessons.needs_factor && method != Method::bicgstab ? lessons.needs_factor
+                                                                       : lessons.needs_gmres) =
+        true;
     lessons.latest =
         fmt::format("{} with the preconditioner {} failed ({})", method_traits(method).name,
                     to_string(setup_.options.preconditioner), to_string(failure.status));

@@ -105,6 +105,10 @@ class System {
   void prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined);
   void choose_method(const SystemMatrix<T>& matrix, const Examined& examined, SolverSetup& setup);
   void change_over();
+  // No theory says that it helps a matrix that is not definite.
+  [[nodiscard]] bool has_unproven_multigrid() const {
+    return !may_be_definite_ && setup_.options.preconditioner == PreconditionerKind::amg;
+  }
   void adopt_source(const SystemMatrix<T>& given, const Structure& structure,
                     const PreconditionerSource<T>& source);
   [[nodiscard]] Reuse decide(Reuse wanted, const Examined& examined) const;

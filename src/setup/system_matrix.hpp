@@ -52,7 +52,9 @@ class SystemMatrix : public MatrixEntries<T> {
 
   // The rest is collective. This one refuses NaN and Inf.
   [[nodiscard]] virtual RowStatistics<T> row_statistics() const = 0;
-  [[nodiscard]] virtual SymmetryCheck check_symmetry(std::span<const T> diagonal) const = 0;
+  // Without `finds_first`, any pair that differs will do.
+  [[nodiscard]] virtual SymmetryCheck check_symmetry(std::span<const T> diagonal,
+                                                     bool finds_first) const = 0;
 
   // These give `factor` times the matrix, and keep no reference to this object.
   [[nodiscard]] virtual std::unique_ptr<Operator<T>> make_operator(T factor,

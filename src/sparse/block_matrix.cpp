@@ -107,6 +107,15 @@ const double* BlockMatrix::diagonal_block(std::int32_t row) const {
   return found == last ? nullptr : block(found - columns.begin());
 }
 
+std::vector<double> diagonal_blocks(const BlockMatrix& a) {
+  std::vector<double> blocks(a.local_rows() * a.block_values());
+  for (std::int32_t node = 0; node < a.local_rows(); ++node) {
+    if (const double* own = a.diagonal_block(node))
+      std::copy_n(own, a.block_values(), &blocks[node * a.block_values()]);
+  }
+  return blocks;
+}
+
 RowPartition nodes_of(const RowPartition& rows, int block, int ranks) {
   std::vector<std::int64_t> starts{0};
   for (int rank = 0; rank < ranks; ++rank) starts.push_back(ceil_div(rows.of(rank).last, block));
@@ -129,26 +138,26 @@ BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
                        bool exactly_symmetric) {
   BlockMatrix graph = gather_blocks(runtime, a, block, 0);
   if (exactly_symmetric || has_symmetric_pattern(runtime.comm(), graph)) return graph;
-  return beside_transpose(runtime, std::move(graph)).first;
+  return mirrored(runtime, graph).transpose;
 }
 
-// The hashes of an entry and its mirror cancel. Any other pattern passes with a chance of 2^-64.
+// The hashes of an entry and its mirror cancel. Any other pattern passes with a chance of about
+// 2^-59.
 bool has_symmetric_pattern(const Communicator& comm, const BlockMatrix& a) {
-  const std::int64_t first = a.rows.of(comm.rank()).first;
+  const WithGhosts<std::uint64_t> keys = hashed_numbers(comm, a.numbering, a.local_rows());
   std::uint64_t sum = 0;
   for (std::int32_t row = 0; row < a.local_rows(); ++row) {
+    std::uint64_t of_row = 0;
     for (std::int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e) {
-      const std::int64_t col = a.numbering.global(a.columns[e]);
-      const auto low = static_cast<std::uint64_t>(std::min(first + row, col));
-      const auto high = static_cast<std::uint64_t>(std::max(first + row, col));
       const int sign = (a.columns[e] > row ? 1 : 0) - (a.columns[e] < row ? 1 : 0);
-      sum += scramble(low * 0x9e3779b97f4a7c15U + high) * static_cast<std::uint64_t>(sign);
+      of_row += keys[a.columns[e]] * static_cast<std::uint64_t>(sign);
     }
+    sum += keys[row] * of_row;
   }
   return comm.reduced(sum, MPI_SUM) == 0;
 }
 
-std::pair<BlockMatrix, BlockMatrix> beside_transpose(const Runtime& runtime, BlockMatrix a) {
+Mirrored mirrored(const Runtime& runtime, const BlockMatrix& a) {
   BlockMatrix back = transposed(runtime, a);
   const bool is_alike = a.columns == back.columns && a.starts == back.starts &&
                         a.numbering.ghosts() == back.numbering.ghosts();
@@ -181,7 +190,7 @@ std::pair<BlockMatrix, BlockMatrix> beside_transpose(const Runtime& runtime, Blo
     back = {a.rows,          a.cols,       a.height,      a.width,
             forth.numbering, forth.starts, forth.columns, std::move(back_values)};
   });
-  return {std::move(is_alike ? a : forth), std::move(back)};
+  return {std::move(back), is_alike ? std::nullopt : std::optional(std::move(forth))};
 }
 
 template <class T>

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "sparse/row_matrix.hpp"
@@ -31,7 +32,10 @@ struct BlockMatrix {
   [[nodiscard]] const double* diagonal_block(std::int32_t row) const;
 };
 
-// All are collective.
+// Those of a square matrix, node after node, with zeros where none is stored.
+std::vector<double> diagonal_blocks(const BlockMatrix& a);
+
+// The rest is collective.
 
 // `factor` times a square matrix, in nodes of `block` rows. Blocks of zeros are left out.
 template <class T>
@@ -43,8 +47,14 @@ BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
                        bool exactly_symmetric);
 
 bool has_symmetric_pattern(const Communicator& comm, const BlockMatrix& a);
-// A square matrix with sorted rows, and its transpose. Zeros give them the same pattern.
-std::pair<BlockMatrix, BlockMatrix> beside_transpose(const Runtime& runtime, BlockMatrix a);
+
+// A square matrix and its transpose, to which zeros give the same pattern.
+struct Mirrored {
+  BlockMatrix transpose;
+  std::optional<BlockMatrix> filled;  // unless the matrix has that pattern on this rank already
+};
+// The rows must be sorted.
+Mirrored mirrored(const Runtime& runtime, const BlockMatrix& a);
 
 // In single rows and columns, with these partitions. The rows of `a` must be sorted.
 template <class T>

@@ -17,8 +17,9 @@ class Aggregator {
   Aggregator(const Runtime& runtime, const BlockMatrix& a)
       : runtime_(runtime), comm_(runtime.comm()), a_(a), halo_(runtime, a.cols, a.numbering) {}
 
-  Aggregates run(const std::vector<double>& inverse_diagonal) {
-    a_.height == 1 ? weigh_links<1>(inverse_diagonal) : weigh_links<0>(inverse_diagonal);
+  Aggregates run(const std::vector<double>& inverse_diagonal, const BlockMatrix& transpose) {
+    a_.height == 1 ? weigh_links<1>(inverse_diagonal, transpose)
+                   : weigh_links<0>(inverse_diagonal, transpose);
     keep_strong_links();
     number_roots(choose_roots());
     join_strongest_neighbour();
@@ -34,14 +35,16 @@ class Aggregator {
   static constexpr std::uint64_t root = ~std::uint64_t{0};
   static constexpr std::uint64_t covered = 0;
 
-  // A link's weight is the square of its block's norm, once the diagonal is scaled to 1.
+  // A link's weight is the square of its block's norm, once the diagonal is scaled to 1. An entry
+  // counts as the mean of its own size and its mirror's.
   template <int Size>
-  void weigh_links(const std::vector<double>& inverse_diagonal) {
+  void weigh_links(const std::vector<double>& inverse_diagonal, const BlockMatrix& transpose) {
     const int size = Size > 0 ? Size : a_.height;
     WithGhosts<double> inverse;
     agree(comm_, [&] {
       inverse = {a_.numbering, 0, size};
-      std::copy(inverse_diagonal.begin(), inverse_diagonal.end(), &inverse[0]);
+      std::transform(inverse_diagonal.begin(), inverse_diagonal.end(), &inverse[0],
+                     [](double d) { return std::abs(d); });
       resize_large(weights_, a_.columns.size());
       heaviest_ = {a_.numbering, 0};
     });
@@ -50,12 +53,15 @@ class Aggregator {
       float heaviest = 0;
       for (std::int64_t e = a_.starts[node]; e < a_.starts[node + 1]; ++e) {
         const double* value = a_.block(e);
+        const double* mirror = transpose.block(e);
         const double* of_row = &inverse[node];
         const double* of_col = &inverse[a_.columns[e]];
         double weight = 0;
         for (int i = 0; i < size; ++i) {
-          for (int j = 0; j < size; ++j, ++value)
-            weight += (*value * of_row[i]) * (*value * of_col[j]);
+          for (int j = 0; j < size; ++j, ++value, ++mirror) {
+            const double mean = (std::abs(*value) + std::abs(*mirror)) / 2;
+            weight += (mean * of_row[i]) * (mean * of_col[j]);
+          }
         }
         weights_[e] = a_.columns[e] == node ? 0 : static_cast<float>(weight);
         heaviest = std::max(heaviest, weights_[e]);
@@ -218,8 +224,8 @@ class Aggregator {
 }  // namespace
 
 Aggregates aggregate(const Runtime& runtime, const BlockMatrix& a,
-                     const std::vector<double>& inverse_diagonal) {
-  return Aggregator(runtime, a).run(inverse_diagonal);
+                     const std::vector<double>& inverse_diagonal, const BlockMatrix* transpose) {
+  return Aggregator(runtime, a).run(inverse_diagonal, transpose != nullptr ? *transpose : a);
 }
 
 }  // namespace foxgrid::detail

@@ -16,8 +16,10 @@ struct Aggregates {
   std::vector<std::uint8_t> strong;   // of each block of the matrix
 };
 
-// Collective. `inverse_diagonal` is that of the rank's single rows.
+// Collective. `inverse_diagonal` is that of the rank's single rows. A matrix that is not
+// symmetric comes with its transpose, on the same pattern.
 Aggregates aggregate(const Runtime& runtime, const BlockMatrix& a,
-                     const std::vector<double>& inverse_diagonal);
+                     const std::vector<double>& inverse_diagonal,
+                     const BlockMatrix* transpose = nullptr);
 
 }  // namespace foxgrid::detail

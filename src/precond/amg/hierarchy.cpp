@@ -16,6 +16,9 @@ namespace {
 // The inverse of a factor of this order costs a cycle about as much as 20,000 sparse rows.
 constexpr std::int64_t most_direct_rows = 400;
 
+// In an order by colours, a full step of ILU overshoots where convection is strong.
+constexpr double ilu_damping = 0.75;
+
 std::int64_t single_rows(const BlockMatrix& a) { return a.rows.total() * a.height; }
 
 template <class T, class U>
@@ -135,7 +138,7 @@ class HierarchyBuilder {
                                              const std::vector<double>& inverse_diagonal) {
     if (!level_.may_be_definite) {
       return std::make_unique<SplittingSmoother<U>>(
-          a, make_ilu_solves<U>(runtime_, level_.a, level_.rows, {}));
+          a, make_ilu_solves<U>(runtime_, level_.a, level_.rows, {.damping = ilu_damping}));
     }
     std::vector<double> own;
     agree(comm_, [&] { own.resize(a->own_rows().size()); });

@@ -141,24 +141,16 @@ std::optional<TransferMatrices> symmetric_transfers(const Runtime& runtime, cons
 std::optional<TransferMatrices> nonsymmetric_transfers(const Runtime& runtime, const BlockMatrix& a,
                                                        const std::vector<double>& inverse_diagonal,
                                                        Modes& modes) {
-  const auto [forth, back] = beside_transpose(runtime, a);
-  BlockMatrix links = forth;
-  for (std::size_t e = 0; e < links.values.size(); ++e)
-    links.values[e] = (std::abs(forth.values[e]) + std::abs(back.values[e])) / 2;
-  std::vector<double> sizes = inverse_diagonal;
-  for (double& size : sizes) size = std::abs(size);
-  const Aggregates aggregates = aggregate(runtime, links, sizes);
+  const Mirrored both = mirrored(runtime, a);
+  const BlockMatrix& forth = both.filled ? *both.filled : a;
+  const Aggregates aggregates = aggregate(runtime, forth, inverse_diagonal, &both.transpose);
   if (!coarsens(a, aggregates, modes)) return std::nullopt;
   const Tentative tentative(runtime, a, aggregates, modes);
-  const auto env = [](const char* n, double d) { return getenv(n) ? atof(getenv(n)) : d; };
-  if (env("SYM", 0) > 0) {
-    for (std::size_t e = 0; e < links.values.size(); ++e)
-      links.values[e] = (forth.values[e] + back.values[e]) / 2;
-    return {{smoothed(runtime, tentative, links, inverse_diagonal, env("WP", 0.6))}};
-  }
-  return {
-      {smoothed(runtime, tentative, forth, inverse_diagonal, env("WP", 0.6)),
-       transposed(runtime, smoothed(runtime, tentative, back, inverse_diagonal, env("WR", 0.6)))}};
+  // About 4/3 over the largest eigenvalue of D^-1 A, which on a mesh lies between 1.4 and 2.
+  constexpr double damping = 0.8;
+  return {{smoothed(runtime, tentative, forth, inverse_diagonal, damping),
+           transposed(runtime,
+                      smoothed(runtime, tentative, both.transpose, inverse_diagonal, damping))}};
 }
 
 }  // namespace foxgrid::detail

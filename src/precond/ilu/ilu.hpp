@@ -11,11 +11,12 @@ namespace foxgrid::detail {
 struct IluOptions {
   bool must_be_definite = false;
   bool in_single_precision = false;
+  double damping = 1;  // multiplies M^-1
 };
 
-// Collective. For vectors that are split as `rows` says.
+// Collective. For vectors that are split as `rows` says. It may work in place.
 template <class T>
-std::unique_ptr<Preconditioner<T>> make_ilu_solves(Runtime& runtime, BlockMatrix a,
+std::unique_ptr<Preconditioner<T>> make_ilu_solves(Runtime& runtime, const BlockMatrix& a,
                                                    const RowPartition& rows, IluOptions options);
 
 template <class T>
