@@ -78,7 +78,7 @@ class Explanation {
     return fmt::format("{}; the backward error is {:.1e}, so {}", text, error,
                        error <= 100 * criteria_.epsilon
                            ? "x is as good as any solver could give in this precision"
-                           : "a factorization may give a better x");
+                           : "another method may give a better x");
   }
 
   [[nodiscard]] std::string singularity() const {

@@ -30,15 +30,26 @@ struct SmallCholesky {
       }
       const double diagonal = std::abs(a[i * n + i]);
       indefinite = indefinite || pivot < clearly_negative * diagonal;
-      if (!(pivot > lost * static_cast<double>(n) * diagonal)) continue;
-      row[i] = std::sqrt(pivot);
       double* inverse_row = &inverse[i * n];
-      inverse_row[i] = 1;
-      for (std::int64_t k = 0; k < i; ++k) {
-        for (std::int64_t j = 0; j <= k && row[k] != 0; ++j)
-          inverse_row[j] -= row[k] * inverse[k * n + j];
-      }
-      for (std::int64_t j = 0; j <= i; ++j) inverse_row[j] /= row[i];
+      motion(i, inverse_row);
+      // The pivot is that motion's energy, and carries the rounding of all the terms in it.
+      double terms = 0;
+      for (std::int64_t j = 0; j <= i; ++j)
+        terms += inverse_row[j] * inverse_row[j] * std::abs(a[j * n + j]);
+      const bool is_kept =
+          pivot > lost * static_cast<double>(n) * diagonal && pivot > lost / 8 * terms;
+      if (is_kept) row[i] = std::sqrt(pivot);
+      for (std::int64_t j = 0; j <= i; ++j) inverse_row[j] = is_kept ? inverse_row[j] / row[i] : 0;
+    }
+  }
+
+  // Adds the motion of least energy that is 1 at unknown i, and zero at the later ones, to z. It is
+  // a null vector if that unknown was left out.
+  void motion(std::int64_t i, double* z) const {
+    z[i] += 1;
+    for (std::int64_t k = 0; k < i; ++k) {
+      for (std::int64_t j = 0; j <= k && l[i * n + k] != 0; ++j)
+        z[j] -= l[i * n + k] * inverse[k * n + j];
     }
   }
 

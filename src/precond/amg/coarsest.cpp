@@ -1,5 +1,7 @@
 #include "precond/amg/coarsest.hpp"
 
+#include <numeric>
+
 #include "sparse/small_cholesky.hpp"
 #include "sparse/small_inverse.hpp"
 #include "sparse/sparse_operator.hpp"
@@ -41,6 +43,33 @@ BlockMatrix changed_on_root(const Runtime& runtime, const BlockMatrix& a, const 
   return result;
 }
 
+// Takes from each of some rows its part along a unit vector.
+void project_out(const std::vector<double>& unit, std::span<double> rows) {
+  for (auto row = rows.begin(); row != rows.end(); row += std::ssize(unit)) {
+    const double part = std::inner_product(unit.begin(), unit.end(), row, 0.0);
+    for (std::int64_t j = 0; j < std::ssize(unit); ++j) row[j] -= part * unit[j];
+  }
+}
+
+// Makes L^-T L^-1 the pseudo-inverse. Merely leaving an unknown out would hold a free body there,
+// and the least rounding in its load would bend it like a cantilever.
+void ignore_free_motions(SmallCholesky& cholesky, const std::vector<double>& alive) {
+  const std::int64_t n = cholesky.n;
+  std::vector<std::vector<double>> motions;
+  for (std::int64_t i = 0; i < n; ++i) {
+    if (alive[i] == 0 || cholesky.l[i * n + i] != 0) continue;
+    std::vector<double> z(n);
+    cholesky.motion(i, z.data());
+    for (int twice = 0; twice < 2; ++twice) {
+      for (const std::vector<double>& earlier : motions) project_out(earlier, z);
+    }
+    const double length = std::sqrt(std::inner_product(z.begin(), z.end(), z.begin(), 0.0));
+    for (double& value : z) value /= length;
+    motions.push_back(std::move(z));
+  }
+  for (const std::vector<double>& motion : motions) project_out(motion, cholesky.inverse);
+}
+
 // L^-1, on rank 0.
 BlockMatrix inverse_factor(const Runtime& runtime, const BlockMatrix& a,
                            const std::vector<double>& inverse_diagonal, bool& indefinite) {
@@ -56,6 +85,7 @@ BlockMatrix inverse_factor(const Runtime& runtime, const BlockMatrix& a,
     SmallCholesky cholesky(n);
     cholesky.factor(dense.data());
     indefinite = indefinite || cholesky.indefinite;
+    if (!cholesky.indefinite) ignore_free_motions(cholesky, alive);
     dense = std::move(cholesky.inverse);
   });
 }
