@@ -56,6 +56,11 @@ foxgrid_add_suite(solvers_test RANKS 1 2 3 4 6 9 SOURCES
   precond/cholesky_test.cpp
   krylov/outcomes_test.cpp
   krylov/same_bits_test.cpp)
+foxgrid_add_suite(krylov_test RANKS 1 2 3 4 7 SOURCES
+  krylov/references_test.cpp
+  krylov/verdicts_test.cpp
+  precond/ilu_test.cpp
+  setup/method_choice_test.cpp)
 foxgrid_add_suite(direct_test RANKS 1 2 3 4 7 SOURCES
   precond/direct_test.cpp
   setup/factor_choice_test.cpp)

@@ -11,12 +11,19 @@ SOLVE = ("solve", "gen:poisson2d:21")
 RESUME = ("--checkpoint", "c", "--resume")
 
 
-@pytest.mark.parametrize("name", ["v1_jacobi", "v1_amg", "v2_jacobi", "v2_amg"])
+@pytest.mark.parametrize("name", ["v1_jacobi", "v1_amg", "v2_jacobi", "v2_amg", "v3_amg"])
 def test_a_stored_checkpoint_goes_on_with_the_bits_of_one_run(name):
     shutil.copy(ROOT / f"tests/data/checkpoint_{name}.bin", "c")
     solve = (*SOLVE, "--precond", name[3:])
     resumed = report(*solve, *RESUME, ranks=2)
     assert (resumed["resumed_from"], resumed["checksum"]) == (5, report(*solve)["checksum"])
+
+
+def test_a_stored_checkpoint_of_gmres_goes_on_in_mid_cycle():
+    shutil.copy(ROOT / "tests/data/checkpoint_v3_gmres.bin", "c")
+    solve = (*SOLVE, "--method", "gmres", "--precond", "jacobi")
+    resumed = report(*solve, *RESUME, ranks=2)
+    assert (resumed["resumed_from"], resumed["checksum"]) == (35, report(*solve)["checksum"])
 
 
 @pytest.mark.parametrize("row", manifest("released", "file"))
@@ -59,5 +66,5 @@ def test_x_is_stored_in_the_callers_order_and_units():
     data = Path("c").read_bytes()
     version, *_, settings_bytes, scalars = np.frombuffer(data, "<i8", count=6, offset=16)
     stored = np.frombuffer(data, "<f8", count=441, offset=64 + settings_bytes + 8 * scalars)
-    assert version == 2
+    assert version == 3
     assert np.array_equal(stored, np.load("x.npy"))

@@ -72,6 +72,17 @@ TEST_F(Checkpoints, EveryMethodGoesOnWithTheBitsOfOneRun) {
   }
 }
 
+TEST_F(Checkpoints, SoDoTheMethodsForOtherMatrices) {
+  expect_the_bits_of_one_run(helmholtz(13, 0.2),
+                             {.method = Method::minres, .preconditioner = Preconditioner::jacobi});
+  Mesh mesh = swirl(26, 1);
+  expect_the_bits_of_one_run(
+      mesh, {.method = Method::bicgstab, .preconditioner = Preconditioner::jacobi, .rtol = 1e-10});
+  mesh.b.resize(2 * mesh.n());
+  expect_the_bits_of_one_run(
+      mesh, {.method = Method::gmres, .preconditioner = Preconditioner::ilu, .restart = 37});
+}
+
 TEST_F(Checkpoints, TheRestartsOfAStagnatingSolveAreKept) {
   expect_the_bits_of_one_run<float>({springs(200, 1)},
                                     {.preconditioner = Preconditioner::jacobi, .rtol = 1e-12});

@@ -41,6 +41,42 @@ inline Mesh beam(const detail::Extent& elements) {
   return mesh;
 }
 
+// Diffusion on a square, in a swirl whose cell Peclet number reaches `peclet`. The fluxes are
+// upwind.
+inline Mesh swirl(std::int64_t side, double peclet) {
+  Mesh mesh = poisson({side, side, 1});
+  for (std::int64_t i = 0; i < mesh.n(); ++i) {
+    const auto place = [&](std::int64_t at) {
+      return 2 * static_cast<double>(at) / static_cast<double>(side) - 1;
+    };
+    for (const auto& [wind, step] :
+         {std::pair{-place(i / side), std::int64_t{1}}, {place(i % side), side}}) {
+      const std::int64_t upwind = wind > 0 ? i - step : i + step;
+      mesh.rows[i][i] += peclet * std::abs(wind);
+      if (mesh.rows[i].contains(upwind)) mesh.rows[i][upwind] -= peclet * std::abs(wind);
+    }
+  }
+  return mesh;
+}
+
+// Some of its eigenvalues are negative, though its diagonal is positive.
+inline Mesh helmholtz(std::int64_t side, double shift) {
+  Mesh mesh = poisson({side, side, 1});
+  for (std::int64_t i = 0; i < mesh.n(); ++i) mesh.rows[i][i] -= shift;
+  return mesh;
+}
+
+// Springs between the neighbours of a grid, which nothing holds. It has no load.
+inline Mesh lattice(std::int64_t width, std::int64_t height,
+                    const std::function<double(std::int64_t, std::int64_t)>& stiffness = {}) {
+  Mesh mesh{{decltype(Problem::rows)(width * height), std::vector<double>(width * height)}};
+  for (std::int64_t i = 0; i < mesh.n(); ++i) {
+    if ((i + 1) % width > 0) mesh.couple(i, i + 1, stiffness ? stiffness(i, i + 1) : 1);
+    if (i + width < mesh.n()) mesh.couple(i, i + width, stiffness ? stiffness(i, i + width) : 1);
+  }
+  return mesh;
+}
+
 // The last rank gives all of it.
 inline Structure structure_of(const Context& context, const Mesh& mesh) {
   const bool gives = context.rank() == context.ranks() - 1;
@@ -57,13 +93,15 @@ class OnAnyRanks : public testing::Test {
       Solver<T> solver =
           dense ? Solver<T>(dense_matrix<T>(ranks, mesh), options, structure_of(ranks, mesh))
                 : Solver<T>(sparse_matrix<T>(ranks, mesh), options, structure_of(ranks, mesh));
+      Solved solved = solve(ranks, solver, mesh);
       setup = solver.setup();
-      return solve(ranks, solver, mesh);
+      return solved;
     };
     const Solved expected = on(alone);
     Solved found = on(context);
     EXPECT_EQ(found.iterations, expected.iterations);
     EXPECT_EQ(found.condition, expected.condition);
+    EXPECT_EQ(found.backward_error, expected.backward_error);
     EXPECT_TRUE(found.x == expected.x);
     return found;
   }
