@@ -62,6 +62,14 @@ struct Support {
   double value = 0;
 };
 
+// What an unknown stands for. Both count from 0.
+struct Dof {
+  std::int64_t node;  // the row of the coordinates
+  // 0 to 2 are the translations along x, y and z, and 3 to 5 the rotations about them. Any other,
+  // up to 31, is a field of its own, such as a temperature.
+  int component;
+};
+
 // What is known of the mesh. Columns lie one after another, and are split among the ranks as a
 // solve's vectors are. The solver keeps no reference to them.
 struct Structure {
@@ -73,6 +81,9 @@ struct Structure {
   int modes = 0;
   // Prescribed unknowns. Any rank may give any.
   std::span<const Support> supports = {};
+  // One for each unknown, where the nodes do not all have the same unknowns in turn. They may
+  // repeat, and the coordinates may then have nodes without any.
+  std::span<const Dof> dofs = {};
 };
 
 // A matrix that is known only by its product. Its bits are the caller's affair.

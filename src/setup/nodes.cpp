@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cmath>
 
 #include "mpi/ranking.hpp"
@@ -41,37 +42,161 @@ HostColumns columns_in(const Communicator& comm, std::span<const double> values,
   return result;
 }
 
+// The components of the unknowns, as Dof counts them.
+using Components = std::bitset<largest_block>;
+
+// Collective. `places` has, for each axis, where the node of each unknown is; an axis that it lacks
+// is taken as 0. A field moves as a constant, and a body turns where it has the unknowns for that.
+HostColumns rigid_body_modes(const Communicator& comm, const std::vector<int>& components,
+                             Components present, const HostColumns& places) {
+  // Rotations about a far point would look like translations.
+  std::array<double, 3> centre{};
+  for (std::size_t d = 0; d < places.size(); ++d) {
+    const Extremes ends = extremes(comm, places[d]);
+    centre[d] = ends.lowest / 2 + ends.highest / 2;
+  }
+  const auto along = [&](std::size_t d, std::size_t row) {
+    return d < places.size() ? places[d][row] : 0;
+  };
+  HostColumns modes;
+  agree(comm, [&] {
+    for (int own = 0; own < largest_block; ++own) {
+      const bool is_rotation = own >= 3 && own < 6 && !places.empty();
+      const int from = (own + 1) % 3;
+      const int to = (own + 2) % 3;
+      if (!present[own] && !(is_rotation && present[from] && present[to])) continue;
+      std::vector<double>& mode = modes.emplace_back(components.size());
+      for (std::size_t row = 0; row < mode.size(); ++row) {
+        if (components[row] == own) mode[row] = 1;
+        if (is_rotation && components[row] == from) mode[row] = centre[to] - along(to, row);
+        if (is_rotation && components[row] == to) mode[row] = along(from, row) - centre[from];
+      }
+    }
+  });
+  return modes;
+}
+
 // A node has a displacement along each axis, and in a frame or a shell then its rotations. Nodes of
 // any other kind get none.
-HostColumns rigid_body_modes(const Communicator& comm, const Nodes& nodes,
-                             const RowPartition& rows) {
+HostColumns modes_of_even_nodes(const Communicator& comm, const Nodes& nodes,
+                                const RowPartition& rows) {
   const auto dimensions = static_cast<int>(nodes.axes.size());
   const int rotations = dimensions == 3 ? 3 : 1;
   const int block = nodes.block;
   if (dimensions < 2 || (block != dimensions && block != dimensions + rotations)) return {};
-  // Rotations about a far point would look like translations.
-  std::array<double, 3> centre{};
-  for (int d = 0; d < dimensions; ++d) {
-    const Extremes ends = extremes(comm, nodes.axes[d]);
-    centre[d] = ends.lowest / 2 + ends.highest / 2;
+  const auto component_of = [&](std::int64_t unknown) {
+    return dimensions == 2 && unknown == 2 ? 5 : static_cast<int>(unknown);
+  };
+  Components present;
+  for (int unknown = 0; unknown < block; ++unknown) present.set(component_of(unknown));
+  const Range own = rows.of(comm.rank());
+  std::vector<int> components;
+  std::vector<std::int64_t> node_numbers;
+  agree(comm, [&] {
+    for (std::int64_t row = own.first; row < own.last; ++row) {
+      components.push_back(component_of(row % block));
+      node_numbers.push_back(row / block);
+    }
+  });
+  const ScatterPlan plan(comm, nodes_of(rows, block, comm.size()), node_numbers);
+  HostColumns places;
+  for (const std::vector<double>& axis : nodes.axes) places.push_back(plan.forward<double>(axis));
+  return rigid_body_modes(comm, components, present, places);
+}
+
+// Collective. The dofs of this rank's rows. `nodes` counts the coordinates, if there are any.
+std::vector<Dof> checked_dofs(const Communicator& comm, const RowPartition& rows,
+                              std::span<const Dof> given, std::optional<std::int64_t> nodes) {
+  const RowPartition split = RowPartition::gather(comm, std::ssize(given));
+  if (split.total() != rows.total()) {
+    throw refusal("size mismatch: the matrix has {} rows, but there are {} dofs", rows.total(),
+                  split.total());
   }
-  const std::size_t count = nodes.axes[0].size();
-  std::vector<double> modes;
-  agree(comm, [&] { modes.resize(count * block * (dimensions + rotations)); });
-  for (std::size_t node = 0; node < count; ++node) {
-    const auto at = [&](int mode, int unknown) -> double& {
-      return modes[(mode * count + node) * block + unknown];
-    };
-    for (int unknown = 0; unknown < block; ++unknown) at(unknown, unknown) = 1;
-    for (int turn = 0; turn < rotations; ++turn) {
-      const int from = dimensions == 3 ? (turn + 1) % 3 : 0;
-      const int to = (from + 1) % dimensions;
-      at(dimensions + turn, from) = centre[to] - nodes.axes[to][node];
-      at(dimensions + turn, to) = nodes.axes[from][node] - centre[from];
+  std::vector<Dof> dofs;
+  agree(comm, [&] {
+    std::int64_t row = split.of(comm.rank()).first;
+    for (const Dof& dof : given) {
+      ++row;
+      if (dof.component < 0 || dof.component >= largest_block) {
+        throw bad_input("the dof of row {} has the component {}, but components run from 0 to {}",
+                        row, dof.component, largest_block - 1);
+      }
+      if (dof.node < 0 || (nodes && dof.node >= *nodes)) {
+        throw bad_input("the dof of row {} has the node {}, but nodes count from 0{}", row,
+                        dof.node,
+                        nodes ? fmt::format(", and the coordinates are of {}", *nodes) : "");
+      }
+    }
+    dofs.resize(rows.of(comm.rank()).size());
+  });
+  repartition<Dof>(comm, split, given, rows, dofs);
+  return dofs;
+}
+
+// Collective. For each of this rank's rows, the first row of its block.
+ScatterPlan from_first_rows(const Communicator& comm, const RowPartition& rows, int block) {
+  std::vector<std::int64_t> firsts = own_numbers(comm, rows);
+  for (std::int64_t& row : firsts) row -= row % block;
+  return {comm, rows, firsts};
+}
+
+// Collective. The size of a node if each has all the components, in turn. Otherwise 1.
+int block_of_dofs(const Communicator& comm, const RowPartition& rows, const std::vector<Dof>& dofs,
+                  Components present) {
+  const auto block = static_cast<int>(present.count());
+  if (rows.total() % block != 0) return 1;
+  const std::vector<Dof> firsts = from_first_rows(comm, rows, block).forward<Dof>(dofs);
+  bool is_even = true;
+  for (std::size_t i = 0; i < dofs.size(); ++i) {
+    const auto place = static_cast<std::size_t>((rows.of(comm.rank()).first + i) % block);
+    const std::size_t lower = (present << (largest_block - dofs[i].component)).count();
+    is_even = is_even && dofs[i].node == firsts[i].node && lower == place;
+  }
+  return comm.any(!is_even) ? 1 : block;
+}
+
+// Collective. Where the nodes are uneven, each unknown is a node by itself, at the place of its
+// own.
+Nodes nodes_from_dofs(const Communicator& comm, const RowPartition& rows, int block,
+                      const Structure& structure) {
+  std::optional<RowPartition> located;
+  if (structure.dimensions > 0)
+    located =
+        partition_of_given(comm, structure.coordinates, structure.dimensions, "the coordinates");
+  const std::vector<Dof> dofs = checked_dofs(
+      comm, rows, structure.dofs, located ? std::optional(located->total()) : std::nullopt);
+  std::vector<int> components;
+  std::vector<std::int64_t> node_numbers;
+  Components present;
+  agree(comm, [&] {
+    for (const Dof& dof : dofs) {
+      components.push_back(dof.component);
+      node_numbers.push_back(dof.node);
+      present.set(dof.component);
+    }
+  });
+  present = comm.reduced<std::uint64_t>(present.to_ullong(), MPI_BOR);
+
+  Nodes nodes{block > 0 ? block : block_of_dofs(comm, rows, dofs, present)};
+  HostColumns places;
+  if (located) {
+    const ScatterPlan plan(comm, *located, node_numbers);
+    const std::size_t length = structure.coordinates.size() / structure.dimensions;
+    const std::int64_t first =
+        (nodes.block - rows.of(comm.rank()).first % nodes.block) % nodes.block;
+    for (int d = 0; d < structure.dimensions; ++d) {
+      places.push_back(plan.forward(structure.coordinates.subspan(d * length, length)));
+      agree(comm, [&] {
+        std::vector<double>& axis = nodes.axes.emplace_back();
+        for (std::int64_t row = first; row < std::ssize(dofs); row += nodes.block)
+          axis.push_back(places[d][row]);
+      });
     }
   }
-  const RowPartition by_nodes = rows_of(nodes_of(rows, block, comm.size()), block, comm.size());
-  return columns_in(comm, modes, dimensions + rotations, by_nodes, rows);
+  const bool has_usual_modes = !located && static_cast<std::size_t>(nodes.block) == present.count();
+  if (structure.modes == 0 && !has_usual_modes)
+    nodes.modes = rigid_body_modes(comm, components, present, places);
+  return nodes;
 }
 
 // Collective.
@@ -92,11 +217,12 @@ void check_counts(const Communicator& comm, const Structure& structure) {
 }
 
 // Collective. Row i of each column goes to the place numbers[i], among as many rows for each rank.
-std::vector<double> renumbered(const Communicator& comm, std::span<const double> values,
-                               int columns, const std::vector<std::int64_t>& numbers) {
+template <class V>
+std::vector<V> renumbered(const Communicator& comm, std::span<const V> values, int columns,
+                          const std::vector<std::int64_t>& numbers) {
   const ScatterPlan plan(comm, RowPartition::gather(comm, std::ssize(numbers)), numbers);
-  std::vector<double> result;
-  std::vector<double> room;
+  std::vector<V> result;
+  std::vector<V> room;
   agree(comm, [&] { result.resize(values.size()); });
   for (std::size_t c = 0, rows = numbers.size(); c < static_cast<std::size_t>(columns); ++c)
     plan.backward(values.subspan(c * rows, rows), std::span(result).subspan(c * rows, rows), room);
@@ -135,7 +261,13 @@ RenumberedStructure::RenumberedStructure(const Communicator& comm, const Structu
     : structure_(given) {
   if (owned == nullptr) return;
   check_counts(comm, given);
-  if (given.dimensions > 0) {
+  // Dofs name their nodes, so the coordinates then stay as they are.
+  if (comm.any(!given.dofs.empty())) {
+    if (comm.any(given.dofs.size() != owned->numbers().size()))
+      throw refusal("size mismatch: each rank must give a dof for each row that it listed");
+    dofs_ = renumbered(comm, given.dofs, 1, owned->numbers());
+    structure_.dofs = dofs_;
+  } else if (given.dimensions > 0) {
     const RowPartition nodes =
         partition_of_given(comm, given.coordinates, given.dimensions, "the coordinates");
     coordinates_ =
@@ -162,7 +294,9 @@ Nodes given_nodes(const Communicator& comm, const RowPartition& rows, int block,
     throw refusal("size mismatch: {} rows do not make nodes of {} unknowns", n, block);
 
   Nodes nodes{block};
-  if (structure.dimensions > 0 && n > 0) {
+  if (comm.any(!structure.dofs.empty())) {
+    nodes = nodes_from_dofs(comm, rows, block, structure);
+  } else if (structure.dimensions > 0 && n > 0) {
     const RowPartition given =
         partition_of_given(comm, structure.coordinates, structure.dimensions, "the coordinates");
     if (block == 0 && given.total() > 0)
@@ -178,7 +312,7 @@ Nodes given_nodes(const Communicator& comm, const RowPartition& rows, int block,
       const Extremes ends = extremes(comm, nodes.axes[d]);
       if (ends.lowest == ends.highest) nodes.axes.erase(nodes.axes.begin() + d);
     }
-    if (structure.modes == 0) nodes.modes = rigid_body_modes(comm, nodes, rows);
+    if (structure.modes == 0) nodes.modes = modes_of_even_nodes(comm, nodes, rows);
   }
   if (structure.modes > 0) {
     const RowPartition given =

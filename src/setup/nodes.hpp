@@ -31,6 +31,7 @@ class RenumberedStructure {
   Structure structure_;
   std::vector<double> coordinates_;
   std::vector<double> near_null_space_;
+  std::vector<Dof> dofs_;
 };
 
 // Collective. Refuses what does not fit a system with these rows. The block is 0 if it was not

@@ -53,6 +53,19 @@ class ListedRows : public OnAnyRanks {
   std::vector<double> values;  // of the latest listed matrix
 };
 
+TEST_F(ListedRows, TakeTheirDofsAlongAndMayThenSplitANode) {
+  const Mesh mesh = beam({20, 2, 2});
+  const SolverOptions options{.preconditioner = Preconditioner::amg};
+  const std::vector<std::int64_t> rows = scattered(mesh.n());
+  std::vector<Dof> dofs(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    dofs[i] = {rows[i] / 3, static_cast<int>(rows[i] % 3)};
+  Structure structure = structure_of(context, mesh);
+  structure.dofs = dofs;
+  Solver<double> solver(listed_matrix(mesh, rows), options, structure);
+  EXPECT_TRUE(solution(solver, picked(mesh.b, rows)) == picked(run(mesh, options).x, rows));
+}
+
 TEST_F(ListedRows, GiveTheBitsOfConsecutiveRowsAlsoWithNewValues) {
   const Mesh first{springs(500, 0.1)};
   const Mesh second{springs(500, 2)};

@@ -98,6 +98,41 @@ TEST_F(Structures, SupportsGiveTheStraightLineAndItsForces) {
   }
 }
 
+TEST_F(Structures, DofsGiveRotationsToUnevenNodes) {
+  // A plane of symmetry takes the second unknown from the nodes on it.
+  const Mesh whole = beam({40, 2, 2});
+  const std::int64_t nodes = whole.n() / 3;
+  std::vector<Dof> dofs;
+  std::map<std::int64_t, std::int64_t> kept;
+  for (std::int64_t row = 0; row < whole.n(); ++row) {
+    if (row % 3 == 1 && whole.coordinates[nodes + row / 3] == 0) continue;
+    kept[row] = std::ssize(dofs);
+    dofs.push_back({row / 3, static_cast<int>(row % 3)});
+  }
+  Problem half{decltype(Problem::rows)(dofs.size()), std::vector<double>(dofs.size(), 1)};
+  for (const auto& [row, place] : kept) {
+    for (const auto& [col, value] : whole.rows[row]) {
+      if (kept.contains(col)) half.rows[place][kept[col]] = value;
+    }
+  }
+  const auto solved = [&](const Context& ranks, Structure structure) {
+    if (ranks.rank() == 0) structure.dofs = dofs;
+    Solver<double> solver(sparse_matrix<double>(ranks, half),
+                          {.preconditioner = Preconditioner::amg, .reordering = Reordering::graph},
+                          structure);
+    setup = solver.setup();
+    return solve(ranks, solver, half);
+  };
+  const Solved translated = solved(context, {});
+  EXPECT_EQ(setup.modes, 3);
+  const Solved turned = solved(context, structure_of(context, whole));
+  EXPECT_EQ(setup.modes, 6);
+  EXPECT_EQ(setup.options.block_size, 1);
+  EXPECT_EQ(turned.status, Status::converged);
+  EXPECT_LT(3 * turned.iterations, 2 * translated.iterations);
+  EXPECT_TRUE(turned.x == solved(alone, structure_of(alone, whole)).x);
+}
+
 TEST_F(Structures, WhatDoesNotFitIsRefused) {
   const auto a = sparse_matrix<double>(context, springs(12, 1));
   const auto refusal = [&](const Structure& structure, int block = 0) {
@@ -113,6 +148,12 @@ TEST_F(Structures, WhatDoesNotFitIsRefused) {
               HasSubstr("NaN in the coordinates"));
   EXPECT_THAT(refusal({.near_null_space = std::vector<double>(11), .modes = 1}),
               HasSubstr("space has 11"));
+  EXPECT_THAT(refusal({.dofs = std::vector<Dof>(11)}), HasSubstr("there are 11 dofs"));
+  EXPECT_THAT(refusal({.dofs = std::vector<Dof>(12, {0, 32})}), HasSubstr("component 32"));
+  EXPECT_THAT(refusal({.coordinates = std::vector<double>(6),
+                       .dimensions = 3,
+                       .dofs = std::vector<Dof>(12, {2, 0})}),
+              HasSubstr("the node 2, but"));
   EXPECT_THAT(refusal({.supports = std::vector<Support>{{12, 0}}}), HasSubstr("unknown 13"));
   EXPECT_THAT(refusal({.supports = std::vector<Support>{{3, 0}, {3, 1}}}),
               HasSubstr("fixed at both"));
