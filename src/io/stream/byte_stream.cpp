@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -20,6 +21,16 @@ std::optional<std::int64_t> regular_size(int descriptor) {
   return status.st_size;
 }
 
+// Empty for bytes that are in none of these forms.
+std::string_view compressor_of(std::string_view start) {
+  // A bzip2 stream goes on with the mark of a block, or with that of its end.
+  if (start.starts_with("BZh") && (start.ends_with("1AY&") || start.ends_with("\x17rE8")))
+    return "bzip2";
+  if (start.starts_with("\3757zXZ")) return "xz";
+  // pzstd starts with a frame that is to be skipped.
+  return start.starts_with("(\xb5/\xfd") || start.starts_with("P*M\x18") ? "zstd" : "";
+}
+
 }  // namespace
 
 std::string display_name(const std::string& path) { return path == "-" ? "standard input" : path; }
@@ -29,8 +40,20 @@ std::string temporary_folder() {
   return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
 }
 
+ByteStream ByteStream::open(const std::string& path) {
+  constexpr std::int64_t mark_bytes = 8;
+  ByteStream file(path);
+  std::string start;
+  file.read(start, mark_bytes);
+  file.ahead_ = start;
+  const std::string_view compressor = compressor_of(start);
+  if (compressor.empty()) return file;
+  return decompressed(std::move(file), display_name(path), compressor);
+}
+
 ByteStream::ByteStream(const std::string& path) : name_(display_name(path)) {
-  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  const int descriptor =
+      path == "-" ? dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) throw bad_input("cannot open {}: {}", name_, std::strerror(errno));
   if (path != "-") file_size_ = regular_size(descriptor);
   file_.reset(gzdopen(descriptor, "rb"));
@@ -42,6 +65,12 @@ ByteStream::ByteStream(const std::string& path) : name_(display_name(path)) {
 }
 
 std::int64_t ByteStream::read(std::string& to, std::int64_t count) {
+  if (!ahead_.empty()) {
+    const std::int64_t taken = std::min(count, std::ssize(ahead_));
+    to.append(ahead_, 0, taken);
+    ahead_.erase(0, taken);
+    return taken + (taken < count ? read(to, count - taken) : 0);
+  }
   const std::size_t before = to.size();
   to.resize(before + count);
   if (supply_) {

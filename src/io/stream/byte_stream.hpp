@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace foxgrid::detail {
 
@@ -18,13 +19,14 @@ std::string display_name(const std::string& path);
 // TMPDIR, or /tmp.
 std::string temporary_folder();
 
-// The bytes of a file or of standard input ("-"), from the start, with any gzip undone.
+// The bytes of a file or of standard input ("-"), from the start.
 class ByteStream {
  public:
   // Fills its argument, or less of it at the end. Returns the number of bytes.
   using Supply = std::function<std::int64_t(std::span<char>)>;
 
-  explicit ByteStream(const std::string& path);
+  // With any gzip, bzip2, xz or zstd undone.
+  static ByteStream open(const std::string& path);
   // Bytes from elsewhere, as they are.
   explicit ByteStream(Supply supply) : supply_(std::move(supply)) {}
 
@@ -36,11 +38,18 @@ class ByteStream {
   [[nodiscard]] std::optional<std::int64_t> most_bytes() const;
 
  private:
+  // With only gzip undone.
+  explicit ByteStream(const std::string& path);
+
   std::string name_;
+  std::string ahead_;  // read to find the compressor, and not yet handed out
   Supply supply_;
   std::optional<std::int64_t> file_size_;
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_{nullptr, gzclose};
 };
+
+// Through libarchive. `name` and `compressor` are for messages.
+ByteStream decompressed(ByteStream packed, const std::string& name, std::string_view compressor);
 
 // A regular file, read or written at offsets.
 class RangeFile {

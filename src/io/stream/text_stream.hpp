@@ -23,7 +23,8 @@ inline constexpr std::int64_t most_filler_bytes = 2 * longest_line;
 // ASCII. Lines end in LF, or in CR if the first one does; a CR before an LF stays in the line.
 class TextStream {
  public:
-  explicit TextStream(const std::string& path) : TextStream(display_name(path), ByteStream(path)) {}
+  explicit TextStream(const std::string& path)
+      : TextStream(display_name(path), ByteStream::open(path)) {}
   TextStream(std::string name, ByteStream bytes);
 
   // Some of what comes next.

@@ -1,11 +1,11 @@
 #include "io/formats/tar/tar_reader.hpp"
 
-#include <archive.h>
 #include <archive_entry.h>
 
 #include <filesystem>
 #include <map>
 
+#include "io/stream/archive_reader.hpp"
 #include "io/stream/tokens.hpp"
 
 namespace foxgrid::detail {
@@ -15,11 +15,12 @@ namespace {
 // be wanted are put aside in a temporary file.
 class TarWalk : public std::enable_shared_from_this<TarWalk> {
  public:
-  explicit TarWalk(InputFile file) : file_(std::move(file)) {
-    if (!archive_) throw std::bad_alloc();
-    archive_read_support_format_tar(archive_.get());
-    check(archive_read_open(archive_.get(), this, nullptr, supply, nullptr));
-  }
+  explicit TarWalk(InputFile file)
+      : file_(std::move(file)),
+        archive_(
+            file_.name + ": the archive",
+            [](archive* reader) { archive_read_support_format_tar(reader); },
+            [this] { return file_.stream->bytes(piece_bytes); }) {}
 
   InputFile matrix() {
     if (const std::optional<std::string> path = walk(true)) {
@@ -53,46 +54,18 @@ class TarWalk : public std::enable_shared_from_this<TarWalk> {
   }
 
  private:
-  static constexpr std::int64_t piece_bytes = 1 << 18;
+  static constexpr std::int64_t piece_bytes = ArchiveReader::piece_bytes;
 
   static bool is_companion(const std::filesystem::path& path) {
     const std::string stem = path.stem();
     return stem.ends_with("_b") || stem.ends_with("_coord");
   }
 
-  // An exception must not pass through libarchive.
-  static la_ssize_t supply(archive* /*reader*/, void* self, const void** data) {
-    TarWalk& walk = *static_cast<TarWalk*>(self);
-    try {
-      walk.piece_ = walk.file_.stream->bytes(piece_bytes);
-    } catch (...) {
-      walk.error_ = std::current_exception();
-      return ARCHIVE_FATAL;
-    }
-    *data = walk.piece_.data();
-    return std::ssize(walk.piece_);
-  }
-
-  void check(std::int64_t code) const {
-    if (error_) std::rethrow_exception(error_);
-    if (code >= 0 || code == ARCHIVE_WARN) return;
-    const char* cause = archive_error_string(archive_.get());
-    throw bad_input("{}: the archive ends early or is damaged ({}); copy it again", file_.name,
-                    cause != nullptr ? cause : "no cause is known");
-  }
-
-  std::int64_t read(std::span<char> to) {
-    if (is_at_end_) return 0;
-    const la_ssize_t got = archive_read_data(archive_.get(), to.data(), to.size());
-    check(got == ARCHIVE_WARN ? ARCHIVE_FATAL : got);
-    return got;
-  }
+  std::int64_t read(std::span<char> to) { return is_at_end_ ? 0 : archive_.read(to); }
 
   // Returns the matrix's path, with the archive at its start, if that is sought and found.
   std::optional<std::string> walk(bool seeks_matrix) {
-    archive_entry* entry = nullptr;
-    for (int code = 0; (code = archive_read_next_header(archive_.get(), &entry)) != ARCHIVE_EOF;) {
-      check(code);
+    while (archive_entry* entry = archive_.next()) {
       const char* name = archive_entry_pathname(entry);
       if (name == nullptr || archive_entry_filetype(entry) != AE_IFREG) continue;
       const std::filesystem::path path = name;
@@ -136,9 +109,7 @@ class TarWalk : public std::enable_shared_from_this<TarWalk> {
   }
 
   InputFile file_;
-  std::string piece_;
-  std::exception_ptr error_;
-  std::unique_ptr<archive, int (*)(archive*)> archive_{archive_read_new(), archive_read_free};
+  ArchiveReader archive_;
   bool is_at_end_ = false;
   std::string stem_;  // the matrix's
   std::optional<RangeFile> spool_;
@@ -214,10 +185,6 @@ class ArchiveSource final : public Source {
 };
 
 }  // namespace
-
-bool is_tar(std::string_view start) {
-  return start.size() >= 512 && start.substr(257, 5) == "ustar" && start.find('\0') < 257;
-}
 
 std::unique_ptr<Source> open_archive(Runtime& runtime, InputFile file,
                                      const InputOptions& options) {

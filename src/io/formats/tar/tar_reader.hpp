@@ -4,7 +4,9 @@
 
 namespace foxgrid::detail {
 
-bool is_tar(std::string_view start);
+inline bool is_tar(std::string_view start) {
+  return start.size() >= 512 && start.substr(257, 5) == "ustar" && start.find('\0') < 257;
+}
 
 // Collective. A tar archive as the SuiteSparse Collection has them: NAME/NAME.mtx or .rb, perhaps
 // with NAME_b.mtx and NAME_coord.mtx before or after it. The options are for the matrix.
