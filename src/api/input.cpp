@@ -4,6 +4,7 @@
 
 #include "api/input_state.hpp"
 #include "foxgrid/io.hpp"
+#include "io/matrices/labels.hpp"
 #include "io/matrices/source.hpp"
 #include "io/stream/byte_stream.hpp"
 
@@ -187,6 +188,12 @@ DenseMatrix<T> Input::read_dense(const Layout& layout) {
     if constexpr (std::is_same_v<T, float>) narrowing.check(session.comm(), state_->name);
   });
   return matrix;
+}
+
+std::vector<std::int64_t> find_labels(const Context& context, std::span<const std::int64_t> labels,
+                                      std::span<const std::int64_t> wanted) {
+  const Session& session = *Access::session(context);
+  return session.guard([&] { return indices_of_labels(session.comm(), labels, wanted); });
 }
 
 template SparseMatrix<float> Input::read_sparse();

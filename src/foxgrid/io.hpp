@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,8 @@ struct InputOptions {
 class FOXGRID_EXPORT Input {
  public:
   // What a file may hold besides its first matrix. `second` is the B that follows A.
-  enum class Part { rhs, guess, coordinates, second };
+  // `labels` has a row for each of the matrix: its node, and for a system the component, from 1.
+  enum class Part { rhs, guess, coordinates, second, labels };
 
   // Collective. `name` is a file, "FILE.h5:/path", "-" for rank 0's standard input, or a generator
   // ("gen:...").
@@ -69,5 +71,12 @@ class FOXGRID_EXPORT Input {
 
   std::unique_ptr<detail::InputState> state_;
 };
+
+// Collective. The ranks' `labels` make one list in turn, in which none may repeat. Returns the
+// index there of each wanted label, or -1. It turns the nodes that a file names into those of a
+// Dof.
+FOXGRID_EXPORT std::vector<std::int64_t> find_labels(const Context& context,
+                                                     std::span<const std::int64_t> labels,
+                                                     std::span<const std::int64_t> wanted);
 
 }  // namespace foxgrid

@@ -1,6 +1,7 @@
 foxgrid_add_test(io_test RANKS 1 2 3 4 6 9 SOURCES pieces_test.cpp)
 
 foxgrid_add_test(reading_test RANKS 1 3 SOURCES
+  exports_test.cpp
   large_text_test.cpp
   plain_text_test.cpp
   shared_formats_test.cpp)

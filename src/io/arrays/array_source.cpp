@@ -9,6 +9,7 @@
 #include "io/formats/hdf5/hdf5_writer.hpp"
 #include "io/formats/matrix_market/market_header.hpp"
 #include "io/formats/tar/tar_reader.hpp"
+#include "io/formats/text_readers.hpp"
 #include "io/stream/tokens.hpp"
 
 namespace foxgrid::detail {
@@ -17,11 +18,13 @@ namespace {
 // All but `matrix` keep the items' type, and need memory for one batch only.
 enum class ArrayReader { text, market, npy, hdf5, matrix };
 
-ArrayReader array_reader_for(std::string_view format, std::string_view start) {
+ArrayReader array_reader_for(std::string_view format, std::string_view start,
+                             const std::string& name) {
   if (format == "auto") {
     if (is_tar(start)) return ArrayReader::matrix;
     format = h5::has_signature(start) ? "hdf5" : binary_format_of(start);
     if ((format.empty() || format == "hb") && has_market_banner(start)) format = "mtx";
+    if (format.empty()) format = exported_format_of(start, name);
     if (format.empty()) format = "table";
   }
   if (format == "mtx") {
@@ -75,10 +78,12 @@ std::unique_ptr<ArraySource> open_array_file(Runtime& runtime, const std::string
   agree(comm, [&] {
     if (comm.rank() != 0) return;
     file.stream = std::make_unique<TextStream>(name);
-    reader = array_reader_for(format, file.stream->peek());
+    reader = array_reader_for(format, file.stream->peek(), display_name(name));
     if (reader == ArrayReader::hdf5 && !file.stream->plain_size()) {
-      throw bad_input("{}: HDF5 cannot be read from a pipe or through gzip; name a plain file",
-                      display_name(name));
+      throw bad_input(
+          "{}: HDF5 cannot be read from a pipe or through gzip or another compressor; name a plain "
+          "file",
+          display_name(name));
     }
   });
   comm.broadcast(reader, 0);

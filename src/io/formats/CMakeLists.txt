@@ -1,4 +1,6 @@
 target_sources(foxgrid_io PRIVATE
+  abaqus/abaqus_matrix.cpp
+  abaqus/input_deck.cpp
   binary_readers.cpp
   checkpoint/checkpoint_file.cpp
   harwell_boeing/fortran_fields.cpp
@@ -12,7 +14,9 @@ target_sources(foxgrid_io PRIVATE
   hdf5/hdf5_objects.cpp
   hdf5/hdf5_writer.cpp
   headers.cpp
+  hypre/hypre.cpp
   matlab/matlab.cpp
+  matrix_market/amgx.cpp
   matrix_market/market_header.cpp
   matrix_market/market_lines.cpp
   matrix_market/market_reader.cpp
@@ -20,14 +24,20 @@ target_sources(foxgrid_io PRIVATE
   numpy/numpy.cpp
   numpy/zip_archive.cpp
   numpy/zip_records.cpp
+  octave/octave.cpp
   petsc/petsc.cpp
+  petsc/petsc_text.cpp
   plain_text/cells.cpp
   plain_text/dialect.cpp
   plain_text/length_guard.cpp
   plain_text/number_piece.cpp
   plain_text/number_text.cpp
+  plain_text/parsed_numbers.cpp
   plain_text/plain_layouts.cpp
   plain_text/plain_sources.cpp
   plain_text/triplets.cpp
   png/png.cpp
-  tar/tar_reader.cpp)
+  sectioned_text/sections.cpp
+  sectioned_text/text_variables.cpp
+  tar/tar_reader.cpp
+  text_readers.cpp)

@@ -4,6 +4,7 @@ target_sources(foxgrid_io PRIVATE
   dense_writers.cpp
   entry_source.cpp
   inspect.cpp
+  labels.cpp
   layouts.cpp
   open_source.cpp
   pattern.cpp

@@ -11,28 +11,24 @@
 namespace foxgrid::detail {
 namespace {
 
-enum class Reader { market, plain, archive, binary };
+enum class Reader { market, plain, octave, petsc_text, hypre, deck, archive, binary };
 
 struct NamedFormat {
   std::string_view name;
   Reader reader;
 };
 
-constexpr std::array<NamedFormat, 14> known_formats{{
-    {"mtx", Reader::market},
-    {"table", Reader::plain},
-    {"csv", Reader::plain},
-    {"triplets", Reader::plain},
-    {"sized", Reader::plain},
-    {"system", Reader::plain},
-    {"csr-text", Reader::plain},
-    {"tar", Reader::archive},
-    {"hb", Reader::binary},
-    {"petsc", Reader::binary},
-    {"npy", Reader::binary},
-    {"npz", Reader::binary},
-    {"hdf5", Reader::binary},
-    {"mat", Reader::binary},
+constexpr std::array<NamedFormat, 19> known_formats{{
+    {"mtx", Reader::market},     {"table", Reader::plain},
+    {"csv", Reader::plain},      {"triplets", Reader::plain},
+    {"sized", Reader::plain},    {"system", Reader::plain},
+    {"csr-text", Reader::plain}, {"tar", Reader::archive},
+    {"hb", Reader::binary},      {"petsc", Reader::binary},
+    {"npy", Reader::binary},     {"npz", Reader::binary},
+    {"hdf5", Reader::binary},    {"mat", Reader::binary},
+    {"octave", Reader::octave},  {"petsc-text", Reader::petsc_text},
+    {"hypre", Reader::hypre},    {"abaqus", Reader::plain},
+    {"inp", Reader::deck},
 }};
 
 // What is found only by its numbers has no name yet.
@@ -48,17 +44,12 @@ void refuse_other_content(const std::string& name, std::string_view start) {
   if (std::all_of(start.begin(), start.end(), is_blank) && std::ssize(start) < long_line) {
     throw bad_input("{}: the file is empty", name);
   }
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 9> known{{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> known{{
       {"<!doctype", "an HTML page, not a matrix; download the file itself"},
       {"<html", "an HTML page, not a matrix; download the file itself"},
       {"<head", "an HTML page, not a matrix; download the file itself"},
       {"<?xml", "an XML or web page, not a matrix; download the file itself"},
       {"version https://git-lfs", "a Git LFS pointer, not the data; run git lfs pull"},
-      {"bzh9", "compressed with bzip2; pipe it through bzcat, and read -"},
-      {"\xfd"
-       "7zxz",
-       "compressed with xz; pipe it through xzcat, and read -"},
-      {"(\xb5/\xfd", "compressed with zstd; pipe it through zstdcat, and read -"},
       {"\x1f\x8b", "gzipped twice; undo one with gunzip"},
   }};
   std::string words;
@@ -81,6 +72,7 @@ std::string format_of(const InputFile& file, const std::string& named) {
   if (named != "auto" && !found.empty() && found != "hb") {
     throw bad_input("{} has the format {}, not {}; leave out --format", file.name, found, named);
   }
+  if (named == "auto" && found.empty()) found = exported_format_of(start, file.name);
   if (named == "auto" && !found.empty()) return std::string(found);
   if (start.find('\0') != std::string_view::npos) {
     throw bad_input("{} is binary, and in none of the formats that can be read", file.name);
@@ -113,11 +105,15 @@ std::unique_ptr<Source> open_file(Runtime& runtime, InputFile file, const InputO
   comm.broadcast(format, 0);
   const Reader reader = reader_of(format);
   if (reader == Reader::binary) return open_binary(runtime, format, std::move(file), options);
+  if (reader == Reader::octave) return open_octave(runtime, std::move(file), options);
+  if (reader == Reader::petsc_text) return open_petsc_text(runtime, std::move(file), options);
   if (!file.object.empty()) {
     throw refusal("{} has no named parts, so it has no {}", file.name, in_quotes(file.object));
   }
   if (reader == Reader::market) return open_matrix_market(runtime, std::move(file), options);
   if (reader == Reader::plain) return open_plain_text(runtime, std::move(file), options);
+  if (reader == Reader::hypre) return open_hypre(runtime, std::move(file), options);
+  if (reader == Reader::deck) return open_input_deck(runtime, std::move(file), options);
   InputOptions of_member = options;
   if (options.format == "tar") of_member.format = "auto";
   return open_archive(runtime, std::move(file), of_member);

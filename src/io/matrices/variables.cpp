@@ -47,13 +47,22 @@ std::string path_asked_for(const std::string& object) {
 
 Contents choose_variable(const std::string& file_name, const Variables& variables,
                          const std::string& path) {
-  std::vector<std::string> all;
+  std::set<std::string> paths;
+  for (const auto& variable : variables) paths.insert(variable.first);
+  Contents contents = choose_paths(file_name, paths, path);
+  contents.matrix = variables.at(contents.matrix_path);
+  for (const auto& [part, own] : contents.part_paths) contents.parts[part] = variables.at(own);
+  return contents;
+}
+
+Contents choose_paths(const std::string& file_name, const std::set<std::string>& paths,
+                      const std::string& path) {
+  const std::vector<std::string> all(paths.begin(), paths.end());
   std::vector<std::string> found;
-  for (const auto& variable : variables) {
-    all.push_back(variable.first);
-    if (variable.first.starts_with(path + "/")) found.push_back(variable.first);
+  for (const std::string& own : all) {
+    if (own.starts_with(path + "/")) found.push_back(own);
   }
-  if (variables.contains(path)) found = {path};
+  if (paths.contains(path)) found = {path};
   if (all.empty()) throw bad_input("{} holds no matrix of numbers", file_name);
   if (found.empty())
     throw bad_input("there is no matrix {}:{}; the file holds {}", file_name, path, listed(all));
@@ -67,7 +76,7 @@ Contents choose_variable(const std::string& file_name, const Variables& variable
     throw bad_input("{0} holds {1} matrices and vectors ({2}); name one, as in {0}:{3}", file_name,
                     found.size(), listed(found), found[0]);
   }
-  Contents contents{.matrix = variables.at(chosen[0]), .matrix_path = chosen[0]};
+  Contents contents{.matrix_path = chosen[0]};
   if (matrices.size() > 1)
     contents.note = fmt::format("{} holds several arrays, and {} was read", file_name, chosen[0]);
   if (path.empty() && goes_with_a_system(chosen[0])) {
@@ -76,10 +85,9 @@ Contents choose_variable(const std::string& file_name, const Variables& variable
   }
   const std::string group = chosen[0].substr(0, chosen[0].rfind('/') + 1);
   for (const auto& [name, part] : companion_names) {
-    const auto companion = variables.find(group + std::string(name));
-    if (companion == variables.end() || companion->first == chosen[0]) continue;
-    contents.parts.emplace(part, companion->second);
-    contents.part_paths.emplace(part, companion->first);
+    const std::string companion = group + std::string(name);
+    if (paths.contains(companion) && companion != chosen[0])
+      contents.part_paths.emplace(part, companion);
   }
   return contents;
 }

@@ -1,7 +1,8 @@
-// The choice among the named matrices of an HDF5, MATLAB or .npz file.
+// The choice among the named matrices of a file.
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "io/matrices/stored_matrix.hpp"
@@ -19,5 +20,8 @@ std::string path_asked_for(const std::string& object);
 // one that is not a part of a system. Its companions are those beside it, by their usual names.
 Contents choose_variable(const std::string& file_name, const Variables& variables,
                          const std::string& path);
+// The same choice, of which it fills in only the paths and the note.
+Contents choose_paths(const std::string& file_name, const std::set<std::string>& paths,
+                      const std::string& path);
 
 }  // namespace foxgrid::detail

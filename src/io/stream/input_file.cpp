@@ -18,6 +18,7 @@ InputName split_input_name(const std::string& name) {
     const std::string path = name.substr(0, colon);
     if (std::filesystem::is_regular_file(path, error)) return {path, name.substr(colon + 1)};
   }
+  if (std::filesystem::is_regular_file(name + ".00000", error)) return {name + ".00000", ""};
   return {name, ""};
 }
 

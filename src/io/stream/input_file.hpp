@@ -17,7 +17,7 @@ struct InputName {
   std::string object;  // empty for the whole file
 };
 
-// For one rank. A name that is no file may be FILE:object.
+// For one rank. A name that is no file may be FILE:object, or what hypre calls its parts.
 InputName split_input_name(const std::string& name);
 
 struct InputFile {

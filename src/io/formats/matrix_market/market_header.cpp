@@ -45,6 +45,18 @@ MarketHeader parse_banner(const Words& words, const std::string& where) {
   return header;
 }
 
+// AMGX was once called NVAMG, and still writes that.
+void parse_comment(const Words& words, AmgxKeywords& amgx) {
+  if (words[0] != "%%amgx" && words[0] != "%%nvamg") return;
+  for (const std::string& word : words) {
+    amgx.block_size = to_integer(word).value_or(amgx.block_size);
+    amgx.base0 = amgx.base0 || word == "base0";
+    amgx.diagonal = amgx.diagonal || word == "diagonal";
+    amgx.rhs = amgx.rhs || word == "rhs";
+    amgx.solution = amgx.solution || word == "solution";
+  }
+}
+
 void parse_sizes(const Words& words, const std::string& where, MarketHeader& header) {
   Shape& shape = header.shape;
   if (words.size() != (shape.sparse ? 3 : 2)) {
@@ -125,6 +137,7 @@ MarketHeader read_market_header(TextStream& text, const std::string& name) {
   do {
     words = next_words();
     if (words.empty()) throw bad_input("{}: the file ends before its size line", name);
+    parse_comment(words, header.amgx);
   } while (is_comment(words[0]));
   words.erase(std::find_if(words.begin(), words.end(), is_comment), words.end());
   parse_sizes(words, where(), header);

@@ -1,6 +1,7 @@
 // A Matrix Market file, parsed on all ranks.
 #include <algorithm>
 
+#include "io/formats/matrix_market/amgx.hpp"
 #include "io/formats/matrix_market/market_lines.hpp"
 #include "io/formats/text_readers.hpp"
 #include "io/matrices/row_collector.hpp"
@@ -10,18 +11,9 @@ namespace {
 
 class MarketReader final : public EntrySource {
  public:
-  MarketReader(Runtime& runtime, InputFile file, const InputOptions& options)
-      : EntrySource(runtime), name_(file.name) {
-    agree(comm(), [&] {
-      if (comm().rank() != 0) return;
-      header_ = read_market_header(*file.stream, name_);
-      const std::optional<std::int64_t> size = file.stream->most_bytes();
-      if (size && header_.entries > *size) {
-        throw bad_input("{}, line {}: {} entries are declared, more than the file holds", name_,
-                        header_.lines, header_.entries);
-      }
-    });
-    comm().broadcast(header_, 0);
+  MarketReader(Runtime& runtime, InputFile file, const MarketHeader& header,
+               const InputOptions& options)
+      : EntrySource(runtime), name_(file.name), header_(header) {
     expect({name_, header_.symmetry, options, true});
     constexpr std::int64_t piece_bytes = std::int64_t{1} << 20;
     rounds_.emplace(comm(), name_, std::move(file.stream), header_.lines, piece_bytes);
@@ -142,7 +134,19 @@ class MarketReader final : public EntrySource {
 
 std::unique_ptr<Source> open_matrix_market(Runtime& runtime, InputFile file,
                                            const InputOptions& options) {
-  return std::make_unique<MarketReader>(runtime, std::move(file), options);
+  MarketHeader header;
+  agree(runtime.comm(), [&] {
+    if (runtime.comm().rank() != 0) return;
+    header = read_market_header(*file.stream, file.name);
+    const std::optional<std::int64_t> size = file.stream->most_bytes();
+    if (size && header.entries > *size) {
+      throw bad_input("{}, line {}: {} entries are declared, more than the file holds", file.name,
+                      header.lines, header.entries);
+    }
+  });
+  runtime.comm().broadcast(header, 0);
+  if (header.amgx.change_layout()) return open_amgx(runtime, std::move(file), header, options);
+  return std::make_unique<MarketReader>(runtime, std::move(file), header, options);
 }
 
 }  // namespace foxgrid::detail

@@ -1,6 +1,7 @@
 #include "io/formats/plain_text/number_piece.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "io/stream/quick_numbers.hpp"
 #include "io/stream/tokens.hpp"
@@ -33,6 +34,21 @@ bool could_be_thousands(std::string_view number) {
   const std::size_t comma = number.find(',');
   return comma >= 1 && comma <= 3 && number[0] != '0' && number.size() == comma + 4 &&
          number.find_first_of("eEdD") == std::string_view::npos;
+}
+
+// As "# M", "% name: M" and "# mass matrix" do, unlike "# element 7".
+bool reads_like_title(std::string_view comment) {
+  std::string letters(comment.substr(0, 256));
+  std::replace_if(
+      letters.begin(), letters.end(),
+      [](char c) { return std::string_view("#%:=,;.-\"'").find(c) != std::string_view::npos; },
+      ' ');
+  const std::vector<std::string> words = lower_case_words(letters);
+  // The name of a matrix is a capital, and that of a right-hand side is b.
+  const std::string_view symbol = without_blanks(letters);
+  if (symbol == "b" || (symbol.size() == 1 && symbol[0] >= 'A' && symbol[0] <= 'Z')) return true;
+  constexpr std::array kinds{"name", "matrix", "vector", "object", "variable", "rhs"};
+  return std::find_first_of(words.begin(), words.end(), kinds.begin(), kinds.end()) != words.end();
 }
 
 }  // namespace
@@ -70,6 +86,7 @@ void NumberParser::parse_with_care(std::string_view text, std::int64_t line,
     return bad_input("{}, line {}: {}", name_, line, cause);
   };
   split_cells(text, dialect_.separator, cells_);
+  if (cells_.empty() && line < first_title_ && reads_like_title(text)) first_title_ = line;
   if (dialect_.has_labels && cells_.size() == 1) throw fault("the row has a name, but no values");
   for (std::size_t k = dialect_.has_labels ? 1 : 0; k < cells_.size(); ++k) {
     const std::string_view cell = cells_[k].text;

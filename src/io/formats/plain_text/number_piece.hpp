@@ -7,16 +7,10 @@
 #include <vector>
 
 #include "io/formats/plain_text/dialect.hpp"
+#include "io/formats/plain_text/parsed_numbers.hpp"
 #include "io/stream/text_rounds.hpp"
 
 namespace foxgrid::detail {
-
-// Lines with equally many numbers.
-struct LineRun {
-  std::int64_t line = 0;  // the first
-  std::int64_t width = 0;
-  std::int64_t count = 0;
-};
 
 // The first line that has each of these.
 struct DecimalMarks {
@@ -35,6 +29,8 @@ class NumberParser {
   // own, since they may be parts of longer ones.
   std::vector<LineRun> parse(const TextPiece& piece, std::vector<double>& numbers);
   [[nodiscard]] const DecimalMarks& marks() const { return marks_; }
+  // The first line that is a comment, and reads like the title of a matrix or a vector.
+  [[nodiscard]] std::int64_t first_title() const { return first_title_; }
 
  private:
   void parse_with_care(std::string_view text, std::int64_t line, std::vector<double>& numbers);
@@ -43,6 +39,7 @@ class NumberParser {
   Dialect dialect_;
   bool finite_;
   DecimalMarks marks_;
+  std::int64_t first_title_ = std::numeric_limits<std::int64_t>::max();
   std::vector<Cell> cells_;
 };
 

@@ -1,5 +1,6 @@
 // Finds what the numbers of a plain text stand for, from their count and the lengths of their
 // lines.
+#include "io/formats/abaqus/abaqus_matrix.hpp"
 #include "io/formats/plain_text/plain_sources.hpp"
 #include "io/formats/text_readers.hpp"
 
@@ -23,6 +24,11 @@ class LayoutFinder {
 
   PlainLayout find() {
     PlainLayout layout = options_.format == "auto" ? detect() : as_named();
+    // The other layouts say themselves where their objects end.
+    const bool is_one_object =
+        layout.format == "table" || layout.format == "csv" || layout.format == "triplets";
+    if (is_one_object && options_.format == "auto" && options_.if_in_doubt != "table")
+      text_.require_one_object(options_.vector_length > 0 ? "" : layout.format);
     layout.notes = std::move(notes_);
     return layout;
   }
@@ -104,7 +110,9 @@ class LayoutFinder {
           "{}: a system with {} columns has {} rows, the last of them b, but there are {}", name_,
           n, n + 1, runs_[0].count);
     }
-    return {.format = "system", .matrix = {0, n, n}, .rhs = NumberBlock{n * n, n, 1}};
+    PlainLayout layout{.format = "system", .matrix = {0, n, n}};
+    layout.add(Input::Part::rhs, {n * n, n, 1});
+    return layout;
   }
 
   // The matrix whose sizes are at this position. It may reach beyond the text.
@@ -147,9 +155,9 @@ class LayoutFinder {
       throw refusal("{}, line {}: there are more values than the sizes declare", name_,
                     text_.line_of(b.end()));
     }
-    layout.second = b;
-    if (b.rows == a.rows) layout.rhs = b;
-    if (b.rows == 1 && b.cols == a.rows) layout.rhs = {b.first, b.cols, 1};
+    layout.add(Input::Part::second, b);
+    if (b.rows == a.rows) layout.add(Input::Part::rhs, b);
+    if (b.rows == 1 && b.cols == a.rows) layout.add(Input::Part::rhs, {b.first, b.cols, 1});
     notes_.push_back(fmt::format("{} holds two matrices, {} x {} and then {} x {}", name_, a.rows,
                                  a.cols, b.rows, b.cols));
     return layout;
@@ -196,8 +204,9 @@ class LayoutFinder {
                     *entries, 2 + 2 * n + 2 * *entries, text_.count());
     }
     PlainLayout layout{
-        .kind = PlainLayout::Kind::csr, .format = "csr-text", .matrix = {1, n, n}, .base = base};
-    if (!lacks_b) layout.rhs = {text_.count() - n, n, 1};
+        .format = "csr-text",
+        .matrix = {.first = 1, .rows = n, .cols = n, .kind = NumberBlock::Kind::csr, .base = base}};
+    if (!lacks_b) layout.add(Input::Part::rhs, {text_.count() - n, n, 1});
     if (base == 1)
       notes_.push_back(name_ + ": its row pointers start at 1, so its indices are counted from 1");
     return layout;
@@ -216,6 +225,7 @@ class LayoutFinder {
 std::unique_ptr<Source> open_plain_text(Runtime& runtime, InputFile file,
                                         const InputOptions& options) {
   auto text = std::make_shared<NumberText>(runtime.comm(), std::move(file), options);
+  if (auto matrix = open_if_abaqus(runtime, *text, options)) return matrix;
   PlainLayout layout = LayoutFinder(runtime.comm(), *text, options).find();
   return open_layout(runtime, std::move(text), std::move(layout), options);
 }

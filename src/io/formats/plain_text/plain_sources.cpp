@@ -7,34 +7,37 @@ namespace {
 
 class PlainSource : public EntrySource {
  public:
-  PlainSource(Runtime& runtime, std::shared_ptr<NumberText> text, PlainLayout layout,
+  PlainSource(Runtime& runtime, std::shared_ptr<ParsedNumbers> text, PlainLayout layout,
               const InputOptions& options)
-      : EntrySource(runtime), text_(std::move(text)), layout_(std::move(layout)) {
-    expect({text_->name(), Symmetry::general, options});
+      : EntrySource(runtime),
+        text_(std::move(text)),
+        layout_(std::move(layout)),
+        finite_(options.finite) {
+    expect({text_->name(), layout_.matrix.symmetry, options});
   }
 
   [[nodiscard]] Shape shape() const final {
-    return {layout_.matrix.rows, layout_.matrix.cols, layout_.kind != PlainLayout::Kind::dense};
+    return {layout_.matrix.rows, layout_.matrix.cols, layout_.matrix.is_sparse()};
   }
   [[nodiscard]] std::string format() const final { return layout_.format; }
   [[nodiscard]] std::vector<std::string> notes() const final { return layout_.notes; }
 
   std::unique_ptr<Source> companion(Input::Part part) final {
-    std::optional<NumberBlock> block;
-    if (part == Input::Part::rhs) block = layout_.rhs;
-    if (part == Input::Part::second) block = layout_.second;
-    if (!block) return nullptr;
+    const auto found = layout_.companions.find(part);
+    if (found == layout_.companions.end()) return nullptr;
     return open_layout(runtime(), text_,
-                       {.format = format(), .matrix = *block, .is_companion = true}, {});
+                       {.format = format(), .matrix = found->second(), .is_companion = true},
+                       {.finite = finite_});
   }
 
  protected:
-  [[nodiscard]] NumberText& text() const { return *text_; }
+  [[nodiscard]] ParsedNumbers& text() const { return *text_; }
   [[nodiscard]] const PlainLayout& layout() const { return layout_; }
 
  private:
-  std::shared_ptr<NumberText> text_;
+  std::shared_ptr<ParsedNumbers> text_;
   PlainLayout layout_;
+  bool finite_;
 };
 
 // Its entries are made where their numbers were parsed.
@@ -44,44 +47,58 @@ class PieceSource final : public PlainSource {
 
  private:
   [[nodiscard]] std::int64_t stored_entries() const override {
-    return (text().count() - layout().matrix.first) / 3;
+    return layout().matrix.entries + (layout().diagonal ? layout().diagonal->entries : 0);
   }
 
   std::optional<std::vector<Entry>> next_round() override {
     if (round_ == text().pieces().size()) return std::nullopt;
-    NumberText::Piece& piece = text().pieces()[round_++];
+    ParsedNumbers::Piece& piece = text().pieces()[round_++];
     std::vector<Entry> entries = spare_list();
-    agree(comm(),
-          [&] { shape().sparse ? add_triplets(piece, entries) : add_dense(piece, entries); });
-    const bool has_more = layout().rhs || layout().second;
-    if (!layout().is_companion && !(has_more && piece.positions().last > layout().matrix.end())) {
+    agree(comm(), [&] {
+      add_entries(layout().matrix, piece, entries);
+      if (layout().diagonal) add_entries(*layout().diagonal, piece, entries);
+    });
+    const bool has_only_matrix =
+        piece.first >= layout().matrix.first && piece.positions().last <= layout().matrix.end();
+    if (!layout().is_companion && (layout().companions.empty() || has_only_matrix)) {
       piece.numbers = PageList<double>();
     }
     return entries;
   }
 
-  void add_dense(const NumberText::Piece& piece, std::vector<Entry>& entries) const {
-    const NumberBlock block = layout().matrix;
+  static void add_entries(const NumberBlock& block, const ParsedNumbers::Piece& piece,
+                          std::vector<Entry>& entries) {
     const Range own = overlap(piece.positions(), {block.first, block.end()});
     if (own.empty()) return;
-    std::int64_t row = (own.first - block.first) / block.cols;
-    std::int64_t col = (own.first - block.first) % block.cols;
-    for (std::int64_t position = own.first; position < own.last; ++position) {
-      entries.push_back({row, col, piece.numbers[position - piece.first]});
-      if (++col == block.cols) {
-        col = 0;
-        ++row;
+    const auto numbers = std::span(piece.numbers).subspan(own.first - piece.first, own.size());
+    if (block.kind == NumberBlock::Kind::triplets) return add_triplets(block, numbers, entries);
+    add_values(block, own.first - block.first, numbers, entries);
+  }
+
+  // `before` counts the block's values that come before these.
+  static void add_values(const NumberBlock& block, std::int64_t before,
+                         std::span<const double> values, std::vector<Entry>& entries) {
+    const bool by_columns = block.kind == NumberBlock::Kind::by_columns;
+    const bool is_diagonal = block.kind == NumberBlock::Kind::diagonal;
+    const std::int64_t length = is_diagonal ? block.side : by_columns ? block.rows : block.cols;
+    std::int64_t major = before / length;
+    std::int64_t minor = before % length;
+    for (const double value : values) {
+      const std::int64_t across = is_diagonal ? major - major % length + minor : minor;
+      entries.push_back(by_columns ? Entry{across, major, value} : Entry{major, across, value});
+      if (++minor == length) {
+        minor = 0;
+        ++major;
       }
     }
   }
 
-  void add_triplets(const NumberText::Piece& piece, std::vector<Entry>& entries) const {
-    const PageList<double>& numbers = piece.numbers;
-    const std::int64_t base = layout().base;
-    for (auto k = std::max<std::int64_t>(0, layout().matrix.first - piece.first);
-         k < std::ssize(numbers); k += 3) {
-      entries.push_back({static_cast<std::int64_t>(numbers[k]) - base,
-                         static_cast<std::int64_t>(numbers[k + 1]) - base, numbers[k + 2]});
+  static void add_triplets(const NumberBlock& block, std::span<const double> numbers,
+                           std::vector<Entry>& entries) {
+    for (std::size_t k = 0; k < numbers.size(); k += 3) {
+      if (block.skips_lower && numbers[k] > numbers[k + 1]) continue;
+      entries.push_back({static_cast<std::int64_t>(numbers[k]) - block.base,
+                         static_cast<std::int64_t>(numbers[k + 1]) - block.base, numbers[k + 2]});
     }
   }
 
@@ -109,10 +126,11 @@ class CsrTextSource final : public PlainSource {
     std::vector<Entry> entries = spare_list();
     agree(comm(), [&] {
       for (; done_ < last; ++done_) {
-        while (static_cast<std::int64_t>(ends_[row_]) - layout().base <= entries_.first + done_)
+        while (static_cast<std::int64_t>(ends_[row_]) - layout().matrix.base <=
+               entries_.first + done_)
           ++row_;
         entries.push_back({rows_.first + row_,
-                           static_cast<std::int64_t>(columns_[done_]) - layout().base,
+                           static_cast<std::int64_t>(columns_[done_]) - layout().matrix.base,
                            values_[done_]});
       }
     });
@@ -139,7 +157,7 @@ class CsrTextSource final : public PlainSource {
     const std::int64_t values = columns + entries.total();
     columns_ = text().gather(columns, entries);
     text().release({0, values});
-    const std::int64_t base = layout().base;
+    const std::int64_t base = layout().matrix.base;
     require_all(columns_, columns + entries_.first, [&](std::size_t k) -> std::string {
       const double index = columns_[k] - static_cast<double>(base);
       if (is_count(index) && index < static_cast<double>(n)) return "";
@@ -154,7 +172,7 @@ class CsrTextSource final : public PlainSource {
   template <class Objection>
   void require_all(const PageList<double>& numbers, std::int64_t first,
                    const Objection& objection) const {
-    std::optional<NumberText::Fault> fault;
+    std::optional<ParsedNumbers::Fault> fault;
     for (std::size_t k = 0; k < numbers.size() && !fault; ++k) {
       std::string cause = objection(k);
       if (!cause.empty()) fault = {first + static_cast<std::int64_t>(k), std::move(cause)};
@@ -174,9 +192,9 @@ class CsrTextSource final : public PlainSource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_layout(Runtime& runtime, std::shared_ptr<NumberText> text,
+std::unique_ptr<Source> open_layout(Runtime& runtime, std::shared_ptr<ParsedNumbers> text,
                                     PlainLayout layout, const InputOptions& options) {
-  if (layout.kind == PlainLayout::Kind::csr) {
+  if (layout.matrix.kind == NumberBlock::Kind::csr) {
     return std::make_unique<CsrTextSource>(runtime, std::move(text), std::move(layout), options);
   }
   return std::make_unique<PieceSource>(runtime, std::move(text), std::move(layout), options);

@@ -15,6 +15,7 @@ struct Census {
   std::int64_t fractions = 0;
   std::int64_t zeros = 0;
   std::int64_t diagonal = 0;
+  std::int64_t below = 0;
   std::int64_t from_zero = 0;
   std::int64_t last_row = 0;
   std::int64_t last_col = 0;
@@ -40,6 +41,7 @@ struct Census {
     fractions += is_count(std::abs(line[2])) ? 0 : 1;
     zeros += line[2] == 0 ? 1 : 0;
     diagonal += row == col ? 1 : 0;
+    below += row > col ? 1 : 0;
     from_zero += row == 0 || col == 0 ? 1 : 0;
     last_row = std::max(last_row, row);
     last_col = std::max(last_col, col);
@@ -63,7 +65,7 @@ Census take_census(const Communicator& comm, NumberText& text, std::int64_t firs
   }
   text.refuse_first(cut);
   for (std::int64_t* count : {&census.lines, &census.not_indices, &census.fractions, &census.zeros,
-                              &census.diagonal, &census.from_zero}) {
+                              &census.diagonal, &census.below, &census.from_zero}) {
     *count = comm.reduced(*count, MPI_SUM);
   }
   for (std::int64_t* last : {&census.last_row, &census.last_col})
@@ -114,10 +116,9 @@ std::optional<PlainLayout> as_triplets(const Communicator& comm, NumberText& tex
     text.refuse_first(fault);
   }
 
-  PlainLayout layout{.kind = PlainLayout::Kind::triplets,
-                     .format = "triplets",
-                     .matrix = {0, all.rows(), all.cols()},
-                     .base = all.base()};
+  PlainLayout layout{
+      .format = "triplets",
+      .matrix = {0, all.rows(), all.cols(), NumberBlock::Kind::triplets, all.lines, all.base()}};
   // The first line may give the sizes, as it does in a Matrix Market file.
   const Census rest = take_census(comm, text, 3);
   const std::int64_t rows = text.count_at(0).value_or(0);
@@ -161,15 +162,21 @@ std::optional<PlainLayout> as_triplets(const Communicator& comm, NumberText& tex
         name, text.line_of(0), rows, cols, rest.base(), rest.last_row, rest.last_col);
   }
 
+  NumberBlock& matrix = layout.matrix;
   if (has_sizes) {
-    layout.matrix = {3, rows, cols};
+    matrix = {3, rows, cols, NumberBlock::Kind::triplets, rest.lines, all.base()};
   } else if (options.symmetric) {
-    layout.matrix.rows = layout.matrix.cols = std::max(all.rows(), all.cols());
+    matrix.rows = matrix.cols = std::max(all.rows(), all.cols());
   }
   notes.push_back(fmt::format(
       "{} is taken as `i j value` triplets, counted from {}, and as {} x {} from its {}", name,
-      layout.base, layout.matrix.rows, layout.matrix.cols,
-      has_sizes ? "first line" : "largest indices"));
+      matrix.base, matrix.rows, matrix.cols, has_sizes ? "first line" : "largest indices"));
+  // Nothing in these files says that they are symmetric.
+  const bool is_of_calculix = name.ends_with(".sti") || name.ends_with(".mas");
+  if (is_of_calculix && !options.symmetric && all.below == 0 && matrix.rows == matrix.cols) {
+    matrix.symmetry = Symmetry::symmetric;
+    notes.push_back(name + " has one triangle, as CalculiX writes it, so that is mirrored");
+  }
   return layout;
 }
 
