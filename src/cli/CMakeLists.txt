@@ -20,6 +20,7 @@ foxgrid_add_library(foxgrid_commands OBJECT
   progress.cpp
   report.cpp
   result.cpp
+  row_labels.cpp
   solve_command.cpp
   solve_report.cpp
   system_input.cpp

@@ -40,6 +40,10 @@ void add_solve(Options& options, SolveArguments& solve) {
   detail::declare_options(named, solve.solver);
   options.text("--coords", "FILE", solve.coords,
                "A row for each node, for amg (those in A's file)");
+  options.text("--dofs", "FILE", solve.dofs,
+               "A line for each row: its node and its component, from 1 (those in A's file)");
+  options.text("--near-null-space", "FILE", solve.near_null_space,
+               "A column for each mode, for amg (the rigid-body modes)");
   options.text("--fixed", "FILE", solve.fixed,
                "Supports, a line each: the unknown (from 1) and its value");
   options.text("--reactions", "FILE", solve.reactions,
@@ -124,10 +128,7 @@ void add_info(Options& options, InfoArguments& info, CommonArguments& common) {
 }
 
 void check_plot_name(const std::string& name) {
-  std::string lower = name;
-  std::transform(lower.begin(), lower.end(), lower.begin(),
-                 [](unsigned char c) { return std::tolower(c); });
-  if (lower.ends_with(".png")) return;
+  if (lower_case(name).ends_with(".png")) return;
   refuse(fmt::format("--plot draws a PNG, so its name must end in .png, unlike '{}'", name));
 }
 
@@ -152,6 +153,12 @@ void add_bench(Options& options, BenchArguments& bench, CommonArguments& common)
 }
 
 }  // namespace
+
+std::string lower_case(std::string text) {
+  std::transform(text.begin(), text.end(), text.begin(),
+                 [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
 
 void refuse(const std::string& message) { throw Error(Error::Kind::input, message); }
 

@@ -16,6 +16,8 @@ struct SolveArguments {
   std::optional<std::string> guess;
   std::optional<std::string> history;
   std::optional<std::string> coords;
+  std::optional<std::string> dofs;
+  std::optional<std::string> near_null_space;
   std::optional<std::string> fixed;
   std::optional<std::string> reactions;
   std::string layout = "auto";
@@ -106,6 +108,9 @@ Arguments parse_arguments(int argc, const char* const* argv);
 int requested_layers(const GemmArguments& gemm);
 // The grid that --grid names, if it was given. Its layers together must fit the job.
 std::optional<Grid> requested_grid(const CommonArguments& common, int ranks, int layers = 1);
+
+// For comparing the extension of a file.
+std::string lower_case(std::string text);
 
 [[noreturn]] void refuse(const std::string& message);
 

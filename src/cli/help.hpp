@@ -5,7 +5,8 @@ namespace foxgrid::cli {
 
 inline constexpr const char* matrices_help = R"(
 Inputs are Matrix Market, Harwell-Boeing, PETSc, HDF5 (FILE.h5:/path), .mat, .npy, .npz, CSV and
-other tables, gzipped or in a .tar.gz too; - for standard input; or generators:
+other tables, and the exports of Octave, hypre, AMGX, Abaqus and CalculiX; compressed or in a
+.tar.gz too; - for standard input; or generators:
   gen:poisson2d:N   gen:poisson3d:N or NXxNYxNZ   gen:elasticity3d:NXxNYxNZ
   gen:random:MxN[:SEED]   gen:iota:N[:TYPE]
 Outputs end in .h5, .mtx, .mtx.gz, .npy, .npz, .petsc or .csv; FILE.h5:/path adds a dataset;
@@ -13,7 +14,7 @@ Outputs end in .h5, .mtx, .mtx.gz, .npy, .npz, .petsc or .csv; FILE.h5:/path add
 )";
 
 inline constexpr const char* arrays_help = R"(
-Inputs are text (gzipped too), .npy, HDF5 (FILE.h5:/path), one row or column in any matrix
+Inputs are text (compressed too), .npy, HDF5 (FILE.h5:/path), one row or column in any matrix
 format, - for standard input, or the generators gen:iota:N[:TYPE] and gen:random:Nx1[:SEED].
 Outputs end in .txt, .csv, .mtx (each with .gz too), .npy, .petsc or .h5; FILE.h5:/path adds a
 dataset; - is standard output.

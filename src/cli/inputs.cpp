@@ -23,7 +23,8 @@ std::vector<std::string> companions_of(Input& input, Report& report) {
   for (const auto& part : {std::pair{second, "a second matrix"},
                            {rhs, "a right-hand side"},
                            {guess, "a guess"},
-                           {coordinates, "coordinates"}}) {
+                           {coordinates, "coordinates"},
+                           {labels, "labels"}}) {
     const auto other = report.timed(Phase::read, [&] { return input.companion(part.first); });
     if (other)
       found.push_back(fmt::format("{} ({} x {})", part.second, other->rows(), other->cols()));

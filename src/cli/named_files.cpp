@@ -26,6 +26,8 @@ class FileList {
     add(Kind::operand, "--rhs", solve.rhs);
     add(Kind::operand, "--guess", solve.guess);
     add(Kind::input, "--coords", solve.coords);
+    add(Kind::input, "--dofs", solve.dofs);
+    add(Kind::input, "--near-null-space", solve.near_null_space);
     add(Kind::input, "--fixed", solve.fixed);
     if (solve.checkpoints.path == "-") refuse("--checkpoint needs a file, not standard output");
     add(Kind::checkpoint, "--checkpoint", solve.checkpoints.path);

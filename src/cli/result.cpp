@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 #include <vector>
 
 namespace foxgrid::cli {
@@ -33,27 +34,75 @@ std::string as_table(const DenseMatrix<T>& matrix) {
   return text;
 }
 
+// Each line of the first text, followed by that of the second.
+std::string side_by_side(const std::string& left, const std::string& right) {
+  std::istringstream lefts(left);
+  std::istringstream rights(right);
+  std::string text;
+  for (std::string a, b; std::getline(lefts, a) && std::getline(rights, b);)
+    text += fmt::format("{}  {}\n", a, b);
+  return text;
+}
+
+// Collective. Both are on a grid of one column.
+template <class T>
+DenseMatrix<double> with_labels(const Context& context, const DenseMatrix<double>& labels,
+                                const DenseMatrix<T>& result) {
+  std::vector<double> values = labels.local_values();
+  const std::vector<T> own = result.local_values();
+  values.insert(values.end(), own.begin(), own.end());
+  DenseMatrix<double> table(context, result.rows(), labels.cols() + result.cols(),
+                            {.grid = labels.layout().grid});
+  table.set_local_values(values);
+  return table;
+}
+
 }  // namespace
 
 ResultSink::ResultSink(const Context& context, const CommonArguments& common, std::string name,
                        Output::Content content, Report& report)
-    : common_(common), name_(std::move(name)), report_(report) {
+    : context_(context), common_(common), name_(std::move(name)), report_(report) {
   if (common.output) output_.emplace(context, *common.output, content);
 }
 
 template <class T>
-void ResultSink::put(const DenseMatrix<T>& result, Attributes attributes) {
+void ResultSink::write(Output& output, const DenseMatrix<T>& result, const Attributes& attributes,
+                       const DenseMatrix<double>* labels) {
+  const std::string file = common_.output.value_or("");
+  const std::string lower = lower_case(file);
+  const bool names_dataset =
+      lower.find(".h5:") != std::string::npos || lower.find(".hdf5:") != std::string::npos;
+  if (labels != nullptr && !names_dataset &&
+      (lower.ends_with(".csv") || lower.ends_with(".csv.gz"))) {
+    output.write(with_labels(context_, *labels, result), name_, attributes);
+    return report_.line("labels", "the first two columns are the node and the component");
+  }
+  output.write(result, name_, attributes);
+  if (labels == nullptr) return;
+  if (!names_dataset && !lower.ends_with(".h5") && !lower.ends_with(".hdf5"))
+    return report_.line("labels", "not written; a .csv or .h5 output has them");
+  const std::string place =
+      names_dataset ? file + "_labels" : fmt::format("{}:/{}_labels", file, name_);
+  Output(context_, place).write(*labels, "");
+  report_.line("labels", "written to " + place);
+}
+
+template <class T>
+void ResultSink::put(const DenseMatrix<T>& result, Attributes attributes,
+                     const DenseMatrix<double>* labels) {
   if (output_) {
     attributes["precision"] = common_.precision;
     attributes["foxgrid_version"] = version();
-    report_.timed(Phase::write, [&] { output_->write(result, name_, attributes); });
+    report_.timed(Phase::write, [&] { write(*output_, result, attributes, labels); });
     report_.line(name_,
                  "written to " + (common_.output == "-" ? "standard output" : *common_.output));
   } else if (result.rows() * result.cols() > most_printed) {
     report_.line(name_, "not saved; name a file with -o");
   } else if (!report_.is_json()) {
-    report_.line(name_, "printed below");
-    report_.show(as_table(result));
+    report_.line(name_, labels != nullptr ? "printed below, after each node and component"
+                                          : "printed below");
+    const std::string values = as_table(result);
+    report_.show(labels != nullptr ? side_by_side(as_table(*labels), values) : values);
   }
 }
 
@@ -61,7 +110,7 @@ void ResultSink::withhold() {
   if (output_) report_.note(name_, "not written to " + *common_.output);
 }
 
-template void ResultSink::put(const DenseMatrix<float>&, Attributes);
-template void ResultSink::put(const DenseMatrix<double>&, Attributes);
+template void ResultSink::put(const DenseMatrix<float>&, Attributes, const DenseMatrix<double>*);
+template void ResultSink::put(const DenseMatrix<double>&, Attributes, const DenseMatrix<double>*);
 
 }  // namespace foxgrid::cli

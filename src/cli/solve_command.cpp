@@ -18,8 +18,9 @@ class SolveCommand {
       : context_(context), common_(common), arguments_(arguments), report_(report) {}
 
   Outcome run() {
-    require_one_standard_input(
-        {arguments_.matrix, arguments_.rhs, arguments_.guess, arguments_.coords, arguments_.fixed});
+    require_one_standard_input({arguments_.matrix, arguments_.rhs, arguments_.guess,
+                                arguments_.coords, arguments_.fixed, arguments_.dofs,
+                                arguments_.near_null_space});
     if (arguments_.reactions && !arguments_.fixed)
       refuse("--reactions needs --fixed, the supports");
     const CheckpointOptions& checkpoints = arguments_.checkpoints;
@@ -49,7 +50,7 @@ class SolveCommand {
       sink.withhold();
     } else if (result.status != Status::interrupted) {
       const Attributes settings = attributes(solver.setup().options, result);
-      sink.put(solution, settings);
+      sink.put(solution, settings, input_->labels());
       if (reactions)
         report_.timed(Phase::write,
                       [&] { reactions->write(reaction_table(solver), "reactions", settings); });

@@ -38,10 +38,13 @@ SystemInput<T>::SystemInput(const Context& context, const CommonArguments& commo
   if (rhs_) read_guess();
   if (arguments.coords) {
     read_coordinates(reading("the coordinates", report, [&] {
-      return Input(context, *arguments.coords,
-                   {.finite = true, .if_in_doubt = "table", .most_values = 3 * rows()});
+      return Input(
+          context, *arguments.coords,
+          {.finite = true, .if_in_doubt = "table", .most_values = has_labels() ? 0 : 3 * rows()});
     }));
   }
+  if (arguments.dofs) read_dofs(*arguments.dofs);
+  if (arguments.near_null_space) read_near_null_space(*arguments.near_null_space);
 }
 
 template <class T>
@@ -91,9 +94,10 @@ void SystemInput<T>::check_length(const std::string& role, const std::string& na
 }
 
 template <class T>
-auto SystemInput<T>::read_vectors(const std::string& role, Input& input) -> Vectors {
+template <class Value>
+auto SystemInput<T>::read_vectors(const std::string& role, Input& input) -> Vectors<Value> {
   const Grid grid = is_row(input) ? Grid{1, context_.ranks()} : Grid{context_.ranks(), 1};
-  const auto read = [&] { return input.read_dense<T>({.grid = grid}).local_values(); };
+  const auto read = [&] { return input.read_dense<Value>({.grid = grid}).local_values(); };
   return {reading(role, report_, read), columns_of(input)};
 }
 
@@ -109,24 +113,37 @@ void SystemInput<T>::read_guess() {
   guess_input_.reset();
 }
 
-// A row for each node, or a column.
+// A row for each node, or a column. Where the rows have labels, a node's number may come first.
 template <class T>
 void SystemInput<T>::read_coordinates(Input input) {
   if (arguments_.coords) report_.assume(input.notes());
-  const bool by_columns = input.cols() > 3;
+  const bool starts_with_numbers = has_labels() && input.cols() == 4 && input.rows() > 3;
+  const bool by_columns = input.cols() > 3 && !starts_with_numbers;
   if (by_columns && input.rows() > 3) {
     refuse(fmt::format("the coordinates need 1 to 3 columns, but they are {} x {}", input.rows(),
                        input.cols()));
   }
   const std::int64_t nodes = by_columns ? input.cols() : input.rows();
-  if (nodes > rows() && rows() > 0) {
+  if (nodes > rows() && rows() > 0 && !has_labels()) {
     refuse(fmt::format("size mismatch: the matrix has {} rows, but the coordinates are of {} nodes",
                        rows(), nodes));
   }
-  dimensions_ = static_cast<int>(by_columns ? input.rows() : input.cols());
+  dimensions_ =
+      starts_with_numbers ? 3 : static_cast<int>(by_columns ? input.rows() : input.cols());
   const Grid grid = by_columns ? Grid{1, context_.ranks()} : Grid{context_.ranks(), 1};
-  coordinates_ = reading("the coordinates", report_,
-                         [&] { return input.read_dense<double>({.grid = grid}).local_values(); });
+  reading("the coordinates", report_, [&] {
+    const DenseMatrix<double> table = input.read_dense<double>({.grid = grid});
+    coordinates_ = table.local_values();
+    nodes_ = {nodes};
+    if (starts_with_numbers) {
+      nodes_->numbers = whole_numbers(std::span(coordinates_).first(table.local_rows()), table,
+                                      "the node's number");
+      coordinates_.erase(coordinates_.begin(), coordinates_.begin() + table.local_rows());
+    } else if (std::optional<Input> numbers = input.companion(Input::Part::labels)) {
+      const std::vector<double> values = numbers->read_dense<double>({.grid = grid}).local_values();
+      nodes_->numbers.emplace(values.begin(), values.end());
+    }
+  });
   if (!by_columns) return;
   const std::vector<double> by_nodes = coordinates_;
   for (std::size_t e = 0; e < by_nodes.size(); ++e) {
@@ -135,12 +152,51 @@ void SystemInput<T>::read_coordinates(Input input) {
 }
 
 template <class T>
+void SystemInput<T>::read_dofs(const std::string& name) {
+  reading("the dofs", report_, [&] {
+    Input input(context_, name,
+                {.finite = true, .if_in_doubt = "table", .most_values = 2 * rows()});
+    report_.assume(input.notes());
+    dofs_ = labels_.emplace(context_, std::move(input), name, rows()).dofs(nodes_);
+  });
+}
+
+// Nobody asked for these labels, so a solve goes on without what they cannot give.
+template <class T>
+void SystemInput<T>::use_own_labels() {
+  auto own = reading("the labels", report_, [&] { return matrix_.companion(Input::Part::labels); });
+  if (!own || own->cols() != 2) return;
+  try {
+    dofs_ = labels_.emplace(context_, std::move(*own), arguments_.matrix, rows()).dofs(nodes_);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::input) throw;
+    report_.assume({fmt::format("{}, so the preconditioner is made without the labels{}",
+                                error.what(), nodes_ ? " and the coordinates" : "")});
+    coordinates_.clear();
+    dimensions_ = 0;
+  }
+}
+
+template <class T>
+void SystemInput<T>::read_near_null_space(const std::string& name) {
+  const std::string role = "the near-null space";
+  Input input = open_vectors(role, name);
+  constexpr std::int64_t most_modes = 32;
+  if (columns_of(input) > most_modes) {
+    refuse(fmt::format("{} {} has {} columns, but may have at most {}", role, name,
+                       columns_of(input), most_modes));
+  }
+  modes_ = read_vectors<double>(role, input);
+}
+
+template <class T>
 void SystemInput<T>::read_supports(const std::string& name) {
   constexpr std::int64_t most_lines_per_unknown = 16;  // it is listed for each face that it is on
   Input input = reading("the supports", report_, [&] {
-    return Input(
-        context_, name,
-        {.format = "table", .finite = true, .most_values = 2 * most_lines_per_unknown * rows()});
+    return Input(context_, name,
+                 {.finite = true,
+                  .if_in_doubt = "table",
+                  .most_values = 2 * most_lines_per_unknown * rows()});
   });
   report_.assume(input.notes());
   if (input.cols() != 2) {
@@ -184,12 +240,16 @@ void SystemInput<T>::complete() {
   if (!arguments_.coords) {
     auto own = reading("the coordinates", report_,
                        [&] { return matrix_.companion(Input::Part::coordinates); });
-    if (own && own->cols() <= 3 && own->rows() > 0 && rows() % own->rows() == 0 &&
-        (arguments_.solver.block_size == 0 ||
-         arguments_.solver.block_size * own->rows() == rows())) {
+    const auto follows_rows = [&](std::int64_t nodes) {
+      const int block = arguments_.solver.block_size;
+      return rows() % nodes == 0 && (block == 0 || block * nodes == rows());
+    };
+    if (own && own->cols() <= 3 && own->rows() > 0 && (labels_ || follows_rows(own->rows()))) {
       read_coordinates(std::move(*own));
+      if (labels_) dofs_ = reading("the dofs", report_, [&] { return labels_->dofs(nodes_); });
     }
   }
+  if (!labels_) use_own_labels();
   if (!arguments_.guess) {
     const Layout layout{.grid = {context_.ranks(), 1}};
     guess_.values = DenseMatrix<T>(context_, rows(), load_cases(), layout).local_values();

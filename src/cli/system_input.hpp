@@ -1,4 +1,4 @@
-// The files of a linear system: A, the loads, the guess, the coordinates and the supports.
+// The files of a linear system: A, the loads, the guess, and what is known of the mesh.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cli/inputs.hpp"
+#include "cli/row_labels.hpp"
 
 namespace foxgrid::cli {
 
@@ -32,7 +33,16 @@ class SystemInput {
   std::vector<T>& x() { return guess_.values; }
 
   [[nodiscard]] Structure structure() const {
-    return {.coordinates = coordinates_, .dimensions = dimensions_, .supports = supports_};
+    return {.coordinates = coordinates_,
+            .dimensions = dimensions_,
+            .near_null_space = modes_.values,
+            .modes = static_cast<int>(modes_.columns),
+            .supports = supports_,
+            .dofs = dofs_};
+  }
+  // A node and a component for each row, or null if no file has them.
+  [[nodiscard]] const DenseMatrix<double>* labels() const {
+    return labels_ ? &labels_->table() : nullptr;
   }
   // Over all ranks.
   [[nodiscard]] std::int64_t support_count() const { return support_count_; }
@@ -41,11 +51,14 @@ class SystemInput {
   void describe() const;
 
  private:
+  template <class Value>
   struct Vectors {
-    std::vector<T> values;
+    std::vector<Value> values;
     std::int64_t columns = 1;
   };
 
+  // Then the coordinates may be of any nodes, and need not follow the rows.
+  [[nodiscard]] bool has_labels() const { return arguments_.dofs || matrix_.format() == "abaqus"; }
   // One row of the right length is a column.
   [[nodiscard]] bool is_row(const Input& input) const { return input.rows() == 1 && rows() != 1; }
   [[nodiscard]] std::int64_t columns_of(const Input& input) const {
@@ -54,9 +67,13 @@ class SystemInput {
 
   Input open_vectors(const std::string& role, const std::string& name);
   void check_length(const std::string& role, const std::string& name, const Input& input) const;
-  Vectors read_vectors(const std::string& role, Input& input);
+  template <class Value = T>
+  Vectors<Value> read_vectors(const std::string& role, Input& input);
   void read_guess();
   void read_coordinates(Input input);
+  void read_near_null_space(const std::string& name);
+  void read_dofs(const std::string& name);
+  void use_own_labels();
   void read_supports(const std::string& name);
   void complete();
 
@@ -65,11 +82,15 @@ class SystemInput {
   Report& report_;
   Input matrix_;
   std::optional<std::string> rhs_;
-  Vectors loads_;
+  Vectors<T> loads_;
   std::optional<Input> guess_input_;  // until it is read
-  Vectors guess_;
+  Vectors<T> guess_;
   std::vector<double> coordinates_;
   int dimensions_ = 0;
+  std::optional<NodeList> nodes_;  // of the coordinates
+  std::optional<RowLabels> labels_;
+  std::vector<Dof> dofs_;
+  Vectors<double> modes_{{}, 0};
   std::vector<Support> supports_;
   std::int64_t support_count_ = 0;
 };
