@@ -19,6 +19,7 @@ option(FOXGRID_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
+include(cmake/OptionalLibraries.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Targets.cmake)
 

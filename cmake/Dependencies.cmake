@@ -8,30 +8,18 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWY REQUIRED IMPORTED_TARGET libhwy>=1.0)
 find_package(fmt 9 REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Without it, fmt/core.h no longer declares fmt::format.
+  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(ZLIB REQUIRED)
-find_package(LibArchive 3.3 REQUIRED)
 find_package(FastFloat REQUIRED)
-find_package(CLI11 2 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
 
 find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
 find_library(METIS_LIBRARY metis REQUIRED)
 add_library(foxgrid_metis INTERFACE)
 target_include_directories(foxgrid_metis SYSTEM INTERFACE ${METIS_INCLUDE_DIR})
 target_link_libraries(foxgrid_metis INTERFACE ${METIS_LIBRARY})
-
-# Not through pkg-config, which would bring in a second, serial HDF5.
-find_path(MATIO_INCLUDE_DIR matio.h REQUIRED)
-find_library(MATIO_LIBRARY matio REQUIRED)
-add_library(foxgrid_matio INTERFACE)
-target_include_directories(foxgrid_matio SYSTEM INTERFACE ${MATIO_INCLUDE_DIR})
-target_link_libraries(foxgrid_matio INTERFACE ${MATIO_LIBRARY})
-
-set(HDF5_PREFER_PARALLEL ON)
-find_package(HDF5 REQUIRED COMPONENTS C)
-if(NOT HDF5_IS_PARALLEL)
-  message(FATAL_ERROR "foxgrid needs an HDF5 built with MPI, such as libhdf5-openmpi-dev")
-endif()
 
 # OpenBLAS where there is one, unless BLA_VENDOR names another.
 if(NOT DEFINED BLA_VENDOR)

@@ -3,14 +3,13 @@ include(CMakePackageConfigHelpers)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/foxgrid)
 
 # So that an MPI or HDF5 from a cluster's module is found without the module.
-set_target_properties(foxgrid_cli foxgrid_shared foxgrid_scalapack
-  PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS foxgrid_cli)
+set_target_properties(foxgrid_shared foxgrid_scalapack PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(FOXGRID_HAVE_COMMAND)
+  include(${CMAKE_CURRENT_LIST_DIR}/InstallCommand.cmake)
+endif()
 install(TARGETS foxgrid_shared foxgrid_scalapack EXPORT foxgridTargets)
 install(DIRECTORY ${FOXGRID_STAGED_HEADERS}/ TYPE INCLUDE)
 install(FILES ${FOXGRID_FORTRAN_SOURCE} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/foxgrid)
-install(FILES src/cli/completion.bash
-  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME foxgrid)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
@@ -30,6 +29,12 @@ cmake_path(RELATIVE_PATH CMAKE_INSTALL_FULL_INCLUDEDIR
   BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX} OUTPUT_VARIABLE includes_from_prefix)
 configure_file(cmake/foxgrid.pc.in foxgrid.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/foxgrid.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+cmake_path(RELATIVE_PATH CMAKE_INSTALL_PREFIX
+  BASE_DIRECTORY ${CMAKE_INSTALL_FULL_DATADIR}/modulefiles/foxgrid OUTPUT_VARIABLE prefix_from_module)
+configure_file(cmake/modulefile.in modulefile @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/modulefile
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/modulefiles/foxgrid RENAME ${PROJECT_VERSION})
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()

@@ -20,4 +20,6 @@ target_link_libraries(foxgrid PUBLIC MPI::MPI_CXX PRIVATE foxgrid_io foxgrid_cor
 add_subdirectory(api)
 add_subdirectory(bindings)
 
-add_subdirectory(cli)
+if(FOXGRID_HAVE_COMMAND)
+  add_subdirectory(cli)
+endif()

@@ -3,6 +3,7 @@
 #
 #   tests/packaging.sh deb      from the Debian package of build/, which it installs and removes, as root
 #   tests/packaging.sh fetch    from the last commit by FetchContent, with Clang and MPICH, and no CUDA
+#   tests/packaging.sh bare     from a build without HDF5, matio and libarchive, and then without CLI11
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -26,7 +27,21 @@ case ${1:-} in
       -DMPI_EXECUTABLE_SUFFIX=.mpich "-DHDF5_C_COMPILER_EXECUTABLE=$(command -v h5pcc.mpich)"
     launcher=mpirun.mpich
     ;;
-  *) echo "Say deb or fetch." >&2 && exit 2 ;;
+  bare)
+    cmake -S "$root" -B bare --log-level=NOTICE -DCMAKE_DISABLE_FIND_PACKAGE_{HDF5,Matio,LibArchive}=ON \
+      -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
+      -DFOXGRID_CUDA=OFF -DFOXGRID_WARNINGS_AS_ERRORS=ON -DCMAKE_UNITY_BUILD=ON
+    cmake --build bare --parallel "$(nproc)"
+    python=$("$root/cmake/install-dependencies.sh" --python)
+    FOXGRID_BUILD=bare "$python" -m pytest "$root/tests/cli/bare_build.py"
+    cmake bare --log-level=NOTICE -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
+    cmake --build bare --parallel "$(nproc)"
+    cmake --install bare --prefix installed >/dev/null
+    [[ ! -e installed/bin ]]
+    cmake -S "$root/docs/examples" -B . --log-level=WARNING "-DCMAKE_PREFIX_PATH=$work/installed"
+    launcher=mpirun
+    ;;
+  *) echo "Say deb, fetch or bare." >&2 && exit 2 ;;
 esac
 cmake --build . --parallel "$(nproc)"
 for example in beam solve_c solve_fortran; do

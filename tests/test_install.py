@@ -102,6 +102,34 @@ def test_fortran_keeps_a_solver(prefix, libraries, tmp_path):
     assert on_ranks(1, tmp_path / "a.out") == ""
 
 
+def test_the_installed_scripts_run_the_installed_command(prefix, tmp_path):
+    jobs = prefix / "share/foxgrid/jobs"
+    (tmp_path / "srun").write_text('#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\n"$@"\n')
+    (tmp_path / "srun").chmod(0o755)
+    job = {"SLURM_JOB_ID": "1", "SLURM_NTASKS": "1", "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    launch = jobs / "slurm/launch.sh", "solve", "gen:poisson2d:4"
+    assert "converged" in output_of(ROOT / "tests/one-host.sh", *launch, env=os.environ | job)
+
+    study = "[cg]\ncommand = solve gen:poisson2d:8\nranks = 1\nrepeats = 1\n"
+    (tmp_path / "a.ini").write_text(study)
+    output_of(ROOT / "tests/one-host.sh", jobs / "scaling/scale.sh", "run", "a.ini", cwd=tmp_path)
+    assert list((tmp_path / "a-results/cg").iterdir())
+
+
+def test_the_modulefile_follows_the_tree_and_a_link(prefix, libraries, tmp_path):
+    if not shutil.which("tclsh"):
+        pytest.skip("there is no tclsh")
+    (tmp_path / "link").symlink_to(next((prefix / "share/modulefiles/foxgrid").iterdir()))
+    script = f"""
+        proc unknown args {{ puts $args }}
+        source [set ModulesCurrentModulefile {tmp_path}/link]
+    """
+    lines = output_of("tclsh", input=script).splitlines()
+    assert f"prepend-path PATH {prefix}/bin" in lines
+    assert f"prepend-path PKG_CONFIG_PATH {libraries}/pkgconfig" in lines
+    assert f"setenv FOXGRID_JOBS {prefix}/share/foxgrid/jobs/slurm" in lines
+
+
 def test_only_the_api_is_exported(prefix, libraries):
     lines = output_of("nm", "-DC", "--defined-only", "-j", libraries / "libfoxgrid.so").splitlines()
     assert [line for line in lines if "foxgrid" not in line] == []

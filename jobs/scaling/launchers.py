@@ -35,6 +35,8 @@ class Launcher:
     def command(self, study: Study, ranks: int) -> list[str]:
         """What goes before foxgrid's arguments."""
         if study.simulated:
+            if not (JOBS / "simulate").is_dir():
+                raise UsageError(f"{study.name} is simulated, so run it from foxgrid's source")
             cluster = f"FOXGRID_CLUSTER={study.cluster}"
             return ["env", cluster, str(JOBS / "simulate/run.sh"), str(ranks)]
         if self.in_allocation:

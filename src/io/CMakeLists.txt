@@ -1,7 +1,5 @@
 foxgrid_add_library(foxgrid_io STATIC)
-target_link_libraries(foxgrid_io
-  PUBLIC foxgrid_core
-  PRIVATE HDF5::HDF5 ZLIB::ZLIB LibArchive::LibArchive FastFloat::fast_float foxgrid_matio)
+target_link_libraries(foxgrid_io PUBLIC foxgrid_core PRIVATE ZLIB::ZLIB FastFloat::fast_float)
 
 add_subdirectory(arrays)
 add_subdirectory(formats)

@@ -5,8 +5,7 @@
 
 #include "io/arrays/item_types.hpp"
 #include "io/formats/binary_readers.hpp"
-#include "io/formats/hdf5/hdf5_dataset.hpp"
-#include "io/formats/hdf5/hdf5_writer.hpp"
+#include "io/formats/hdf5/hdf5_names.hpp"
 #include "io/formats/matrix_market/market_header.hpp"
 #include "io/formats/tar/tar_reader.hpp"
 #include "io/formats/text_readers.hpp"
@@ -22,7 +21,7 @@ ArrayReader array_reader_for(std::string_view format, std::string_view start,
                              const std::string& name) {
   if (format == "auto") {
     if (is_tar(start)) return ArrayReader::matrix;
-    format = h5::has_signature(start) ? "hdf5" : binary_format_of(start);
+    format = has_hdf5_signature(start) ? "hdf5" : binary_format_of(start);
     if ((format.empty() || format == "hb") && has_market_banner(start)) format = "mtx";
     if (format.empty()) format = exported_format_of(start, name);
     if (format.empty()) format = "table";

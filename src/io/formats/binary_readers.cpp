@@ -1,11 +1,17 @@
 #include "io/formats/binary_readers.hpp"
 
-#include "io/formats/hdf5/hdf5_dataset.hpp"
+#include "io/formats/hdf5/hdf5_names.hpp"
 #include "io/formats/stored_readers.hpp"
 #include "io/matrices/stored_source.hpp"
 
 namespace foxgrid::detail {
 namespace {
+
+Contents read_matlab(BinaryFile& file) {
+  bool is_hdf5 = false;
+  file.on_readers([&] { is_hdf5 = has_hdf5_signature(file.bytes_at(0, 1024)); });
+  return file.comm().any(is_hdf5) ? read_hdf5(file) : read_matlab_5(file);
+}
 
 Contents read_contents(std::string_view format, BinaryFile& file) {
   if (format == "hdf5") return read_hdf5(file);
@@ -20,12 +26,19 @@ Contents read_contents(std::string_view format, BinaryFile& file) {
 
 }  // namespace
 
+bool is_matlab_5(std::string_view start) {
+  if (start.size() < mat_header_bytes) return false;
+  const std::string_view version_and_order = start.substr(mat_header_bytes - 4, 4);
+  return version_and_order == std::string_view("\0\1IM", 4) ||
+         version_and_order == std::string_view("\1\0MI", 4);
+}
+
 std::string_view binary_format_of(std::string_view start) {
   if (start.starts_with("\x93NUMPY")) return "npy";
   if (start.starts_with("PK\x03\x04")) return "npz";
   if (is_petsc(start)) return "petsc";
   if (is_matlab_5(start)) return "mat";
-  if (h5::has_signature(start)) return start.starts_with("MATLAB") ? "mat" : "hdf5";
+  if (has_hdf5_signature(start)) return start.starts_with("MATLAB") ? "mat" : "hdf5";
   return is_harwell_boeing(start) ? "hb" : "";
 }
 

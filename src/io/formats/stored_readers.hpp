@@ -13,7 +13,9 @@ Contents read_petsc(BinaryFile& file);
 Contents read_npy(BinaryFile& file);
 Contents read_npz(BinaryFile& file);
 Contents read_hdf5(BinaryFile& file);
-Contents read_matlab(BinaryFile& file);
+Contents read_matlab_5(BinaryFile& file);
+
+inline constexpr std::int64_t mat_header_bytes = 128;
 
 // These are not collective, and judge by the start of a file.
 bool is_harwell_boeing(std::string_view start);

@@ -1,5 +1,4 @@
 target_sources(foxgrid_io PRIVATE
-  archive_reader.cpp
   binary_file.cpp
   byte_stream.cpp
   decimal.cpp

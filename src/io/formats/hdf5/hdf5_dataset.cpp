@@ -37,14 +37,6 @@ void require_filters(hid_t dataset, const std::string& name) {
 
 }  // namespace
 
-bool has_signature(std::string_view start) {
-  // It may follow a user block.
-  for (std::size_t at = 0; at < start.size(); at = std::max<std::size_t>(512, 2 * at)) {
-    if (start.substr(at).starts_with("\x89HDF\r\n")) return true;
-  }
-  return false;
-}
-
 void reading(const std::string& name, const std::function<void()>& work) {
   const Silence silence;
   try {

@@ -12,9 +12,6 @@
 
 namespace foxgrid::detail::h5 {
 
-// Judges by the start of a file.
-bool has_signature(std::string_view start);
-
 // Runs `work`, and blames the file for whatever HDF5 cannot read.
 void reading(const std::string& name, const std::function<void()>& work);
 

@@ -5,7 +5,6 @@
 
 #include "io/formats/hdf5/hdf5.hpp"
 #include "io/formats/hdf5/hdf5_writer.hpp"
-#include "io/stream/text_sink.hpp"
 #include "io/stream/tokens.hpp"
 
 namespace foxgrid::detail {
@@ -171,22 +170,6 @@ Handle add_sparse_group(hid_t file, const std::string& name, const Hdf5Sparse& m
 }
 
 }  // namespace
-
-bool is_hdf5_name(std::string_view path) {
-  return has_extension(path, ".h5") || has_extension(path, ".hdf5");
-}
-
-std::optional<Hdf5Target> hdf5_object_named(const std::string& name) {
-  for (auto colon = name.find(':'); colon != std::string::npos; colon = name.find(':', colon + 1)) {
-    if (!is_hdf5_name(name.substr(0, colon))) continue;
-    const std::string dataset = name.substr(colon + 1);
-    if (dataset.empty() || dataset.ends_with('/')) {
-      throw refusal("{} names no dataset; write it as FILE.h5:/name", name);
-    }
-    return Hdf5Target{name.substr(0, colon), dataset, true};
-  }
-  return std::nullopt;
-}
 
 std::int64_t lay_out_hdf5(StagedFile& staged, const Hdf5Target& target, ItemType type,
                           std::int64_t rows, std::int64_t cols, const Attributes& attributes) {

@@ -2,12 +2,11 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 
 #include "dense/grid_matrix.hpp"
 #include "foxgrid/output.hpp"
+#include "io/formats/hdf5/hdf5_names.hpp"
 #include "io/stream/staged_file.hpp"
 #include "kernels/primitives/builtins.hpp"
 
@@ -15,18 +14,6 @@ namespace foxgrid::detail {
 
 // Raise it when a stored file changes, and keep a sample of each version in tests/data.
 inline constexpr std::int64_t format_version = 1;
-
-struct Hdf5Target {
-  std::string path;
-  std::string dataset;
-  bool keeps_other_objects = false;
-  bool flattens_column = false;  // one column is stored with one dimension
-};
-
-// By its extension.
-bool is_hdf5_name(std::string_view path);
-// What a name of the form FILE.h5:/path stands for. All ranks must ask together.
-std::optional<Hdf5Target> hdf5_object_named(const std::string& name);
 
 // Adds a contiguous dataset to the staged file, complete but for its values, and returns the
 // offset in the file at which they belong.

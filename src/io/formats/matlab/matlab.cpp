@@ -1,19 +1,16 @@
-// MATLAB's .mat files. Version 7.3 is HDF5. The older ones go through matio, which loads a variable
-// whole, so rank 0 reads them alone.
+// MATLAB's .mat files before version 7.3, which is HDF5. They go through matio, which loads a
+// variable whole, so rank 0 reads them alone.
 #include <matio.h>
 #include <zlib.h>
 
 #include <array>
 #include <cstring>
 
-#include "io/formats/hdf5/hdf5_dataset.hpp"
 #include "io/formats/stored_readers.hpp"
 #include "io/matrices/variables.hpp"
 
 namespace foxgrid::detail {
 namespace {
-
-constexpr std::int64_t mat_header_bytes = 128;
 
 struct MatFile {
   std::unique_ptr<mat_t, int (*)(mat_t*)> mat{nullptr, Mat_Close};
@@ -200,17 +197,7 @@ Contents matio_contents(const BinaryFile& file) {
 
 }  // namespace
 
-bool is_matlab_5(std::string_view start) {
-  if (start.size() < mat_header_bytes) return false;
-  const std::string_view version_and_order = start.substr(mat_header_bytes - 4, 4);
-  return version_and_order == std::string_view("\0\1IM", 4) ||
-         version_and_order == std::string_view("\1\0MI", 4);
-}
-
-Contents read_matlab(BinaryFile& file) {
-  bool is_hdf5 = false;
-  file.on_readers([&] { is_hdf5 = h5::has_signature(file.bytes_at(0, 1024)); });
-  if (file.comm().any(is_hdf5)) return read_hdf5(file);
+Contents read_matlab_5(BinaryFile& file) {
   file.leave_to_rank_0();
   Contents contents;
   file.on_readers([&] { contents = matio_contents(file); });

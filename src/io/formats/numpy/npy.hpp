@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/arrays/array_source.hpp"
+#include "io/matrices/stored_matrix.hpp"
 
 namespace foxgrid::detail {
 
@@ -26,6 +27,10 @@ NpyHeader read_npy_header(const std::function<std::string(std::int64_t)>& next,
 ItemType npy_item_type(const NpyHeader& header, const std::string& name);
 // Throws unless `bytes`, which follow the header, are exactly the items.
 void check_npy_length(ArrayShape shape, std::int64_t bytes, const std::string& name);
+
+// Of the items that lie at these bytes of a file. `label` is what messages call one of them.
+StoredMatrix npy_matrix(const std::string& name, const std::string& label, const NpyHeader& header,
+                        std::shared_ptr<const RangeFile> file, Range items_at);
 
 void swap_byte_order(ItemType type, std::span<std::byte> items);
 

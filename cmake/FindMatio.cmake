@@ -1,0 +1,10 @@
+# Makes the target foxgrid_matio. Not through pkg-config, which would bring in a second, serial HDF5.
+find_path(MATIO_INCLUDE_DIR matio.h)
+find_library(MATIO_LIBRARY matio)
+include(FindPackageHandleStandardArgs)
+find_package_handle_standard_args(Matio REQUIRED_VARS MATIO_LIBRARY MATIO_INCLUDE_DIR)
+if(Matio_FOUND)
+  add_library(foxgrid_matio INTERFACE)
+  target_include_directories(foxgrid_matio SYSTEM INTERFACE ${MATIO_INCLUDE_DIR})
+  target_link_libraries(foxgrid_matio INTERFACE ${MATIO_LIBRARY})
+endif()

@@ -1,0 +1,42 @@
+# Finds the libraries that only a file format or the command needs, and says what is left out for
+# each that is missing. -DCMAKE_DISABLE_FIND_PACKAGE_NAME=ON leaves one out, and
+# -DCMAKE_REQUIRE_FIND_PACKAGE_NAME=ON insists on it.
+function(foxgrid_go_without library consequence)
+  if(FOXGRID_TESTS OR FOXGRID_SIMULATE)
+    message(FATAL_ERROR "foxgrid's tests and its simulated command need ${library}")
+  endif()
+  message(NOTICE "foxgrid is built without ${library}, so ${consequence}.")
+endfunction()
+
+set(HDF5_PREFER_PARALLEL ON)
+find_package(HDF5 QUIET COMPONENTS C)
+if(HDF5_FOUND AND HDF5_IS_PARALLEL)
+  set(FOXGRID_HAVE_HDF5 ON CACHE INTERNAL "")
+elseif(CMAKE_REQUIRE_FIND_PACKAGE_HDF5)
+  message(FATAL_ERROR "foxgrid needs an HDF5 built with MPI, such as libhdf5-openmpi-dev")
+else()
+  set(FOXGRID_HAVE_HDF5 OFF CACHE INTERNAL "")
+  foxgrid_go_without("parallel HDF5" "it has no .h5 files, and no .mat files of version 7.3")
+endif()
+
+list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
+find_package(Matio QUIET)
+if(NOT Matio_FOUND)
+  foxgrid_go_without(matio "it reads no .mat files older than version 7.3")
+endif()
+
+find_package(LibArchive 3.3.3 QUIET)
+if(NOT LibArchive_FOUND)
+  foxgrid_go_without(libarchive "it reads no .npz, tar, bzip2, xz or zstd files")
+endif()
+
+find_package(CLI11 2 QUIET)
+find_package(nlohmann_json 3 QUIET)
+set(FOXGRID_HAVE_COMMAND OFF)
+if(NOT CLI11_FOUND)
+  foxgrid_go_without(CLI11 "it has the libraries but not the command")
+elseif(NOT nlohmann_json_FOUND)
+  foxgrid_go_without(nlohmann-json "it has the libraries but not the command")
+else()
+  set(FOXGRID_HAVE_COMMAND ON)
+endif()
