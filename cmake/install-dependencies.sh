@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the missing packages of some groups (build, tests, bench, meshes, scaling, simulate,
 # slurm, lint, portability) on Debian or Ubuntu.
+# What the build needs may also come from a module or from conda, and is then left alone.
 # Elsewhere it names what is missing. With --python it prints the interpreter for the tests, or for
 # the modules that follow.
 set -euo pipefail
@@ -24,13 +25,20 @@ fi
 # shellcheck disable=SC2317  # The probes are called by name.
 {
   program() { command -v "$1"; }
-  header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -std=c++20 -E -x c++ -; }
-  library() { pkg-config --exists "$1"; }
+  header() { in_prefix "include/$1" || echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -std=c++20 -E -x c++ -; }
+  library() { in_prefix "lib*/pkgconfig/$1.pc" || pkg-config --exists "$1"; }
+  # CMake also looks under these.
+  in_prefix() {
+    local prefix prefixes
+    IFS=: read -ra prefixes <<<"${CMAKE_PREFIX_PATH:-}"
+    for prefix in "${prefixes[@]}"; do compgen -G "$prefix/$1" && return; done
+    return 1
+  }
 }
 
 # Group, Debian package, and how to look for it on another system.
 needs=(
-  "build g++ program c++"
+  "build g++ program ${CXX:-c++}"
   "build make program make"
   "build cmake program cmake"
   "build pkg-config program pkg-config"
@@ -86,33 +94,52 @@ needs=(
 has_apt=false
 if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then has_apt=true; fi
 
+# Only some file formats need these.
+optional=" libhdf5-openmpi-dev libarchive-dev libmatio-dev "
+# Debian's HDF5 would not go with an MPI from a module or from conda.
+has_own_mpi=false
+if [[ $(command -v mpicxx || echo /usr/bin/) != @(/usr/bin/*|/bin/*) ]]; then has_own_mpi=true; fi
+
+is_installed() { [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
 missing=()
+is_needed=false
 for need in "${needs[@]}"; do
   read -r group package probe name <<<"$need"
   [[ " $* " == *" $group "* ]] || continue
-  if $has_apt; then
-    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-  else
-    "$probe" "$name" >/dev/null 2>&1 || missing+=("$name (Debian's $package)")
-  fi
+  if $has_apt && is_installed "$package"; then continue; fi
+  # The other groups' probes cannot tell Debian's packages apart.
+  if { ! $has_apt || [[ $group == build ]]; } && "$probe" "$name" >/dev/null 2>&1; then continue; fi
+  if $has_own_mpi && [[ $optional == *" $package "* ]]; then continue; fi
+  [[ $optional == *" $package "* ]] || is_needed=true
+  if $has_apt; then missing+=("$package"); else missing+=("$name (Debian's $package)"); fi
 done
 ((${#missing[@]} > 0)) || exit 0
+
+without_root="Without root, conda has what the build needs: conda env create -f cmake/environment.yml"
 
 if ! $has_apt; then
   # A cluster's modules can hide from these probes what CMake will find, so the build goes on.
   echo "These were not found. Install them or load their modules if the build fails:" >&2
   printf '  %s\n' "${missing[@]}" >&2
+  echo "$without_root" >&2
   exit 0
 fi
 
+# The build goes on if it loses no more than some formats.
+give_up() {
+  echo "$1 As root, run: apt-get install ${missing[*]}" >&2
+  echo "$without_root" >&2
+  if $is_needed; then exit 1; else exit 0; fi
+}
+
 as_root=(env DEBIAN_FRONTEND=noninteractive)
 if ((EUID != 0)); then
-  if ! command -v sudo >/dev/null; then
-    echo "Packages are missing and there is no sudo. As root, run: apt-get install ${missing[*]}" >&2
-    exit 1
-  fi
+  command -v sudo >/dev/null || give_up "Packages are missing and there is no sudo."
   as_root=(sudo "${as_root[@]}")
 fi
 echo "Installing ${missing[*]}"
-"${as_root[@]}" apt-get update -qq
-"${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+if ! "${as_root[@]}" apt-get update -qq ||
+  ! "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null; then
+  give_up "The packages could not be installed."
+fi

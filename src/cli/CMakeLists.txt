@@ -27,6 +27,8 @@ foxgrid_add_library(foxgrid_commands OBJECT
   watchdog.cpp)
 target_link_libraries(foxgrid_commands
   PUBLIC foxgrid CLI11::CLI11 nlohmann_json::nlohmann_json fmt::fmt)
+# The library does the work. At this level the command compiles in little more than half the time.
+target_compile_options(foxgrid_commands PRIVATE $<$<CONFIG:Release>:-O1>)
 
 # Only a program can run code before its libraries start, and SimGrid needs a module.
 foxgrid_add_executable(foxgrid_cli blas_start.cpp)

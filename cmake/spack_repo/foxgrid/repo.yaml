@@ -1,0 +1,3 @@
+repo:
+  namespace: foxgrid
+  api: v2.0
