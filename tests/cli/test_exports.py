@@ -78,6 +78,7 @@ def test_labels_come_back_with_the_solution():
     report(*solve, "-o", "x.h5", ranks=2)
     with h5py.File("x.h5") as file:
         assert np.column_stack([file["x_labels"], file["x"]]) == pytest.approx(expected)
+    assert report(*solve, "--guess", "x.h5")["iterations"] == 0
     # The deck has none of Abaqus's own nodes, which must not stop the solve.
     Path("K.inp").write_text("*NODE\n5,0,0\n7,1,0\n20,1,1\n")
     done = launch(*solve, "--coords", "K.inp", "--quiet")

@@ -110,6 +110,8 @@ TEST_F(Exports, AbaqussRowsAreInTheOrderOfTheirLabels) {
             (Rows{{1, 0, 0.25, 0}, {0, 2, -2, 0}, {0, -1, 3, 0}, {0, 0.5, 0, 4}}));
   EXPECT_EQ(read(file_with(half), {.format = "table"}).size(), 7);
   EXPECT_EQ(read(file_with(diagonal)).at(0).size(), 5);
+  const std::string small = "1 1 1 1 2\n1 2 1 2 1\n2 1 2 1 2\n2 2 1 1 1\n";
+  EXPECT_EQ(read(file_with(small + small)).size(), 8);
   EXPECT_EQ(read(file_with(diagonal), {.format = "abaqus"}).at(0).size(), 4);
   EXPECT_THAT(refusal_of(file_with(half + "7,1.5, 7,6, 1\n"), {.format = "abaqus"}),
               HasSubstr("line 8: 7 and 1.5 are not a node and a degree"));
@@ -130,6 +132,7 @@ TEST_F(Exports, CalculixsTriangleIsMirrored) {
   const std::string text = "1 1 4.5\n1 2 1\n2 2 5\n2 3 2\n3 3 6\n";
   EXPECT_EQ(read(file_with(text, "a.sti")), (Rows{{4.5, 1, 0}, {1, 5, 2}, {0, 2, 6}}));
   EXPECT_EQ(read(file_with(text, "a.txt")), (Rows{{4.5, 1, 0}, {0, 5, 2}, {0, 0, 6}}));
+  EXPECT_THAT(Input(context, folder + "/a.txt").notes().at(0), HasSubstr("--symmetric would"));
 }
 
 TEST_F(Exports, OnlyTheTitleOfAnotherObjectEndsATable) {

@@ -21,6 +21,7 @@ constexpr std::array<std::pair<std::string_view, Input::Part>, 8> companion_name
 }};
 
 bool goes_with_a_system(const std::string& path) {
+  if (path.ends_with("/x_labels")) return true;  // which the command writes beside a solution
   return std::any_of(companion_names.begin(), companion_names.end(), [&](const auto& companion) {
     return companion.second != Input::Part::second &&
            path.ends_with(fmt::format("/{}", companion.first));

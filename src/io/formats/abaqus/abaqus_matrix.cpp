@@ -25,6 +25,8 @@ struct LabelCensus {
   std::optional<ParsedNumbers::Fault> fault;  // this rank's first
   std::int64_t diagonal = 0;                  // these count the lines of all ranks
   std::int64_t faulty = 0;
+  std::int64_t of_dof_0 = 0;
+  std::int64_t real_values = 0;  // that are no small whole numbers
 
   // Collective.
   explicit LabelCensus(const ParsedNumbers& text) {
@@ -32,8 +34,14 @@ struct LabelCensus {
       for (const ParsedNumbers::Piece& piece : text.pieces()) add(piece);
       sort_without_repeats(labels);
     });
-    diagonal = text.comm().reduced(diagonal, MPI_SUM);
-    faulty = text.comm().reduced(faulty, MPI_SUM);
+    for (std::int64_t* count : {&diagonal, &faulty, &of_dof_0, &real_values})
+      *count = text.comm().reduced(*count, MPI_SUM);
+  }
+
+  // Unlike a table. Multipliers have no diagonal, and a few lines may be damaged.
+  [[nodiscard]] bool is_likely(std::int64_t lines, std::int64_t rows) const {
+    return rows > 1 && 2 * diagonal >= rows && ceil_div(lines, rows) <= rows && real_values > 0 &&
+           10 * (faulty + of_dof_0) <= lines;
   }
 
  private:
@@ -45,6 +53,9 @@ struct LabelCensus {
       if (row && col) {
         seen.insert(seen.end(), {*row, *col});
         diagonal += row == col ? 1 : 0;
+        of_dof_0 += *row % dof_limit == 0 ? 1 : 0;
+        const double size = std::abs(piece.numbers[k + 4]);
+        real_values += is_count(size) && size < dof_limit ? 0 : 1;
       } else if (faulty++ == 0) {
         const double* pair = &piece.numbers[row ? k + 2 : k];
         fault = {piece.first + k,
@@ -145,10 +156,7 @@ std::unique_ptr<Source> open_if_abaqus(Runtime& runtime, NumberText& text,
   const LabelCensus census(text);
   const std::vector<std::int64_t> distinct = distinct_labels(comm, census.labels);
   const std::int64_t n = comm.reduced(std::ssize(distinct), MPI_SUM);
-  // Multipliers have no diagonal, and in a table of small whole numbers the places repeat.
-  const bool is_likely =
-      n > 1 && 2 * census.diagonal >= n && ceil_div(lines, n) <= n && 10 * census.faulty <= lines;
-  if (!is_named && !is_likely) return nullptr;
+  if (!is_named && !census.is_likely(lines, n)) return nullptr;
   text.refuse_first(census.fault);
   if (!is_named) text.require_one_object("abaqus");
 

@@ -26,6 +26,9 @@ struct Census {
   [[nodiscard]] std::int64_t base() const { return from_zero > 0 ? 0 : 1; }
   [[nodiscard]] std::int64_t rows() const { return last_row + 1 - base(); }
   [[nodiscard]] std::int64_t cols() const { return last_col + 1 - base(); }
+  [[nodiscard]] bool is_triangular() const {
+    return lines > diagonal && (below == 0 || below == lines - diagonal);
+  }
 
   void add(const double* line, std::int64_t position) {
     ++lines;
@@ -176,6 +179,9 @@ std::optional<PlainLayout> as_triplets(const Communicator& comm, NumberText& tex
   if (is_of_calculix && !options.symmetric && all.below == 0 && matrix.rows == matrix.cols) {
     matrix.symmetry = Symmetry::symmetric;
     notes.push_back(name + " has one triangle, as CalculiX writes it, so that is mirrored");
+  } else if (!options.symmetric && options.vector_length == 0 && matrix.rows == matrix.cols &&
+             (has_sizes ? rest : all).is_triangular()) {
+    notes.back() += "; it has only one triangle, which --symmetric would mirror";
   }
   return layout;
 }
