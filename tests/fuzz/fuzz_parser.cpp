@@ -38,7 +38,7 @@ void read_if_small(foxgrid::Input& input, bool as_sparse) {
     static_cast<void>(input.read_dense<double>());
   }
   using Part = foxgrid::Input::Part;
-  for (const Part part : {Part::rhs, Part::guess, Part::coordinates, Part::second}) {
+  for (const Part part : {Part::rhs, Part::guess, Part::coordinates, Part::second, Part::labels}) {
     if (auto companion = input.companion(part)) read_if_small(*companion, false);
   }
 }
@@ -68,6 +68,12 @@ extern "C" int LLVMFuzzerInitialize(int* argc, char*** argv) {
       {"--target=hb", {"hb"}},
       {"--target=petsc", {"petsc"}},
       {"--target=numpy", {"npy", "npz", "auto"}},
+      {"--target=octave", {"octave", "auto"}},
+      {"--target=petsc-text", {"petsc-text", "auto"}},
+      {"--target=hypre", {"hypre", "auto"}},
+      {"--target=amgx", {"mtx"}},
+      {"--target=abaqus", {"abaqus", "auto"}},
+      {"--target=inp", {"inp", "auto"}},
       {"--target=array", {"text", "auto"}}};
   const auto target = targets.find(*argc > 1 ? (*argv)[1] : "");
   if (target == targets.end()) {

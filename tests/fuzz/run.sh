@@ -5,14 +5,14 @@
 #   tests/fuzz/run.sh [SECONDS [TARGET...]]
 #
 # Each target keeps its corpus and findings in build-fuzz/fuzz/TARGET. Seeds come from seeds.py, and
-# from ../shared/formats if it is there. To repeat a finding, run
+# from ../shared/formats and ../shared/exports if they are there. To repeat a finding, run
 #   tests/one-host.sh build-fuzz/bin/fuzz_parser --target=TARGET FILE
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
 seconds=${1:-600}
 targets=("${@:2}")
-((${#targets[@]})) || targets=(mtx plain hb petsc numpy array)
+((${#targets[@]})) || targets=(mtx plain hb petsc numpy array octave petsc-text hypre amgx abaqus inp)
 
 declare -A samples=(
   [mtx]='\.mtx$'
@@ -21,13 +21,19 @@ declare -A samples=(
   [petsc]='/petsc_[^.]*$'
   [numpy]='\.np[yz]$'
   [array]='(\.txt|\.csv|array.*\.mtx|vector\.npy)$'
+  [octave]='/octave_'
+  [petsc-text]='/exports/petsc_'
+  [hypre]='/hypre\.'
+  [amgx]='/amgx_'
+  [abaqus]='/abaqus_'
+  [inp]='\.inp$'
 )
 
 for target in "${targets[@]}"; do
   folder=build-fuzz/fuzz/$target
   mkdir -p "$folder/corpus"
   "${PYTHON:-/usr/bin/python3}" tests/fuzz/seeds.py "$target" "$folder/corpus"
-  for file in ../shared/formats/*; do
+  for file in ../shared/{formats,exports}/*; do
     if [[ $file =~ ${samples[$target]} ]]; then install -m 644 "$file" "$folder/corpus"; fi
   done
   echo "== $target"

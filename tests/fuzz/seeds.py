@@ -13,6 +13,7 @@ DENSE = np.array([[4, 0, -1.5], [0, 2, 0], [0.1, 7, 1e-3]])
 A = scipy.sparse.csr_matrix(DENSE)
 B = np.array([1.0, -2, 3.5])
 FIELDS = [["13"], ["12"], [" 1.0D+001 -2.5-100"]]
+AMGX = b"%%MatrixMarket matrix coordinate real general\n%%AMGX "
 
 SEEDS = {
     "mtx": [
@@ -50,6 +51,30 @@ SEEDS = {
         b"%%MatrixMarket matrix array real general\n2 1\n1\n2\n",
         saved(np.save, B),
     ],
+    "octave": [
+        b"# name: A\n# type: sparse matrix\n# nnz: 2\n# rows: 2\n# columns: 2\n1 1 4\n2 2 5\n"
+        b"# name: b\n# type: int32 matrix\n# ndims: 2\n 2 1\n 7\n 8\n",
+        b"# name: s\n# type: scalar struct\n# ndims: 2\n 1 1\n# length: 1\n# name: c\n"
+        b"# type: cell\n# rows: 1\n# columns: 1\n# name: <cell-element>\n"
+        b"# type: diagonal matrix\n# rows: 2\n# columns: 3\n1\n2\n",
+        b"# name: A\n# type: global matrix\n# rows: 1\n# columns: 2\n 1 NaN\n",
+    ],
+    "petsc-text": [
+        b"Mat Object: 1 MPI process\n  type: seqsbaij\nrow 0: (0, 4.)  (1, -1.)\nrow 1:\n"
+        b"Vec Object: 2 MPI processes\nProcess [0]\n0: 1.5\nProcess [1]\n1: 2.\n",
+        b"%Mat Object: A 1 MPI process\n% Size = 2 2\nzzz = zeros(1,3);\nzzz = [\n2 2 4\n];\n",
+        b"Mat Object: (a_) K 1 MPI process\n  type: seqdense\n1 2\n3 4\n",
+    ],
+    "hypre": [b"0 1 0 1\n0 0 4\n0 1 -1\n1 1 3\n", b"1 2\n1 7.0e+00\n2 8.0e+00\n"],
+    "amgx": [
+        AMGX + b"2 2 diagonal rhs solution\n2 2 0\n4 1 1 3\n2\n7\n8\n2\n0\n0\n",
+        AMGX + b"base0 rhs\n2 2 2\n0 0 4\n1 1 3\n7\n8\n",
+    ],
+    "abaqus": [
+        b"9,1, 9,1, 4.\n7,6, 7,6, 3.\n7,1, 7,1, 2.\n-1,2, -1,2, 1.\n"
+        b"9,1, 7,1, .5\n-1,2, 7,6, .2\n7,6, 7,1, -1.\n"
+    ],
+    "inp": [b"** a\n*Node, nset=all\n9, 1., 2., 3.\n4,.5,,\n*ELEMENT\n1,9,4\n*NODE\n7,5\n"],
 }
 
 for number, seed in enumerate(SEEDS[sys.argv[1]]):
