@@ -5,7 +5,7 @@ namespace foxgrid::test {
 namespace {
 
 using Exports = Reading;
-using Cases = std::initializer_list<std::pair<std::string, const char*>>;
+using Cases = std::vector<std::pair<std::string, const char*>>;
 
 std::string octave(const std::string& name, const std::string& type, const std::string& rest) {
   return "# name: " + name + "\n# type: " + type + "\n" + rest + "\n\n";
@@ -26,22 +26,23 @@ const std::string amgx = "%%MatrixMarket matrix coordinate real general\n%%AMGX 
 const std::string amgx_entries = "\n2 2 3\n1 1 4\n1 2 -1.5\n2 2 3\n";
 
 TEST_F(Exports, EachFormatGivesTheSameMatrix) {
-  for (const auto& [text, format] : Cases{
-           {octave_k, "octave"},
-           {octave("K", "global float matrix", two_by_two + " 4 -1.5\r\n 0 3\r\n"), "octave"},
-           {octave("K", "matrix", "# ndims: 2\n 2 2\n 4\n 0\n -1.5\n 3\n"), "octave"},
-           {octave("title", "string", "# elements: 1\n# length: 4\n3 up\n") + octave_k, "octave"},
-           {mat_rows + "Norm of error 1e-9, iterations 2\n", "petsc-text"},
-           {mat_view + "4.0e+00 -1.5e+00 \n0.0e+00 3.0e+00 \n", "petsc-text"},
-           {matlab_view + "2 2 3\n];\n A = spconvert(zzz);\n", "petsc-text"},
-           {"%Mat Object: 1 MPI process\n% Size = 2 2\nM = zeros(2,2);\nM = [\n4 -1.5\n0 3\n];\n",
-            "petsc-text"},
-           {"0 1 0 1\n0 0 4\n0 1 -1.5\n1 1 3\n", "hypre"},
-           {"1 2 1 2\n1 1 4\n1 2 -1.5\n2 2 3\n", "hypre"},
-           {amgx + "base0\n2 2 3\n0 0 4\n0 1 -1.5\n1 1 3\n", "mtx"},
-           {amgx + "diagonal\n2 2 1\n1 2 -1.5\n4\n3\n", "mtx"},
-           {amgx + "2 2 diagonal\n2 2 0\n4 -1.5 0 3\n", "mtx"},
-       }) {
+  const Cases cases{
+      {octave_k, "octave"},
+      {octave("K", "global float matrix", two_by_two + " 4 -1.5\r\n 0 3\r\n"), "octave"},
+      {octave("K", "matrix", "# ndims: 2\n 2 2\n 4\n 0\n -1.5\n 3\n"), "octave"},
+      {octave("title", "string", "# elements: 1\n# length: 4\n3 up\n") + octave_k, "octave"},
+      {mat_rows + "Norm of error 1e-9, iterations 2\n", "petsc-text"},
+      {mat_view + "4.0e+00 -1.5e+00 \n0.0e+00 3.0e+00 \n", "petsc-text"},
+      {matlab_view + "2 2 3\n];\n A = spconvert(zzz);\n", "petsc-text"},
+      {"%Mat Object: 1 MPI process\n% Size = 2 2\nM = zeros(2,2);\nM = [\n4 -1.5\n0 3\n];\n",
+       "petsc-text"},
+      {"0 1 0 1\n0 0 4\n0 1 -1.5\n1 1 3\n", "hypre"},
+      {"1 2 1 2\n1 1 4\n1 2 -1.5\n2 2 3\n", "hypre"},
+      {amgx + "base0\n2 2 3\n0 0 4\n0 1 -1.5\n1 1 3\n", "mtx"},
+      {amgx + "diagonal\n2 2 1\n1 2 -1.5\n4\n3\n", "mtx"},
+      {amgx + "2 2 diagonal\n2 2 0\n4 -1.5 0 3\n", "mtx"},
+  };
+  for (const auto& [text, format] : cases) {
     SCOPED_TRACE(text);
     const std::string path = file_with(text);
     EXPECT_EQ(Input(context, path).format(), format);
@@ -50,9 +51,10 @@ TEST_F(Exports, EachFormatGivesTheSameMatrix) {
 }
 
 TEST_F(Exports, TheRightHandSideComesWithTheMatrix) {
-  for (const std::string& text :
-       {octave_b + octave_k, mat_rows + vec_view, amgx + "rhs" + amgx_entries + "7\n8\n",
-        amgx + "1 1 sorted rhs solution" + amgx_entries + "2\n7\n8\n2\n0\n0\n"}) {
+  const std::vector texts{octave_b + octave_k, mat_rows + vec_view,
+                          amgx + "rhs" + amgx_entries + "7\n8\n",
+                          amgx + "1 1 sorted rhs solution" + amgx_entries + "2\n7\n8\n2\n0\n0\n"};
+  for (const std::string& text : texts) {
     Input input(context, file_with(text, "a.gz"));
     EXPECT_EQ(rows_of(input), (Rows{{4, -1.5}, {0, 3}})) << text;
     EXPECT_EQ(part_of(input, Input::Part::rhs), (Rows{{7}, {8}})) << text;
@@ -144,42 +146,41 @@ TEST_F(Exports, OnlyTheTitleOfAnotherObjectEndsATable) {
 }
 
 TEST_F(Exports, FaultsAreNamed) {
-  for (const auto& [text, cause] : Cases{
-           {octave_k + octave("M", "scalar", "1"), "(/K, /M); name one, as in"},
-           {octave_k + octave_k, "(/K_1, /K_2); name one"},
-           {octave("K", "sparse matrix", "# nnz: 2\n" + two_by_two + "1 1 4"),
-            "2 entries are declared, but 1 follow; the file ends early"},
-           {octave("K", "sparse matrix", "# nnz: 1\n" + two_by_two + "1 3 4"),
-            "line 6: column index 3, but the indices run from 1 to 2"},
-           {octave("K", "sparse matrix", two_by_two + "1 1 4"), "has no '# nnz:' line"},
-           {octave("K", "matrix", two_by_two + "1 2\n3"), "line 6: it has 1 value, but needs 2"},
-           {octave("K", "matrix", two_by_two + "1 2\n3 NA"), "line 6: 'NA' is not a number"},
-           {octave("K", "matrix", "# rows: -2\n# columns: 2"), "'-2' is not a possible size"},
-           {octave("K", "matrix", "# ndims: 3\n1 1 1\n5"), "has 3 dimensions"},
-           {octave("K", "double_range", "1 3 1"), "save full() of it"},
-           {mat_rows + mat_rows, "(/Mat_1, /Mat_2); name one"},
-           {mat_view + "row 0: (0, 4.) (1, -1", "line 3: '(1, -1' is not an entry"},
-           {mat_view + "row 0: (0, 4. + 1. i)", "complex values are not supported"},
-           {mat_rows + "hello\nrow 2: (2, 1.)\n", "line 5: 'hello' stands among the values"},
-           {mat_rows + "1 2\n", "line 5: the line does not start with 'row'"},
-           {mat_view + "  rows=4, cols=4\n", "shows the values of no Mat or Vec"},
-           {matlab_view, "no ']' closes the values that start on line 6"},
-           {matlab_view + "];\n", "3 entries are declared, but 2 follow"},
-           {"0 1 0 1\n0 0 4\n1 1 3\n2 1 3\n",
-            "line 4: row index 2, but the indices run from 0 to 1"},
-           {amgx + "rhs" + amgx_entries + "7\n",
-            "declares 2 values after the entries, but there are 1"},
-           {amgx + "rhs" + amgx_entries + "7\n8\n9\n", "line 7: this must be the length"},
-           {amgx + "3 diagonal" + amgx_entries, "do not make the blocks of 3"},
-           {"*NODE\n1, 0, x\n", "line 2: 'x' is not a number"},
-           {"*NODE, SYSTEM=C\n1, 1, 90\n", "line 1: cylindrical and spherical"},
-           {"*HEADING\n*INCLUDE, INPUT=all.msh\n", "such as the one on its line 2"},
-           {"# K\n1 1 4.5\n2 2 1\n3 3 1\n# M\n1 1 4.5\n2 2 1\n",
-            "line 5: this comment seems to start another"},
-           {"1.5 2\n% mass matrix\n3 4\n", "if they are one, use --format table"},
-           {"# vtk DataFile Version 3.0\nPOINTS 1 float\n0 0 0\n", "is a VTK file"},
-           {"$MeshFormat\n2.2 0 8\n", "is a Gmsh mesh"},
-       }) {
+  const Cases cases{
+      {octave_k + octave("M", "scalar", "1"), "(/K, /M); name one, as in"},
+      {octave_k + octave_k, "(/K_1, /K_2); name one"},
+      {octave("K", "sparse matrix", "# nnz: 2\n" + two_by_two + "1 1 4"),
+       "2 entries are declared, but 1 follow; the file ends early"},
+      {octave("K", "sparse matrix", "# nnz: 1\n" + two_by_two + "1 3 4"),
+       "line 6: column index 3, but the indices run from 1 to 2"},
+      {octave("K", "sparse matrix", two_by_two + "1 1 4"), "has no '# nnz:' line"},
+      {octave("K", "matrix", two_by_two + "1 2\n3"), "line 6: it has 1 value, but needs 2"},
+      {octave("K", "matrix", two_by_two + "1 2\n3 NA"), "line 6: 'NA' is not a number"},
+      {octave("K", "matrix", "# rows: -2\n# columns: 2"), "'-2' is not a possible size"},
+      {octave("K", "matrix", "# ndims: 3\n1 1 1\n5"), "has 3 dimensions"},
+      {octave("K", "double_range", "1 3 1"), "save full() of it"},
+      {mat_rows + mat_rows, "(/Mat_1, /Mat_2); name one"},
+      {mat_view + "row 0: (0, 4.) (1, -1", "line 3: '(1, -1' is not an entry"},
+      {mat_view + "row 0: (0, 4. + 1. i)", "complex values are not supported"},
+      {mat_rows + "hello\nrow 2: (2, 1.)\n", "line 5: 'hello' stands among the values"},
+      {mat_rows + "1 2\n", "line 5: the line does not start with 'row'"},
+      {mat_view + "  rows=4, cols=4\n", "shows the values of no Mat or Vec"},
+      {matlab_view, "no ']' closes the values that start on line 6"},
+      {matlab_view + "];\n", "3 entries are declared, but 2 follow"},
+      {"0 1 0 1\n0 0 4\n1 1 3\n2 1 3\n", "line 4: row index 2, but the indices run from 0 to 1"},
+      {amgx + "rhs" + amgx_entries + "7\n", "declares 2 values after the entries, but there are 1"},
+      {amgx + "rhs" + amgx_entries + "7\n8\n9\n", "line 7: this must be the length"},
+      {amgx + "3 diagonal" + amgx_entries, "do not make the blocks of 3"},
+      {"*NODE\n1, 0, x\n", "line 2: 'x' is not a number"},
+      {"*NODE, SYSTEM=C\n1, 1, 90\n", "line 1: cylindrical and spherical"},
+      {"*HEADING\n*INCLUDE, INPUT=all.msh\n", "such as the one on its line 2"},
+      {"# K\n1 1 4.5\n2 2 1\n3 3 1\n# M\n1 1 4.5\n2 2 1\n",
+       "line 5: this comment seems to start another"},
+      {"1.5 2\n% mass matrix\n3 4\n", "if they are one, use --format table"},
+      {"# vtk DataFile Version 3.0\nPOINTS 1 float\n0 0 0\n", "is a VTK file"},
+      {"$MeshFormat\n2.2 0 8\n", "is a Gmsh mesh"},
+  };
+  for (const auto& [text, cause] : cases) {
     EXPECT_THAT(refusal_of(file_with(text)), HasSubstr(cause)) << text;
   }
 }
