@@ -155,6 +155,8 @@ class CpuMethodKernels final : public MethodKernels<T> {
   void jacobi_correct(const SystemView<T>& s, Stream& on) override {
     on.synchronize();
     each_running(s, {}, [&](Range rows, std::int64_t c) {
+      if (s.iterations.data()[c].is_best())
+        std::copy_n(at(s.x, rows, c), rows.size(), at(s.best, rows, c));
       leaf_.correct(rows.size(), at(s.diagonals.preconditioner, rows), at(s.r, rows, c),
                     at(s.x, rows, c));
       return LeafSums{};

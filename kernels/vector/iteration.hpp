@@ -61,6 +61,7 @@ struct Iteration {
   [[nodiscard]] FOXGRID_HOST_DEVICE bool running() const {
     return phase == Phase::running && count < count_limit;
   }
+  [[nodiscard]] FOXGRID_HOST_DEVICE bool is_best() const { return best_count == count; }
   // Its last iteration is complete, and it goes on if the limit is raised.
   [[nodiscard]] bool paused() const { return phase == Phase::running && !running(); }
 };

@@ -73,7 +73,7 @@ class MethodKernels {
   // Stop? The next alpha and beta, from the sums.
   virtual void pipelined_finish(const PipelinedView<T>& cg, bool starting, Stream& on) = 0;
 
-  // x += z, where z is the diagonal times r.
+  // Keeps x if it is the best so far; x += z, where z is the diagonal times r.
   virtual void jacobi_correct(const SystemView<T>& system, Stream& on) = 0;
   // Stop? Ends an iteration of a stationary method, from the norms.
   virtual void stationary_finish(const SystemView<T>& system, Stream& on) = 0;

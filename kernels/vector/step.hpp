@@ -28,8 +28,7 @@ FOXGRID_HOST_DEVICE inline bool is_among(WhichColumns columns, const Iteration& 
   if (columns == WhichColumns::running) return it.running();
   if (columns == WhichColumns::closing) return it.is_closing;
   if (columns == WhichColumns::all) return true;
-  return it.phase != Phase::done &&
-         (columns == WhichColumns::unfinished || it.best_count == it.count);
+  return it.phase != Phase::done && (columns == WhichColumns::unfinished || it.is_best());
 }
 
 template <WhichColumns Which = WhichColumns::running, int Sums = 0>
@@ -79,7 +78,7 @@ struct StepConstants {
 
   FOXGRID_HOST_DEVICE static StepConstants of(const StepView<T>& view, std::int64_t column) {
     const Iteration& it = view.iteration(column);
-    StepConstants constants{{}, view.has_diagonal, it.best_count == it.count};
+    StepConstants constants{{}, view.has_diagonal, it.is_best()};
     const DeviceSpan<double> scalars = view.recurrence.part(view.recurrence.scalars, column);
     for (int i = 0; i < most_step_coefficients; ++i)
       constants.coefficients[i] = i < scalars.size() ? static_cast<T>(scalars.data()[i]) : 0;

@@ -86,13 +86,15 @@ void describe_setup(const SolverSetup& setup, const SystemInput<T>& input,
   }
   if (setup.factor) describe_factor(*setup.factor, report);
   if (setup.levels == 0) return;
+  const int dimensions = input.structure().dimensions;
   report.set("levels", std::int64_t{setup.levels});
   report.set("complexity", setup.complexity);
   report.line("amg", fmt::format("{}, operator complexity {:.2f}, {} a node{}",
                                  counted(setup.levels, "level"), setup.complexity,
                                  counted(setup.options.block_size, "unknown"),
-                                 setup.modes > 0 ? ", with rigid-body modes" : ""));
-  const int dimensions = input.structure().dimensions;
+                                 setup.modes == 0 ? ""
+                                 : dimensions > 0 ? ", with rigid-body modes"
+                                                  : ", with " + counted(setup.modes, "mode")));
   if (dimensions > 0 && setup.modes == 0 && setup.options.block_size > 1) {
     report.note("coords",
                 fmt::format("{} do not fit nodes of {} unknowns, so multigrid has no rotations",

@@ -128,7 +128,8 @@ int foxgrid_assemble(foxgrid_assembler* assembler, foxgrid_matrix** matrix, int6
 void foxgrid_assembler_destroy(foxgrid_assembler* assembler);
 
 /* Options are NULL, or the command's without their dashes, such as "precond=amg rtol=1e-10":
- * method, precond, omega, block-size, reorder, kernel, rtol, atol, max-iterations and iterations.
+ * method, precond, restart, omega, block-size, reorder, kernel, rtol, atol, max-iterations and
+ * iterations.
  */
 int foxgrid_solver_create(const foxgrid_matrix* matrix, const char* options,
                           foxgrid_solver** solver);

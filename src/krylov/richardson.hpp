@@ -50,14 +50,14 @@ class Richardson final : public IterativeMethod<T> {
       a_.apply(s_.x, residual_and_norms, on);
       net_.allreduce(s_.norms, on);
       fused_.stationary_finish(s_, on);  // stop?
-      state_.keep_best(on);
     }
   }
 
  private:
-  // x += M^-1 r
+  // Keeps x if it is the best so far; x += M^-1 r
   void correct(Stream& on) {
     if (m_.as_diagonal()) return fused_.jacobi_correct(s_, on);
+    state_.keep_best(on);
     const MatrixView<T> z = s_.q;
     m_.apply(s_.r, z, s_.active(), on);
     vectors_.axpy({.leaves = s_.leaves, .y = s_.x, .base = s_.x, .x = z, .active = s_.active()},

@@ -66,8 +66,10 @@ class Explanation {
 
   [[nodiscard]] std::string stagnation() const {
     if (!is_at_rounding()) {
-      return fmt::format("stagnated after {} iterations, since {} makes no more progress: {}",
-                         end_.iterations, criteria_.iteration, shortfall());
+      return fmt::format("stagnated after {} iterations, since {} makes no more progress{}: {}",
+                         end_.iterations, criteria_.iteration,
+                         criteria_.has_callers_preconditioner ? " with this preconditioner" : "",
+                         shortfall());
     }
     const std::string text = fmt::format(
         "stagnated after {} iterations, at the accuracy that rounding{} allows: {}",

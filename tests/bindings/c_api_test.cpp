@@ -143,7 +143,7 @@ TEST_F(CApi, ABadArgumentOnOneRankFailsOnAll) {
   EXPECT_EQ(make_matrix<int>(FOXGRID_INT32_FROM_1, errs ? 0 : 1), FOXGRID_BAD_INPUT);
   EXPECT_THAT(message(), HasSubstr("must run from 1"));
   make_matrix<int>(FOXGRID_INT32_FROM_0, 0);
-  for (const auto& [options, cause] : {std::pair{"precond=ilu", "choices are auto|none|"},
+  for (const auto& [options, cause] : {std::pair{"precond=ilut", "choices are auto|none|"},
                                        {"rtol=1e-8x", "needs a number"},
                                        {"tolerance=1", "is not an option"}}) {
     EXPECT_EQ(make_solver(errs ? options : ""), FOXGRID_BAD_INPUT);

@@ -115,7 +115,7 @@ def test_same_bits_give_one_checksum():
 
 def test_advice_fits_the_matrix():
     result = report("solve", "gen:random:5x5", "--method", "jacobi", code=1)
-    assert result["message"].endswith("; use --method direct")
+    assert result["message"].endswith("; use --method auto")
     result = report(*SOLVE, "--precision", "f32", "--max-iterations", 1, code=1)
     assert "--precision f64" in result["message"]
 

@@ -57,7 +57,7 @@ def test_a_missing_support_is_named():
     balanced = report("solve", "k.npz", "--rhs", "f.npy", *DIRECT, ranks=2)
     assert (balanced["null_pivots"], balanced["negative_pivots"]) == (1, 0)
     assert 41 <= balanced["null_unknown"] <= 45
-    assert "lacks a support" in launch("solve", "k.npz", "--rhs", "f.npy").stdout
+    assert "can move freely" in launch("solve", "k.npz", "--rhs", "f.npy").stdout
 
     np.save("f.npy", np.ones(45))
     system = ("solve", "k.npz", "--rhs", "f.npy", "-o", "x.npy")

@@ -104,7 +104,8 @@ def test_auto_says_why_it_does_without_multigrid():
     scipy.sparse.save_npz("indefinite.npz", a - 0.3 * one)
     easy = report("solve", "easy.npz")
     assert (easy["precond"], easy["precond_reason"]) == ("jacobi", "the matrix is well conditioned")
-    hopeless = report("solve", "indefinite.npz", code=1)
+    assert report("solve", "indefinite.npz")["method"] == "minres"
+    hopeless = report("solve", "indefinite.npz", "--method", "cg", code=1)
     assert (hopeless["precond"], hopeless["status"]) == ("jacobi", "not_positive_definite")
     assert "not positive definite" in hopeless["precond_reason"]
 

@@ -126,6 +126,10 @@ TEST_F(Krylov, EachMethodFollowsItsReferenceIterateByIterate) {
 TEST_F(Krylov, AnyPreconditionerPairsWithAnyMethod) {
   const Mesh definite = beam({6, 2, 2});
   const Mesh flow = swirl(21, 4);
+  std::map<Method, std::int64_t> with_jacobi;
+  for (const Method method : {Method::gmres, Method::bicgstab})
+    with_jacobi[method] = iterations(
+        flow, {.method = method, .preconditioner = Preconditioner::jacobi, .rtol = 1e-3});
   for (const auto kind : {Preconditioner::block_jacobi, Preconditioner::ssor, Preconditioner::ilu,
                           Preconditioner::amg, Preconditioner::direct}) {
     SCOPED_TRACE(to_string(kind));
@@ -133,8 +137,11 @@ TEST_F(Krylov, AnyPreconditionerPairsWithAnyMethod) {
     EXPECT_LE(
         iterations(definite, {.method = Method::minres, .preconditioner = kind, .rtol = 1e-4}),
         of_cg + 2);
-    for (const Method method : {Method::gmres, Method::bicgstab})
-      EXPECT_LT(iterations(flow, {.method = method, .preconditioner = kind, .rtol = 1e-3}), 70);
+    for (const Method method : {Method::gmres, Method::bicgstab}) {
+      EXPECT_LE(
+          iterations(flow, {.method = method, .preconditioner = kind, .rtol = 1e-3}),
+          kind == Preconditioner::block_jacobi ? with_jacobi[method] : with_jacobi[method] * 2 / 3);
+    }
   }
 }
 
@@ -207,7 +214,7 @@ TEST_F(Krylov, BreakdownsAreHandledOrNamed) {
   held.b[0] = 1;
   iterations(held, options_for(Method::bicgstab, Preconditioner::none));
 
-  const Mesh singular{{{{{0, 1}, {1, 2}}, {{0, 3}, {1, 6}}}, {2, -1}}};
+  const Mesh singular{{{{{0, 1}, {1, 2}}, {{0, 4}, {1, 8}}}, {2, -1}}};
   EXPECT_EQ(run(singular, options_for(Method::gmres, Preconditioner::none)).status,
             Status::breakdown);
 

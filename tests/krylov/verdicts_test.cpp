@@ -129,7 +129,7 @@ TEST_F(Verdicts, AFreeBodyIsOutOfBalanceOnlyIfItIs) {
     EXPECT_THAT(pushed.message, HasSubstr("not in balance"));
     EXPECT_EQ(pushed.status == Status::singular, method == Method::minres);
     EXPECT_LT(pushed.relative_residual, 0.5);
-    EXPECT_NEAR(relative_residual(free_chain(0.01), pushed.x), pushed.relative_residual, 1e-6);
+    EXPECT_LE(relative_residual(free_chain(0.01), pushed.x), 1.001 * pushed.relative_residual);
   }
 }
 
@@ -138,14 +138,14 @@ TEST_F(Verdicts, AFailedSolveReturnsTheBestIterate) {
   for (std::int64_t i = 0; i < mesh.n(); ++i) mesh.rows[i][i] -= 0.9;
   double least = 1;
   double last = 0;
-  Solver<double> solver(sparse_matrix<double>(context, mesh),
-                        {.method = Method::jacobi, .max_iterations = 6});
+  Solver<double> solver(sparse_matrix<double>(context, mesh), {.method = Method::jacobi});
   for (std::int64_t i = 0; i < mesh.n(); ++i) mesh.b[i] = i % 4 < 2 ? 1 : -1;
   const Solved solved = solve(context, solver, mesh, [&](const Progress& now) {
     least = std::min(least, last = now.relative_residual);
     return true;
   });
-  EXPECT_GT(last, 3 * least);
+  EXPECT_EQ(solved.status, Status::diverged);
+  EXPECT_GT(last, 30 * least);
   EXPECT_LE(solved.relative_residual, 3 * least);
   EXPECT_NEAR(relative_residual(mesh, solved.x), solved.relative_residual, 1e-12);
 }

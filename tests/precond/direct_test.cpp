@@ -164,7 +164,6 @@ TEST_F(Factorization, AStructurallySingularMatrixIsNamed) {
 
   Mesh empty = random_system(Kind::definite, 150, 1);
   for (auto& row : empty.rows) row.erase(77);
-  empty.rows[77].clear();
   EXPECT_THAT(run(empty, direct).message, HasSubstr("the pivot of unknown 78 is null"));
 }
 

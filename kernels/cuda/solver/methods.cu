@@ -26,6 +26,7 @@ __global__ void __launch_bounds__(most_leaf_threads<T>)
   const Pack<T> r = at.load(s.r);
   const Pack<T> preconditioner = at.load(s.diagonals.preconditioner);
   Pack<T> x = at.load(s.x);
+  if (s.iterations.data()[at.column].is_best()) at.store(s.best, x);
   FOXGRID_UNROLL
   for (int i = 0; i < per_word<T>; ++i) x.at[i] += preconditioner.at[i] * r.at[i];
   at.store(s.x, x);

@@ -51,13 +51,15 @@ void project_out(const std::vector<double>& unit, std::span<double> rows) {
   }
 }
 
-// Makes L^-T L^-1 the pseudo-inverse. Merely leaving an unknown out would hold a free body there,
-// and the least rounding in its load would bend it like a cantilever.
-void ignore_free_motions(SmallCholesky& cholesky, const std::vector<double>& alive) {
+// Makes L^-T L^-1 the pseudo-inverse, and as soft as Jacobi on the free motions. Merely leaving an
+// unknown out would hold a free body there, and the least rounding in its load would bend it like a
+// cantilever.
+void set_free_motions_apart(SmallCholesky& cholesky, const std::vector<double>& inverse_diagonal) {
   const std::int64_t n = cholesky.n;
   std::vector<std::vector<double>> motions;
+  std::vector<std::int64_t> unknowns;
   for (std::int64_t i = 0; i < n; ++i) {
-    if (alive[i] == 0 || cholesky.l[i * n + i] != 0) continue;
+    if (inverse_diagonal[i] == 0 || cholesky.l[i * n + i] != 0) continue;
     std::vector<double> z(n);
     cholesky.motion(i, z.data());
     for (int twice = 0; twice < 2; ++twice) {
@@ -66,8 +68,14 @@ void ignore_free_motions(SmallCholesky& cholesky, const std::vector<double>& ali
     const double length = std::sqrt(std::inner_product(z.begin(), z.end(), z.begin(), 0.0));
     for (double& value : z) value /= length;
     motions.push_back(std::move(z));
+    unknowns.push_back(i);
   }
   for (const std::vector<double>& motion : motions) project_out(motion, cholesky.inverse);
+  for (std::size_t m = 0; m < motions.size(); ++m) {
+    for (std::int64_t j = 0; j < n; ++j)
+      cholesky.inverse[unknowns[m] * n + j] =
+          std::sqrt(inverse_diagonal[unknowns[m]]) * motions[m][j];
+  }
 }
 
 // L^-1, on rank 0.
@@ -85,7 +93,7 @@ BlockMatrix inverse_factor(const Runtime& runtime, const BlockMatrix& a,
     SmallCholesky cholesky(n);
     cholesky.factor(dense.data());
     indefinite = indefinite || cholesky.indefinite;
-    if (!cholesky.indefinite) ignore_free_motions(cholesky, alive);
+    if (!cholesky.indefinite) set_free_motions_apart(cholesky, alive);
     dense = std::move(cholesky.inverse);
   });
 }
