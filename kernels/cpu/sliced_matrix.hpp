@@ -17,6 +17,7 @@ struct SlicedMatrix final : DeviceMatrix {
   std::vector<std::int64_t> cost_before{0};   // each position: bytes moved, vectors included
   std::vector<std::int64_t> reach_before{0};  // in leaves: how far the products up to it read x
   std::int64_t matrix_bytes = 0;
+  bool is_prefetched = false;
   Buffer<T> values;
   // Only if it is updatable: each leaf's entries, and each entry's place among its leaf's values.
   std::vector<Range> entries;

@@ -37,6 +37,9 @@ class CpuSparseKernels final : public SparseKernels<T> {
       a->reach_before.push_back(std::max(
           a->reach_before.back(), ceil_div(a->leaves[leaf].reach + sparse_reach, leaves.length)));
     }
+    // This much stays in the shared cache, from which the processor prefetches well by itself.
+    constexpr std::int64_t most_bytes_without_prefetching = 8 * core_cache_bytes;
+    a->is_prefetched = a->cost_before.back() + rows.bytes_between > most_bytes_without_prefetching;
     a->values = Buffer<T>(device_, a->value_starts.back() + prefetch_distance / sizeof(T));
     if (rows.updatable) {
       a->entries.resize(order.size());
@@ -135,12 +138,10 @@ class CpuSparseKernels final : public SparseKernels<T> {
                          std::int64_t column, const Product<T>& product,
                          PrefetchTargets<T> prefetched, int thread) const {
     constexpr std::int64_t leaves_between_polls = 16;
-    // This much stays in the shared cache, from which the processor prefetches well by itself.
-    constexpr std::int64_t most_bytes_without_prefetching = 8 * core_cache_bytes;
     if (thread == 0 && (position + 1) % leaves_between_polls == 0) team_.poll();
     const std::int32_t leaf = a.order[position];
     const Range rows = product.leaves.rows(leaf);
-    if (a.cost_before.back() > most_bytes_without_prefetching) {
+    if (a.is_prefetched) {
       a.prefetch_lists(position);
       if (prefetched[0] == nullptr) prefetched = operands_of(product, rows, column);
     } else {

@@ -20,8 +20,9 @@ struct LocalRows {
   std::span<const std::int64_t> starts;
   std::span<const std::int32_t> columns;
   std::span<const T> values;
-  bool symmetric = false;  // to the bit, among the rank's own columns
-  bool updatable = false;  // whether its layout is to take new values
+  bool symmetric = false;          // to the bit, among the rank's own columns
+  bool updatable = false;          // whether its layout is to take new values
+  std::int64_t bytes_between = 0;  // that other products read between two of its own
 };
 
 template <class T>

@@ -95,7 +95,12 @@ class ColouredSolves final : public Preconditioner<T> {
     std::iota(order.begin(), order.end(), 0);
     const std::span<const U> values =
         block > 1 ? std::span<const U>(by_rows) : std::span(triangles.values).subspan(first, count);
-    return kernels_.build({starts, columns, values}, 1, stages_[c].leaves, order);
+    // Those of the other colours, and of the system's own matrix.
+    const std::int64_t all_bytes =
+        std::ssize(triangles.values) * std::int64_t{sizeof(U) + sizeof(T) + 4};
+    return kernels_.build(
+        {.starts = starts, .columns = columns, .values = values, .bytes_between = all_bytes}, 1,
+        stages_[c].leaves, order);
   }
 
   [[nodiscard]] Placement<T> placement(MatrixView<U> placed, ActiveColumns active) const {
