@@ -189,6 +189,18 @@ DenseMatrix<T> Input::read_dense(const Layout& layout) {
   return matrix;
 }
 
+SparseRows Input::read_rows() {
+  const Session& session = *Access::session(state_->context);
+  const Communicator& comm = session.comm();
+  return session.guard([&] {
+    const RowPartition partition =
+        RowPartition::gather(comm, checkerboard(comm, comm.size(), rows(), 1).rows.count());
+    require_memory_for_rows(session, partition);
+    Csr<double> read = state_->take_source().read_rows(partition);
+    return SparseRows{std::move(read.starts), std::move(read.columns), std::move(read.values)};
+  });
+}
+
 template SparseMatrix<float> Input::read_sparse();
 template SparseMatrix<double> Input::read_sparse();
 template DenseMatrix<float> Input::read_dense(const Layout&);

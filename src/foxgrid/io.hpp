@@ -28,6 +28,13 @@ struct InputOptions {
   std::int64_t most_values = 0;
 };
 
+// One rank's rows as CSR, with global columns that rise along each row. All count from 0.
+struct SparseRows {
+  std::vector<std::int64_t> starts;
+  std::vector<std::int64_t> columns;
+  std::vector<double> values;
+};
+
 // A matrix that has been opened, and can be read once. All calls that read are collective.
 class FOXGRID_EXPORT Input {
  public:
@@ -58,6 +65,9 @@ class FOXGRID_EXPORT Input {
   [[nodiscard]] SparseMatrix<T> read_sparse();
   template <class T>
   [[nodiscard]] DenseMatrix<T> read_dense(const Layout& layout = {});
+  // For the caller's own use, and of any shape. A rank gets the rows that it would have of a dense
+  // matrix on a grid of one column.
+  [[nodiscard]] SparseRows read_rows();
 
   // Collective. Another part of the same file, if it has one. Ask once for each, after the read,
   // since a stream has b after A. A vector has one column.
