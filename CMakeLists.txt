@@ -8,6 +8,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 option(FOXGRID_CUDA "Build the CUDA back end if there is a CUDA Toolkit" ON)
+option(FOXGRID_PETSC "Build the PETSc plug-in if there is a PETSc" ${PROJECT_IS_TOP_LEVEL})
+option(FOXGRID_PYTHON "Build the Python package, in build/python" OFF)
 option(FOXGRID_INSTALL "Give foxgrid its install rules" ${PROJECT_IS_TOP_LEVEL})
 option(FOXGRID_TESTS "Build the tests" OFF)
 option(FOXGRID_GPU_TESTS "Build all the GPU tests for a real GPU too" OFF)

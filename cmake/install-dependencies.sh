@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the missing packages of some groups (build, tests, bench, meshes, scaling, simulate,
-# slurm, lint, portability) on Debian or Ubuntu.
+# slurm, lint, portability, petsc-examples) on Debian or Ubuntu.
 # Elsewhere it names what is missing. With --python it prints the interpreter for the tests, or for
 # the modules that follow.
 set -euo pipefail
@@ -59,6 +59,12 @@ needs=(
   "tests python3-scipy python_with scipy"
   "tests python3-h5py python_with h5py"
   "tests python3-matplotlib python_with matplotlib"
+  "tests python3-dev program python3-config"
+  "tests pybind11-dev header pybind11/pybind11.h"
+  "tests python3-mpi4py python_with mpi4py"
+  "tests libpetsc-real-dev library PETSc"
+  "tests python3-petsc4py python_with petsc4py"
+  "petsc-examples libpetsc3.18-dev-examples library PETSc"
   "scaling python3-matplotlib python_with matplotlib"
   "slurm slurm-wlm program slurmctld"
   "slurm iproute2 program ip"
@@ -66,6 +72,9 @@ needs=(
   "tests scalapack-mpi-test library scalapack-openmpi"
   "bench libpetsc-real-dev library PETSc"
   "bench libscalapack-openmpi-dev library scalapack-openmpi"
+  "bench python3-dev program python3-config"
+  "bench pybind11-dev header pybind11/pybind11.h"
+  "bench python3-scipy python_with scipy"
   "bench libtbb-dev library tbb"
   "meshes python3-gmsh python_with gmsh"
   "meshes python3-numpy python_with numpy"

@@ -84,6 +84,9 @@ foxgrid_add_test(sparse_test RANKS 1 2 3 4 6 9 SOURCES
   sparse/block_product_test.cpp)
 add_subdirectory(io)
 add_subdirectory(bindings/scalapack)
+if(NOT FOXGRID_SANITIZE)
+  add_subdirectory(bindings/python)
+endif()
 
 # test_install.py builds the examples. This tells clang-tidy how.
 file(GLOB examples ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)

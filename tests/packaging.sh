@@ -3,6 +3,7 @@
 #
 #   tests/packaging.sh deb      from the Debian package of build/, which it installs and removes, as root
 #   tests/packaging.sh fetch    from the last commit by FetchContent, with Clang and MPICH, and no CUDA
+#   tests/packaging.sh python   a solve from Python instead, installed from a wheel and from the last commit
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
@@ -26,7 +27,26 @@ case ${1:-} in
       -DMPI_EXECUTABLE_SUFFIX=.mpich "-DHDF5_C_COMPILER_EXECUTABLE=$(command -v h5pcc.mpich)"
     launcher=mpirun.mpich
     ;;
-  *) echo "Say deb or fetch." >&2 && exit 2 ;;
+  python)
+    "$root/cmake/install-dependencies.sh" build tests
+    "$("$root/cmake/install-dependencies.sh" --python scipy)" -m venv --system-site-packages venv
+    # Debian 12 has no scikit-build-core, and pip may be unable to fetch it.
+    flags=(--quiet --no-deps --config-settings=build-dir=build/wheel)
+    if command -v micromamba >/dev/null; then
+      micromamba create -q -y -p "$work/tools" -c conda-forge --no-deps scikit-build-core packaging pathspec
+      export PYTHONPATH=$work/tools
+      flags+=(--no-build-isolation)
+    fi
+    git clone -q "$root" clone
+    venv/bin/pip wheel "${flags[@]}" ./clone
+    rm -rf clone
+    for source in foxgrid-*.whl "git+file://$root"; do
+      venv/bin/pip install --force-reinstall "${flags[@]}" "$source"
+      venv/bin/python -c 'import foxgrid as f; assert abs(f.solve([[2, 1], [1, 3]], [3, 4]) - 1).max() < 1e-7; print("solved by", f.__file__)'
+    done
+    exit
+    ;;
+  *) echo "Say deb, fetch or python." >&2 && exit 2 ;;
 esac
 cmake --build . --parallel "$(nproc)"
 for example in beam solve_c solve_fortran; do

@@ -6,3 +6,8 @@ target_sources(foxgrid PRIVATE
   c/option_text.cpp)
 
 add_subdirectory(scalapack)
+
+# A sanitized library cannot be loaded into a program that is not.
+if((FOXGRID_PYTHON OR FOXGRID_TESTS OR FOXGRID_BENCHMARKS) AND NOT FOXGRID_SANITIZE)
+  add_subdirectory(python)
+endif()

@@ -52,6 +52,11 @@ foxgrid_add_executable(foxgrid_on_standin)
 target_link_libraries(foxgrid_on_standin PRIVATE foxgrid_commands)
 set_target_properties(foxgrid_on_standin PROPERTIES FOXGRID_BACK_END foxgrid_cuda_on_standin)
 
+if(TARGET foxgrid_python)
+  foxgrid_add_python_package(foxgrid_python_on_standin python-on-standin)
+  set_target_properties(foxgrid_python_on_standin PROPERTIES FOXGRID_BACK_END foxgrid_cuda_on_standin)
+endif()
+
 # The benchmark fails if a variant of the kernels changes the bits.
 foxgrid_add_executable(bench_tuning_on_standin ${PROJECT_SOURCE_DIR}/jobs/bench/bench_tuning.cpp)
 target_link_libraries(bench_tuning_on_standin PRIVATE foxgrid foxgrid_mpi)
