@@ -102,6 +102,12 @@ def test_fortran_keeps_a_solver(prefix, libraries, tmp_path):
     assert on_ranks(1, tmp_path / "a.out") == ""
 
 
+def test_the_petsc_plugin_finds_the_library_beside_it(libraries):
+    if not (BUILD / "lib/libfoxgrid_petsc.so").exists():
+        pytest.skip("the plug-in was not built")
+    assert f"=> {libraries}/libfoxgrid.so" in output_of("ldd", libraries / "libfoxgrid_petsc.so")
+
+
 def test_only_the_api_is_exported(prefix, libraries):
     lines = output_of("nm", "-DC", "--defined-only", "-j", libraries / "libfoxgrid.so").splitlines()
     assert [line for line in lines if "foxgrid" not in line] == []
