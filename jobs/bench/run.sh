@@ -2,10 +2,11 @@
 # Builds and runs the benchmarks beside the peers. It prints the table of docs/performance.md, and
 # draws build/performance.png. Name some parts to run only those:
 #   cg small amg direct steps file kernels gemm layers bits network primitives   the table
+#   plugin python                                                                the same, for PETSc and Python
 #   read pgemm                                                                   tables of their own, run only if named
 # RANKS is the number of ranks, one to a core. MATRICES is a folder of small systems in Matrix
 # Market files. INPUTS is where the large ones are written and kept, 2 GB in all.
-# PROBLEMS is a folder with the systems that direct.py names.
+# PROBLEMS is a folder with the systems that direct.py names, and heat_p1.petsc.
 # HOSTS is a launcher, called as `HOSTS 2 PROGRAM...`, that puts a rank on each of two hosts and
 # limits their links to $RATE.
 set -euo pipefail
@@ -58,6 +59,15 @@ run_part() {
     [[ ${PROBLEMS:-} ]] || { echo "No PROBLEMS, so no factorizations." && return; }
     tests/one-host.sh "$python" jobs/bench/direct.py build/bin "$PROBLEMS" "$ranks"
     ;;
+  plugin)
+    cmake/install-dependencies.sh petsc-examples >&2
+    tests/one-host.sh "$python" jobs/bench/petsc_plugin.py build/lib/libfoxgrid_petsc.so "$ranks"
+    ;;
+  python)
+    [[ ${PROBLEMS:-} ]] || { echo "No PROBLEMS, so no solve from Python." && return; }
+    GOMP_SPINCOUNT=300000 tests/one-host.sh "$(cmake/install-dependencies.sh --python scipy)" \
+      jobs/bench/from_python.py build "$PROBLEMS/heat_p1.petsc"
+    ;;
   small) if ((${#small[@]})); then on_ranks small "${small[@]}"; else echo "No MATRICES, so no small systems."; fi ;;
   layers) ranks=64 sharing_cores gemm layers ;;
   bits) ranks=7 sharing_cores gemm bits ;;
@@ -68,7 +78,7 @@ run_part() {
   esac
 }
 
-(($# > 0)) || set -- cg small amg direct steps file kernels gemm layers bits network primitives
+(($# > 0)) || set -- cg small amg direct steps file kernels gemm layers bits network primitives plugin python
 {
   grep -m 1 'model name' /proc/cpuinfo | cut -d : -f 2- | cut -c 2- || true
   for part in "$@"; do run_part "$part"; done
