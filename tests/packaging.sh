@@ -3,6 +3,7 @@
 #
 #   tests/packaging.sh deb      from the Debian package of build/, which it installs and removes, as root
 #   tests/packaging.sh fetch    from the last commit by FetchContent, with Clang and MPICH, and no CUDA
+#   tests/packaging.sh bare     from a build without HDF5, matio and libarchive, and then without CLI11
 #   tests/packaging.sh python   a solve from Python instead, installed from a wheel and from the last commit
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -27,6 +28,20 @@ case ${1:-} in
       -DMPI_EXECUTABLE_SUFFIX=.mpich "-DHDF5_C_COMPILER_EXECUTABLE=$(command -v h5pcc.mpich)"
     launcher=mpirun.mpich
     ;;
+  bare)
+    cmake -S "$root" -B bare --log-level=NOTICE -DCMAKE_DISABLE_FIND_PACKAGE_{HDF5,Matio,LibArchive}=ON \
+      -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
+      -DFOXGRID_CUDA=OFF -DFOXGRID_WARNINGS_AS_ERRORS=ON -DCMAKE_UNITY_BUILD=ON
+    cmake --build bare --parallel "$(nproc)"
+    python=$("$root/cmake/install-dependencies.sh" --python)
+    FOXGRID_BUILD=bare "$python" -m pytest "$root/tests/cli/bare_build.py"
+    cmake bare --log-level=NOTICE -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
+    cmake --build bare --parallel "$(nproc)"
+    cmake --install bare --prefix installed >/dev/null
+    [[ ! -e installed/bin ]]
+    cmake -S "$root/docs/examples" -B . --log-level=WARNING "-DCMAKE_PREFIX_PATH=$work/installed"
+    launcher=mpirun
+    ;;
   python)
     "$root/cmake/install-dependencies.sh" build tests
     "$("$root/cmake/install-dependencies.sh" --python scipy)" -m venv --system-site-packages venv
@@ -46,7 +61,7 @@ case ${1:-} in
     done
     exit
     ;;
-  *) echo "Say deb, fetch or python." >&2 && exit 2 ;;
+  *) echo "Say deb, fetch, bare or python." >&2 && exit 2 ;;
 esac
 cmake --build . --parallel "$(nproc)"
 for example in beam solve_c solve_fortran; do

@@ -4,6 +4,7 @@
 
 #include "api/input_state.hpp"
 #include "foxgrid/io.hpp"
+#include "io/matrices/labels.hpp"
 #include "io/matrices/source.hpp"
 #include "io/stream/byte_stream.hpp"
 
@@ -199,6 +200,12 @@ SparseRows Input::read_rows() {
     Csr<double> read = state_->take_source().read_rows(partition);
     return SparseRows{std::move(read.starts), std::move(read.columns), std::move(read.values)};
   });
+}
+
+std::vector<std::int64_t> find_labels(const Context& context, std::span<const std::int64_t> labels,
+                                      std::span<const std::int64_t> wanted) {
+  const Session& session = *Access::session(context);
+  return session.guard([&] { return indices_of_labels(session.comm(), labels, wanted); });
 }
 
 template SparseMatrix<float> Input::read_sparse();
