@@ -10,7 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-ROUNDS = 11
+ROUNDS = 21
 SCRIPT = """
 import sys, time, foxgrid
 A, b = foxgrid.read(sys.argv[1]), foxgrid.read(sys.argv[1], part="rhs")

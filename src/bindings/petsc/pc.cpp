@@ -16,7 +16,7 @@ void precondition(PC pc, Vec r, Vec z) {
   try {
     if (Solver<double>* solver = system_of(pc).solver()) {
       solver->precondition(Entries<const double>(r).span(), Entries<double>(z).span());
-      // PETSc does this only under left preconditioning.
+      // Some of PETSc's methods, such as FGMRES, leave it in.
       MatNullSpace null_space = nullptr;
       check(MatGetNullSpace(pc->mat, &null_space));
       if (null_space != nullptr) check(MatNullSpaceRemove(null_space, z));

@@ -1,6 +1,8 @@
 #include "foxgrid/solver.hpp"
 
+#include <algorithm>
 #include <chrono>
+#include <climits>
 #include <variant>
 
 #include "bindings/option_setters.hpp"
@@ -146,16 +148,25 @@ class AnySolver {
 template <class Matrix>
 Held<AnySolver> make_solver(const Context& context, const Matrix& a, const SolverOptions& options,
                             const Array& coordinates, int dimensions, const Array& near_null_space,
-                            int modes, const Array& fixed_unknowns, const Array& fixed_values) {
+                            int modes, const Array& fixed_unknowns, const Array& fixed_values,
+                            const Array& dof_table) {
   const Turn turn;
   std::vector<Support> supports(fixed_unknowns.size);
   for (std::size_t i = 0; i < supports.size(); ++i)
     supports[i] = {fixed_unknowns.on_host<std::int64_t>()[i], fixed_values.on_host<double>()[i]};
+  const auto nodes_then_components = dof_table.on_host<const std::int64_t>();
+  std::vector<Dof> dofs(dof_table.size / 2);
+  for (std::size_t i = 0; i < dofs.size(); ++i) {
+    const std::int64_t component = nodes_then_components[dofs.size() + i];
+    dofs[i] = {nodes_then_components[i],
+               static_cast<int>(std::clamp<std::int64_t>(component, -1, INT_MAX))};
+  }
   const Structure structure{.coordinates = coordinates.on_host<const double>(),
                             .dimensions = dimensions,
                             .near_null_space = near_null_space.on_host<const double>(),
                             .modes = modes,
-                            .supports = supports};
+                            .supports = supports,
+                            .dofs = dofs};
   const auto make = [&]<class T>(T) {
     return Held<AnySolver>(
         new AnySolver(context, Solver<T>(a.template matrix<T>(context), options, structure)));

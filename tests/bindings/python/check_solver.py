@@ -139,6 +139,7 @@ def test_a_failure_holds_what_was_reached():
         (A, B, {"fixed": {0.5: 1}}, TypeError, "must be integers"),
         (A, B, {"fixed": ([1, 2], [1, 2, 3])}, ValueError, "2 unknowns, but 3 values"),
         (A, B, {"coords": random(7, 2)}, ValueError, "coordinates are of 7 nodes"),
+        (A, B, {"dofs": np.ones((400, 2))}, ValueError, "two columns of integers"),
         (A, B, {"comm": "world"}, TypeError, "mpi4py intracommunicator"),
     ],
 )
@@ -165,6 +166,19 @@ def test_coordinates_help_multigrid():
     assert helped.setup.modes == 6
     assert 2 * helped.result.iterations < plain.result.iterations
     assert foxgrid.Solver(A, near_null_space=np.ones(400)).setup.modes == 1
+
+
+def test_dofs_tell_what_shuffled_unknowns_are():
+    a = foxgrid.read("gen:elasticity3d:60x3x3")
+    points = np.mgrid[1:61, 0:4, 0:4].reshape(3, -1).T
+    order = np.random.default_rng(1).permutation(a.shape[0])
+    dofs = np.column_stack(np.divmod(order, 3))
+    plain = foxgrid.Solver(a[order][:, order], precond="amg")
+    helped = foxgrid.Solver(a[order][:, order], precond="amg", coords=points, dofs=dofs)
+    for solver in plain, helped:
+        solver.solve(np.ones(a.shape[0]))
+    assert helped.setup.modes == 6
+    assert 2 * helped.result.iterations < plain.result.iterations
 
 
 def test_new_values():

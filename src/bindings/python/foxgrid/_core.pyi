@@ -43,6 +43,7 @@ class Solver:
         modes: int,
         fixed_unknowns: Array,
         fixed_values: Array,
+        dofs: Array,
         /,
     ) -> None: ...
     def update(self, a: Csr, reuse: str, /) -> None: ...

@@ -41,6 +41,8 @@ class Solver:
         A: A SciPy sparse matrix in any format, or a NumPy array. The solver keeps a copy.
         comm: An mpi4py communicator. A then has this rank's rows, and all the columns.
         coords: A row of 1 to 3 coordinates for each node. Multigrid needs them for elasticity.
+        dofs: A row for each unknown, with its node and its component, counted from 0. It is for
+            nodes that do not all have the same unknowns in turn.
         near_null_space: A column for each vector that A nearly annihilates, in place of `coords`.
         fixed: Prescribed unknowns, counted from 0: {unknown: value}, or (unknowns, values).
         precision: "f32" or "f64". The default is f32 only if A holds float32.
@@ -58,6 +60,7 @@ class Solver:
         *,
         comm: Any = None,
         coords: ArrayLike | None = None,
+        dofs: ArrayLike | None = None,
         near_null_space: ArrayLike | None = None,
         fixed: Supports | None = None,
         precision: str | None = None,
@@ -67,12 +70,13 @@ class Solver:
         with ranks.agreed():
             a = checked_matrix(A)
             named = named_precision(precision)
-            if options.get("block_size") is None and coords is None:
+            if options.get("block_size") is None and coords is None and dofs is None:
                 options["block_size"] = block_size_of(a)
             texts = option_texts(options, for_solver=True)
             solver_options = _core.SolverOptions(texts)
             points, modes = _table(coords, "coords"), _table(near_null_space, "near_null_space")
             unknowns, values = _supports(fixed)
+            dof_table = _dofs(dofs)
         ranks.require_same("precision", precision)
         self.dtype: np.dtype[Any] = precision_of(ranks.gather(a.dtype if named is None else named))
         self.result: Result | None = None
@@ -90,6 +94,7 @@ class Solver:
             modes.columns,
             unknowns.core,
             values.core,
+            dof_table.core,
         )
 
     @property
@@ -258,6 +263,13 @@ def preconditioner(A: Any, **options: Any) -> "LinearOperator":
 
 def _table(table: ArrayLike | None, name: str) -> View:
     return host_view(np.empty((0, 0)) if table is None else on_host(table, name, (1, 2)), float)
+
+
+def _dofs(dofs: ArrayLike | None) -> View:
+    table = np.empty((0, 2), int) if dofs is None else on_host(dofs, "dofs", (2,))
+    if table.shape[1] != 2 or table.dtype.kind not in "iu":
+        raise ValueError("dofs must have two columns of integers: the node and the component")
+    return host_view(table, np.int64)
 
 
 def _supports(fixed: Supports | None) -> tuple[View, View]:
