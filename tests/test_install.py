@@ -102,6 +102,12 @@ def test_fortran_keeps_a_solver(prefix, libraries, tmp_path):
     assert on_ranks(1, tmp_path / "a.out") == ""
 
 
+def test_the_petsc_plugin_finds_the_library_beside_it(libraries):
+    if not (BUILD / "lib/libfoxgrid_petsc.so").exists():
+        pytest.skip("the plug-in was not built")
+    assert f"=> {libraries}/libfoxgrid.so" in output_of("ldd", libraries / "libfoxgrid_petsc.so")
+
+
 def test_the_installed_scripts_run_the_installed_command(prefix, tmp_path):
     jobs = prefix / "share/foxgrid/jobs"
     (tmp_path / "srun").write_text('#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\n"$@"\n')

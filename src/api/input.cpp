@@ -190,6 +190,18 @@ DenseMatrix<T> Input::read_dense(const Layout& layout) {
   return matrix;
 }
 
+SparseRows Input::read_rows() {
+  const Session& session = *Access::session(state_->context);
+  const Communicator& comm = session.comm();
+  return session.guard([&] {
+    const RowPartition partition =
+        RowPartition::gather(comm, checkerboard(comm, comm.size(), rows(), 1).rows.count());
+    require_memory_for_rows(session, partition);
+    Csr<double> read = state_->take_source().read_rows(partition);
+    return SparseRows{std::move(read.starts), std::move(read.columns), std::move(read.values)};
+  });
+}
+
 std::vector<std::int64_t> find_labels(const Context& context, std::span<const std::int64_t> labels,
                                       std::span<const std::int64_t> wanted) {
   const Session& session = *Access::session(context);
