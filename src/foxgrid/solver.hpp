@@ -211,7 +211,7 @@ struct SolverSetup {
   SolverOptions options;  // with the defaults and the automatic choices filled in
   std::int64_t rows = 0;
   std::int64_t nonzeros = 0;  // stored zeros are not counted; 0 without a matrix
-  bool symmetric = false;     // to rounding
+  bool symmetric = false;     // to rounding, and without the columns of any `identity_rows`
   // Rows with a diagonal so large that it may be a support. They are weighed down in the norms of
   // b and of the residual, which they would swamp.
   std::int64_t penalty_rows = 0;
