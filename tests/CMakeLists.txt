@@ -70,6 +70,7 @@ if(FOXGRID_SANITIZE)
     ENVIRONMENT "GTEST_FILTER=-*TheBitsDoNot*:ChangeOver.AC*:ChangeOver.AL*:ChangeOver.ASlowJ*")
 endif()
 foxgrid_add_test(graph_test RANKS 1 3 SOURCES
+  graph/colouring_test.cpp
   graph/dissection_test.cpp
   graph/matching_test.cpp)
 foxgrid_add_suite(methods_test RANKS 1 2 3 4 5 6 7 SOURCES

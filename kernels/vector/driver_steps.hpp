@@ -39,7 +39,8 @@ struct EquilibratedNorms : StepOn<WhichColumns::all, 2> {
 
 // Turns q from |A||x| into each row's backward error, and sums the weighted squares of |A||x| +
 // |b|.
-struct BackwardErrors : StepOn<WhichColumns::all, 1> {
+// Its second sum is x.x.
+struct BackwardErrors : StepOn<WhichColumns::all, 2> {
   template <class Row>
   FOXGRID_HOST_DEVICE static void run(const Row& at) {
     const auto size = at.load(q) + std::fabs(at.load(b));
@@ -47,6 +48,8 @@ struct BackwardErrors : StepOn<WhichColumns::all, 1> {
     const auto weighed = at.weight() * size;
     at.store(q, size > error ? error / size : (error != 0 ? 1 : 0));
     at.add(0, weighed, weighed);
+    const auto value = at.load(x);
+    at.add(1, value, value);
   }
 };
 

@@ -8,7 +8,7 @@ namespace foxgrid::detail::gmres {
 // v is the newest vector of the basis, z = M^-1 v, and w is Az on its way to be the next v.
 enum Operand { x, r, w, best, v, z };
 // `length` counts the vectors in the basis, and the coefficients are of a combination of them.
-enum Scalar { scale, epsilon, restart, length, first_coefficient };
+enum Scalar { scale, epsilon, restart, length, matrix_norm, first_coefficient };
 
 constexpr std::int64_t scalar_count(std::int64_t most) {
   return first_coefficient + 4 * (most + 1) + most * (most + 1) / 2;
@@ -64,7 +64,7 @@ struct Begin : StepOn<WhichColumns::running, 1> {
 
 struct FirstNorm : StepOn<> {
   FOXGRID_HOST_DEVICE static void run(Iteration& /*it*/, double* s, const double* sum) {
-    s[length] = 0;
+    s[length] = s[matrix_norm] = 0;
     const double norm = LeastSquares(s).load[0] = std::sqrt(sum[0]);
     s[scale] = quotient(1, norm);
   }
@@ -116,6 +116,8 @@ struct Rotate : StepOn<> {
     small.cosines[j] = h[j] / pivot;
     small.sines[j] = below / pivot;
     h[j] = pivot;
+    s[matrix_norm] = std::fmax(s[matrix_norm], std::sqrt(squares));
+    it.alpha = s[matrix_norm] / pivot;  // at most the condition number
     small.load[j + 1] = -small.sines[j] * small.load[j];
     small.load[j] *= small.cosines[j];
     s[scale] = quotient(1, below);

@@ -157,6 +157,8 @@ std::string advice(const SolveResult& result, const SolverSetup& setup,
                  ? "raise --max-iterations, or try --precond amg"
                  : "raise --max-iterations, and check that A is not singular";
     case Status::stagnated:
+      if (result.relative_residual <= setup.options.rtol) return stronger;
+
       return std::string("loosen --rtol") + (precision == "f32" ? ", or use --precision f64" : "") +
              (is_cg || is_direct || is_sweep ? "" : ", or " + stronger);
     case Status::diverged:

@@ -75,7 +75,7 @@ class Colouring {
   // turn has. Runs of nodes take their turns together, which needs fewer colours and keeps to the
   // cache. The runs are in a hashed order, so all ranks work at once, for a few rounds.
   void greedy() {
-    constexpr std::uint64_t run_length = 512;
+    constexpr std::uint64_t run_length = 8192;
     const auto turn_of = [](std::uint64_t node) {
       return scramble(node / run_length) * run_length + node % run_length;
     };

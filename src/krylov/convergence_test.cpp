@@ -10,20 +10,13 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr int most_strikes = 5;
 constexpr double equilibrated_margin = 8;
 
-// The pull of identity rows on stiff neighbours can dwarf b, and so can its rounding.
-double reference_norm(const Criteria& criteria, const ResidualNorms& b,
-                      const ResidualNorms& start) {
-  const double share =
-      std::min(1.0, 1e4 * criteria.epsilon / std::max(criteria.rtol, criteria.epsilon));
-  return std::max(std::sqrt(b.rr), share * std::sqrt(start.rr));
-}
-
 }  // namespace
 
 ConvergenceTest::ConvergenceTest(const Criteria& criteria, const ResidualNorms& b,
                                  const ResidualNorms& start, double atol)
     : criteria_(criteria),
-      b_norm_(reference_norm(criteria, b, start)),
+      b_norm_(std::sqrt(b.rr)),
+      free_load_(std::sqrt(start.rr)),
       b_rz_(b.rz),
       raw_scale_(b.raw_rr > 0 ? b.rr / b.raw_rr : 1),
       equilibrated_scale_(b.equilibrated_rr > 0 ? b_norm_ * b_norm_ / b.equilibrated_rr : 0),
@@ -53,6 +46,13 @@ bool ConvergenceTest::passes_with_slack(const ResidualNorms& residual) const {
   return plain_norm(residual) <= goal_ && equilibrated_norm(residual) <= std::max(goal_, allowed);
 }
 
+// The pull of identity rows on stiff neighbours can dwarf b, and so can its rounding. Once that
+// stops all gain, the test is the one that supports have when they are given as such.
+bool ConvergenceTest::passes_as_supported(const ResidualNorms& residual) const {
+  return free_load_ > 2 * b_norm_ && plain_norm(residual) <= criteria_.rtol * free_load_ &&
+         equilibrated_norm(residual) <= goal_;
+}
+
 bool ConvergenceTest::review(Iteration& it, const ResidualNorms& residual, bool interrupted) {
   if (has_ended_) return false;
   const bool may_pass = !criteria_.runs_to_limit;
@@ -80,7 +80,9 @@ bool ConvergenceTest::review(Iteration& it, const ResidualNorms& residual, bool 
     if (!goes_on) ending = Status::converged;
   } else {
     ending = failure(it, norm, interrupted);
-    if (ending && ending != Status::interrupted && may_pass && passes_with_slack(residual))
+    const bool is_as_near_as_it_gets = ending == Status::stagnated && plain_norm(residual) <= goal_;
+    if (is_as_near_as_it_gets && equilibrated_norm(residual) <= goal_) ending = Status::converged;
+    if (may_pass && strikes_ > 0 && it.phase == Phase::check && passes_as_supported(residual))
       ending = Status::converged;
   }
   if (!ending) {

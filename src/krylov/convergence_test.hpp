@@ -23,6 +23,7 @@ struct Criteria {
   bool has_callers_preconditioner = false;  // which nothing has checked
   // If the matrix may be semidefinite: a z with z'Az below this times z'z is a free motion.
   double free_energy = 0;
+  double least_diagonal = 1;  // of the scaled rows that have neighbours
 };
 
 // The equilibrated residual may be so many times the tolerance before that shows the plain one to
@@ -61,16 +62,19 @@ class ConvergenceTest {
   void archive_more(Archive& scalars) { scalars(is_blind_, start_count_); }
   // As a share of |b|. With b = 0 it is the norm itself.
   [[nodiscard]] double relative(double norm) const { return b_norm_ > 0 ? norm / b_norm_ : norm; }
+  [[nodiscard]] double relative_free_load() const { return relative(free_load_); }
   [[nodiscard]] double relative_goal() const { return relative(goal_); }
 
  private:
   [[nodiscard]] bool passes_with_slack(const ResidualNorms& residual) const;
+  [[nodiscard]] bool passes_as_supported(const ResidualNorms& residual) const;
   [[nodiscard]] std::optional<Status> failure(const Iteration& it, double norm,
                                               bool interrupted) const;
   void resume(Iteration& it, const ResidualNorms& residual);
 
   Criteria criteria_;
   double b_norm_;
+  double free_load_;  // the norm of b with the pull of any identity rows
   double b_rz_;
   // These put a raw rr, and an equilibrated one, on the scale of the weighted one.
   double raw_scale_;

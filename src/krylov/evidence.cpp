@@ -14,7 +14,8 @@ std::vector<Accuracy> measure_accuracy(State<T>& state, ColumnScaler<T>& scaler)
   const std::vector<T> largest = scaler.largest(state.q);
   std::vector<Accuracy> all(largest.size());
   for (std::size_t c = 0; c < all.size(); ++c)
-    all[c] = {largest[c], std::numeric_limits<T>::epsilon() * std::sqrt(sums[c][0])};
+    all[c] = {largest[c], std::numeric_limits<T>::epsilon() * std::sqrt(sums[c][0]),
+              std::sqrt(sums[c][1])};
   return all;
 }
 

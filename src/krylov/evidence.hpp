@@ -13,6 +13,7 @@ namespace foxgrid::detail {
 struct Accuracy {
   double backward_error = 0;  // the largest |r| / (|A||x| + |b|) of any row
   double rounding = 0;        // the residual's norm that rounding x alone may cause
+  double x_norm = 0;
 };
 
 // The state must have the true residual. Empty if the operator has no entries. Overwrites q.

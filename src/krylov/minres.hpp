@@ -4,20 +4,6 @@
 
 namespace foxgrid::detail::minres {
 
-// Each step records a lower bound on the condition number, in the place of CG's alpha.
-class ConditionBound final : public Diagnostics {
- public:
-  // Past the precision, the bound is only rounding.
-  void add(const IterationRecord& record) override {
-    highest_ = std::clamp(record.alpha, highest_, 1e16);
-  }
-  [[nodiscard]] double condition() const override { return highest_; }
-  void archive(Archive& scalars) override { scalars(highest_); }
-
- private:
-  double highest_ = 0;
-};
-
 template <class T>
 class Minres final : public SteppedMethod<T> {
  public:
@@ -28,9 +14,6 @@ class Minres final : public SteppedMethod<T> {
         {room_[0].view(), room_[1].view(), room_[2].view(), room_[3].view(), room_[4].view()});
   }
 
-  [[nodiscard]] std::unique_ptr<Diagnostics> make_diagnostics() const override {
-    return std::make_unique<ConditionBound>();
-  }
   std::vector<Vector<T>*> saved_vectors() override {
     return {&room_[0], &room_[1], &room_[2], &room_[3], &room_[4]};
   }

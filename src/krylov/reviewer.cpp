@@ -168,13 +168,36 @@ void Reviewer<T>::return_to_best() {
   if (is_stale) residuals_ = state_.true_residual();
 }
 
+// The copies are made by a method's own estimates, so they may all be worse than the start. Returns
+// whether it has changed x.
+template <class T>
+bool Reviewer<T>::return_to_zero(const std::vector<Accuracy>& accuracies) {
+  std::vector<std::size_t> cleared;
+  for (std::size_t c = 0; c < columns_.size(); ++c) {
+    Column& column = columns_[c];
+    if (!has_failed(c)) continue;
+    column.has_blown_up =
+        !accuracies.empty() &&
+        criteria_.epsilon * criteria_.least_diagonal * column.test.relative(accuracies[c].x_norm) >
+            0.01;
+    const bool is_worse = column.test.distance(residuals_[c]) > column.test.distance(starts_[c]);
+    if (!is_worse || (criteria_.behaviour.minimises_energy && !column.has_blown_up)) continue;
+    state_.x.clear(static_cast<std::int64_t>(cleared.emplace_back(c)));
+  }
+  if (cleared.empty()) return false;
+  residuals_ = state_.true_residual();
+  for (const std::size_t c : cleared) columns_[c].test.amend(residuals_[c]);
+  return true;
+}
+
 template <class T>
 std::vector<ColumnResult> Reviewer<T>::results(std::span<const double> conditions) {
   bool any_failed = false;
   for (std::size_t c = 0; c < columns_.size(); ++c) any_failed = any_failed || has_failed(c);
   if (any_failed && criteria_.free_energy > 0) look_for_free_motions();
   if (any_failed) return_to_best();
-  const std::vector<Accuracy> accuracies = measure_accuracy(state_, scaler_);
+  std::vector<Accuracy> accuracies = measure_accuracy(state_, scaler_);
+  if (return_to_zero(accuracies)) accuracies = measure_accuracy(state_, scaler_);
 
   std::vector<ColumnResult> all;
   for (std::size_t c = 0; c < columns_.size(); ++c) {
@@ -186,7 +209,8 @@ std::vector<ColumnResult> Reviewer<T>::results(std::span<const double> condition
         verdict(criteria_,
                 {test.status(), columns_[c].last_phase, iterations_[c].count, test.relative_goal(),
                  test.relative(test.norm()), test.relative(test.equilibrated_norm(residuals_[c])),
-                 conditions[c], columns_[c].is_unbalanced && has_failed(c), accuracy}));
+                 conditions[c], test.relative_free_load(),
+                 columns_[c].is_unbalanced && has_failed(c), columns_[c].has_blown_up, accuracy}));
   }
   return all;
 }

@@ -37,12 +37,14 @@ class Reviewer {
     Phase last_phase = Phase::check;
     std::int64_t start_count = 0;  // of the latest review
     bool is_unbalanced = false;
+    bool has_blown_up = false;
   };
 
   void check_diagnoses();
   void judge(bool interrupted);
   void look_for_free_motions();
   void return_to_best();
+  bool return_to_zero(const std::vector<Accuracy>& accuracies);
   [[nodiscard]] bool has_failed(std::size_t column) const;
   std::vector<Proof> examine(MatrixView<const T> z) {
     return detail::examine(state_, scaler_, z, criteria_, b_);

@@ -1,17 +1,36 @@
 // What the methods share that are made of row steps and scalar steps.
 #pragma once
 
+#include <algorithm>
 #include <limits>
 
 #include "krylov/method.hpp"
 
 namespace foxgrid::detail {
 
+// A step may record a lower bound on the condition number, in the place of CG's alpha.
+class ConditionBound final : public Diagnostics {
+ public:
+  // Past the precision, the bound is only rounding.
+  void add(const IterationRecord& record) override {
+    highest_ = std::clamp(record.alpha, highest_, 1e16);
+  }
+  [[nodiscard]] double condition() const override { return highest_; }
+  void archive(Archive& scalars) override { scalars(highest_); }
+
+ private:
+  double highest_ = 0;
+};
+
 template <class T>
 class SteppedMethod : public IterativeMethod<T> {
  public:
   [[nodiscard]] ResidualBehaviour behaviour(bool /*may_be_definite*/) const override {
     return {.takes_any_norm = true};
+  }
+
+  [[nodiscard]] std::unique_ptr<Diagnostics> make_diagnostics() const override {
+    return std::make_unique<ConditionBound>();
   }
 
   void advance(int iterations, Stream& on) final {

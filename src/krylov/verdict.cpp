@@ -9,9 +9,14 @@ class Explanation {
  public:
   Explanation(const Criteria& criteria, const Ending& ending) : criteria_(criteria), end_(ending) {}
 
+  [[nodiscard]] bool is_as_supported() const {
+    return end_.status == Status::converged && end_.residual > end_.goal && end_.free_load > 2;
+  }
+
   // Without the matrix's entries, that is only likely.
   [[nodiscard]] bool is_at_rounding() const {
     constexpr double reach = 100;
+    if (end_.has_blown_up) return false;
     return end_.accuracy
                ? end_.residual <= reach * end_.accuracy->rounding && end_.residual > end_.goal
                : end_.phase == Phase::check && end_.residual < 1e-3;
@@ -21,15 +26,14 @@ class Explanation {
     if (end_.is_unbalanced) return singularity();
     switch (status) {
       case Status::max_iterations:
-        return fmt::format("no convergence within the limit of {} iterations: {}", end_.iterations,
-                           shortfall());
+        return fmt::format("no convergence within the limit of {}: {}", iterations(), shortfall());
       case Status::stagnated:
         return stagnation();
       case Status::interrupted:
-        return fmt::format("stopped after {} iterations: {}", end_.iterations, residual());
+        return fmt::format("stopped after {}: {}", iterations(), residual());
       case Status::diverged:
-        return fmt::format("no convergence, since {} diverges: after {} iterations {} at best",
-                           criteria_.iteration, end_.iterations, residual());
+        return fmt::format("no convergence, since {} diverges: after {} {} at best",
+                           criteria_.iteration, iterations(), residual());
       case Status::not_positive_definite:
         return indefiniteness();
       case Status::breakdown:
@@ -44,17 +48,33 @@ class Explanation {
     }
   }
 
-  // The error of x may be its residual times the condition number.
+  // The error of x may be its residual times the condition number. |A||x| over b bounds that too.
   [[nodiscard]] std::string warning() const {
-    const double bound = end_.condition * std::max(end_.residual, end_.equilibrated_residual);
-    if (end_.status != Status::converged || bound < 0.1) return "";
+    if (end_.status != Status::converged) return "";
+    if (is_as_supported()) {
+      return fmt::format(
+          "rounding keeps the residual at {:.1e} of b, so it is measured against the load of the "
+          "free unknowns, as with supports that are given by --fixed",
+          end_.residual);
+    }
+    constexpr double poor = 1e4;
+    const double by_sizes =
+        end_.accuracy && end_.free_load == 1 ? end_.accuracy->rounding / criteria_.epsilon : 0;
+    const double bound =
+        std::max(end_.condition * std::max(end_.residual, end_.equilibrated_residual),
+                 by_sizes * end_.residual);
+    const double condition = std::max(end_.condition, by_sizes);
+    if (condition < poor || bound < 0.1) return "";
     return fmt::format(
         "the condition number is at least {:.1e}, so x may be far off in spite of its residual; "
         "use --method direct, or compare with a solve at a tighter --rtol",
-        end_.condition);
+        condition);
   }
 
  private:
+  [[nodiscard]] std::string iterations() const {
+    return fmt::format("{} iteration{}", end_.iterations, end_.iterations == 1 ? "" : "s");
+  }
   [[nodiscard]] std::string residual() const {
     return fmt::format("the relative residual is {:.2e}", end_.residual);
   }
@@ -65,16 +85,21 @@ class Explanation {
   }
 
   [[nodiscard]] std::string stagnation() const {
+    if (end_.has_blown_up) {
+      return fmt::format(
+          "stagnated after {}, since x grew until rounding swamped b, so the matrix is singular in "
+          "this precision: {}",
+          iterations(), shortfall());
+    }
     if (!is_at_rounding()) {
-      return fmt::format("stagnated after {} iterations, since {} makes no more progress{}: {}",
-                         end_.iterations, criteria_.iteration,
+      return fmt::format("stagnated after {}, since {} makes no more progress{}: {}", iterations(),
+                         criteria_.iteration,
                          criteria_.has_callers_preconditioner ? " with this preconditioner" : "",
                          shortfall());
     }
     const std::string text = fmt::format(
-        "stagnated after {} iterations, at the accuracy that rounding{} allows: {}",
-        end_.iterations, criteria_.has_callers_preconditioner ? " or the preconditioner" : "",
-        shortfall());
+        "stagnated after {}, at the accuracy that rounding{} allows: {}", iterations(),
+        criteria_.has_callers_preconditioner ? " or the preconditioner" : "", shortfall());
     if (!end_.accuracy) return text;
     const double error = end_.accuracy->backward_error;
     return fmt::format("{}; the backward error is {:.1e}, so {}", text, error,
@@ -86,8 +111,8 @@ class Explanation {
   [[nodiscard]] std::string singularity() const {
     return fmt::format(
         "no convergence, since the matrix is singular and the load is not in balance: after {} "
-        "iterations {} at best",
-        end_.iterations, residual());
+        "{} at best",
+        iterations(), residual());
   }
 
   [[nodiscard]] std::string indefiniteness() const {
@@ -122,7 +147,8 @@ ColumnResult verdict(const Criteria& criteria, const Ending& ending) {
   // Only the newer methods have a status for it.
   if (ending.is_unbalanced && criteria.behaviour.takes_any_norm) result.status = Status::singular;
   result.iterations = ending.iterations;
-  result.relative_residual = ending.residual;
+  result.relative_residual =
+      ending.residual / (explanation.is_as_supported() ? ending.free_load : 1);
   result.message = explanation.of(result.status);
   result.condition = ending.condition;
   result.unconstrained = ending.is_unbalanced;

@@ -21,7 +21,9 @@ struct Ending {
   double residual;
   double equilibrated_residual;
   double condition;
+  double free_load;
   bool is_unbalanced;
+  bool has_blown_up;  // x grew until its rounding alone swamped b
   std::optional<Accuracy> accuracy;
 };
 

@@ -127,7 +127,8 @@ class Choice {
     if (!found_.may_be_definite() || history_.lessons.is_indefinite || history_.lessons.needs_gmres)
       return choose_for_any();
     const RowPattern& pattern = a_.entries.sparse_rows();
-    if (history_.lessons.needs_factor) return chosen_factor(slow_start);
+    if (history_.lessons.needs_factor && costs && !costs->lacked_memory())
+      return chosen_factor(slow_start);
     if (history_.lessons.needs_multigrid) {
       options_.preconditioner = PreconditionerKind::amg;
       return because(slow_without, history_.spurned_multigrid

@@ -135,6 +135,13 @@ GridMatrix<T> DenseSystem<T>::on_root(T factor) const {
   return whole;
 }
 
+template <class T>
+std::unique_ptr<SystemMatrix<T>> DenseSystem<T>::dense_copy() const {
+  auto copy = std::make_unique<DenseSystem>(runtime_, a_);
+  copy->a_ = copy->copy_.emplace(redistributed(runtime_, a_, false, a_.layout)).read();
+  return copy;
+}
+
 template class DenseSystem<float>;
 template class DenseSystem<double>;
 

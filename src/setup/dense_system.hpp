@@ -21,6 +21,7 @@ class DenseSystem final : public SystemMatrix<T> {
                                              bool finds_first) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, SparseLayoutOptions layout,
                                                            Kernel kernel) const override;
+  [[nodiscard]] std::unique_ptr<SystemMatrix<T>> dense_copy() const override;
   [[nodiscard]] GridMatrix<T> on_root(T factor) const override;
 
  private:

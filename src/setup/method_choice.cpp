@@ -41,8 +41,10 @@ MethodChoice choose_method(const SystemMatrix<T>& matrix, MatrixKind kind,
         costs->suits_small_matrix(matrix.sparse_rows(), sizeof(T)))
       return {Method::direct, reason + ", and it is small enough to be factored"};
   }
-  // No other preconditioner of an indefinite matrix is sure to be definite, as MINRES needs.
-  if (found.symmetric && wanted <= PreconditionerKind::block_jacobi && !lessons.needs_gmres)
+  const bool is_preconditioner_definite =
+      wanted <= PreconditionerKind::block_jacobi ||
+      (found.has_positive_diagonal && wanted != PreconditionerKind::direct);
+  if (found.symmetric && is_preconditioner_definite && !lessons.needs_gmres)
     return {Method::minres, reason};
   const bool is_risky = lessons.needs_gmres || found.symmetric || found.lacks_diagonal_entries;
   return {is_risky ? Method::gmres : Method::bicgstab, reason};

@@ -153,7 +153,8 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
     results = iterate(kept, run, false);
     for (ColumnResult& result : results) result.seconds += seconds;
   }
-  if (!may_change && combine(results).status >= Status::diverged) {
+  if (!may_change &&
+      std::any_of(results.begin(), results.end(), std::mem_fn(&ColumnResult::may_be_cured))) {
     // That may be the old preconditioner's doing, and has spoiled x.
     kept.reset();
     system_.renew_preconditioner(Reuse::rebuild);

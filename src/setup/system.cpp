@@ -81,22 +81,32 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
     agree(comm, [&] {
       first_values_ = changed ? std::move(parts.free) : RowMatrix<T>(given.sparse_rows());
     });
+  } else if (!changed && may_factor_dense(latest_->properties) && !setup_.factor) {
+    dense_values_ = given.dense_copy();
   } else {
     latest_.reset();
   }
 }
 
-// A fixed count of iterations is for timing them, so it never gets a factorization. Nor does a
-// dense matrix, unless it is of no use to CG.
+// A fixed count of iterations is for timing them, so it never gets a factorization.
+template <class T>
+bool System<T>::may_choose_factor() const {
+  return requested_.preconditioner == PreconditionerKind::automatic && !is_supplied_ &&
+         !requested_.iterations && requested_.kernel != Kernel::vendor;
+}
+
+template <class T>
+bool System<T>::may_factor_dense(const MatrixProperties<T>& found) const {
+  return kind_ == MatrixKind::dense && history_.may_change_method && may_choose_factor() &&
+         FactorChoice::is_conceivable(static_cast<double>(found.nonzeros));
+}
+
+// A dense matrix is factored only if it is of no use to CG.
 template <class T>
 void System<T>::prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined) {
   history_.may_change_method = requested_.method == Method::automatic;
-  const bool suits_dense =
-      kind_ == MatrixKind::dense && history_.may_change_method && !may_be_definite_ &&
-      FactorChoice::is_conceivable(static_cast<double>(examined.properties.nonzeros));
-  if (requested_.preconditioner == PreconditionerKind::automatic && !is_supplied_ &&
-      !requested_.iterations && requested_.kernel != Kernel::vendor &&
-      (matrix.is_sparse() || suits_dense)) {
+  if (matrix.is_sparse() ? may_choose_factor()
+                         : may_factor_dense(examined.properties) && !may_be_definite_) {
     history_.factor.emplace(runtime_, matrix.sparse_rows(), block_);
   }
   choose_method(matrix, examined, setup_);
@@ -306,8 +316,11 @@ void System<T>::install(const SystemMatrix<T>& given, const Examined& examined, 
       install_as(matrix, examined, what, setup);
       is_done = true;
     } catch (const AgreedFailure& failure) {
-      const bool may_iterate = history_.may_change_method &&
-                               setup.options.method == Method::direct && what == Reuse::rebuild;
+      const bool has_chosen_factor =
+          history_.factor && !history_.factor->lacked_memory() &&
+          (setup.options.method == Method::direct || history_.lessons.needs_factor);
+      const bool may_iterate =
+          history_.may_change_method && has_chosen_factor && what == Reuse::rebuild;
       if (failure.blame() != Blame::machine || !may_iterate) throw;
       history_.factor->note_lack_of_memory();
     }
@@ -501,6 +514,11 @@ bool System<T>::change_after(const ColumnResult& failure) {
       (setup_.factor && !is_indefinite))
     return false;
 
+  if (const std::unique_ptr<SystemMatrix<T>> dense = std::move(dense_values_)) {
+    const RowMatrix<T>& rows = dense->sparse_rows();
+    agree(runtime_.comm(), [&] { first_values_ = rows; });
+    history_.factor.emplace(runtime_, rows, block_);
+  }
   Lessons& lessons = history_.lessons;
   const bool may_factor =
       may_change_over() && history_.factor->is_conceivable() && !history_.factor->lacked_memory();
@@ -523,8 +541,7 @@ bool System<T>::change_after(const ColumnResult& failure) {
     return true;
   }
   // Without the matrix, the preconditioner has to stay.
-  setup_.options.method =
-      !lessons.needs_gmres && m_->as_diagonal() && !is_supplied_ ? Method::minres : Method::gmres;
+  setup_.options.method = !lessons.needs_gmres && !is_supplied_ ? Method::minres : Method::gmres;
   setup_.method_reason = lessons.latest;
   ++generation_;
   return true;
@@ -544,6 +561,7 @@ void System<T>::catch_up(Method method, PreconditionerKind preconditioner) {
     failure.status =
         present.method == Method::cg ? Status::not_positive_definite : Status::diverged;
     if (!change_after(failure)) return;
+    setup_.method_reason = history_.lessons.latest = "the checkpoint's solve had come to it";
   }
   while (method == present.method &&
          is_later(preconditioner, present.preconditioner,
@@ -623,7 +641,8 @@ Criteria System<T>::criteria(const IterativeMethod<T>& method) const {
           .negative_row = negative_row_,
           .breakdown = breakdown_,
           .has_callers_preconditioner = is_supplied_ && !other_,
-          .free_energy = may_be_free ? std::min(1e-13, 1e-9 * least_diagonal_) : 0};
+          .free_energy = may_be_free ? std::min(1e-13, 1e-9 * least_diagonal_) : 0,
+          .least_diagonal = least_diagonal_};
 }
 
 template class System<float>;

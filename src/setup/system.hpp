@@ -102,6 +102,8 @@ class System {
   // Prepares the automatic choice. If that will probably be a factorization, it takes away the new
   // order of the rows, which would not repay its cost.
   void consider_factor(const RowPattern& a, std::optional<std::vector<std::int64_t>>& targets);
+  [[nodiscard]] bool may_choose_factor() const;
+  [[nodiscard]] bool may_factor_dense(const MatrixProperties<T>& found) const;
   void prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined);
   void choose_method(const SystemMatrix<T>& matrix, const Examined& examined, SolverSetup& setup);
   void change_over();
@@ -168,6 +170,7 @@ class System {
   // Of the present values, if a solve may make another m_ from them.
   std::optional<Examined> latest_;
   std::optional<RowMatrix<T>> first_values_;  // in the solver's order, until there are new ones
+  std::unique_ptr<SystemMatrix<T>> dense_values_;  // which become those if they are needed
   bool has_put_off_renewal_ = false;
 };
 

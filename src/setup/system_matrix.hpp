@@ -60,6 +60,8 @@ class SystemMatrix : public MatrixEntries<T> {
   [[nodiscard]] virtual std::unique_ptr<Operator<T>> make_operator(T factor,
                                                                    SparseLayoutOptions layout,
                                                                    Kernel kernel) const = 0;
+  // Null unless the matrix is dense. The copy borrows nothing.
+  [[nodiscard]] virtual std::unique_ptr<SystemMatrix> dense_copy() const { return nullptr; }
   // Null unless the matrix is sparse.
   [[nodiscard]] virtual std::unique_ptr<VendorOperator<T>> make_vendor_operator(
       T /*factor*/) const {

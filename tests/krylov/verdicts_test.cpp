@@ -93,6 +93,10 @@ TEST_F(Verdicts, SupportsOfAnyScaleCannotHideAWrongAnswer) {
       run(held_by_penalty(), {.preconditioner = Preconditioner::jacobi, .max_iterations = 2});
   EXPECT_EQ(cut_short.status, Status::max_iterations);
   EXPECT_THAT(cut_short.message, HasSubstr("with the rows equilibrated"));
+  const SolverOptions sweeps{.method = Method::gauss_seidel};
+  const std::int64_t most = run(held_by_penalty(), sweeps).iterations / 2;
+  EXPECT_EQ(run(held_by_penalty(), {.method = sweeps.method, .max_iterations = most}).status,
+            Status::max_iterations);
 }
 
 TEST_F(Verdicts, StiffInclusionsEndAtRoundingWithNoFalseCause) {
@@ -130,6 +134,19 @@ TEST_F(Verdicts, AFreeBodyIsOutOfBalanceOnlyIfItIs) {
     EXPECT_EQ(pushed.status == Status::singular, method == Method::minres);
     EXPECT_LT(pushed.relative_residual, 0.5);
     EXPECT_LE(relative_residual(free_chain(0.01), pushed.x), 1.001 * pushed.relative_residual);
+  }
+}
+
+TEST_F(Verdicts, AnXThatHasBlownUpIsNeitherPraisedNorWorseThanZero) {
+  const Mesh mesh = free_chain(1);
+  for (const auto& [method, kind] : {std::pair{Method::cg, Preconditioner::direct},
+                                     {Method::gmres, Preconditioner::direct},
+                                     {Method::bicgstab, Preconditioner::jacobi}}) {
+    const Solved solved =
+        run<float>(mesh, {.method = method, .preconditioner = kind, .max_iterations = 300});
+    EXPECT_GE(solved.status, Status::max_iterations);
+    EXPECT_LE(solved.relative_residual, 1) << solved.message;
+    EXPECT_THAT(solved.message, Not(HasSubstr("as good as")));
   }
 }
 

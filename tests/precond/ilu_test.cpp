@@ -65,12 +65,6 @@ TEST_F(IncompleteFactors, StayPositiveDefiniteForCg) {
               5);
 }
 
-TEST_F(IncompleteFactors, DoNotDependOnTheRanksPastOneRunOfColours) {
-  const Mesh mesh = coupled_nodes(1500, 1);
-  EXPECT_LT(iterations(mesh, {.method = Method::bicgstab, .preconditioner = Preconditioner::ilu}),
-            5);
-}
-
 using Convection = OnAnyRanks;
 
 TEST_F(Convection, MultigridNeedsFewIterationsInAnyWind) {

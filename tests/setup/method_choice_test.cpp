@@ -40,7 +40,7 @@ TEST_F(AutomaticMethod, IsCgWithItsBitsWhereCgRuns) {
 }
 
 TEST_F(AutomaticMethod, TakesRowsOfTheIdentityAsSupports) {
-  for (const double stiffness : {1.0, -100.0, 1e11}) {
+  for (const double stiffness : {1.0, -100.0, 1e5, 1e11}) {
     for (const auto kind : {Preconditioner::automatic, Preconditioner::jacobi}) {
       const Mesh mesh = held_lattice(stiffness);
       const Solved solved = run(mesh, {.method = Method::automatic, .preconditioner = kind},
@@ -50,7 +50,11 @@ TEST_F(AutomaticMethod, TakesRowsOfTheIdentityAsSupports) {
       EXPECT_EQ(setup.identity_rows, 22);
       EXPECT_EQ(solved.x.back(), 4);
       EXPECT_NEAR(solved.x[60], 1.5, 1e-7);
-      EXPECT_LE(relative_residual(mesh, solved.x), stiffness > 1 ? 1 : 1e-8);
+      if (stiffness < 1e11) {
+        EXPECT_LE(relative_residual(mesh, solved.x), 1e-8);
+      } else {
+        EXPECT_THAT(solved.warning, HasSubstr("against the load of the free unknowns"));
+      }
     }
   }
 }
@@ -88,11 +92,12 @@ TEST_F(AutomaticMethod, GoesOnWhenCgProvesTheMatrixIndefinite) {
   const Mesh mesh = helmholtz(7, 1);
   EXPECT_EQ(run(mesh, {}, /*dense=*/true).status, Status::not_positive_definite);
   iterations(mesh, automatic, /*dense=*/true);
-  EXPECT_EQ(setup.options.method, Method::minres);
-  EXPECT_EQ(setup.method_reason, "CG found that the matrix is indefinite");
-  for (const auto kind : {Preconditioner::ilu, Preconditioner::direct}) {
+  EXPECT_EQ(setup.options.method, Method::direct);
+  EXPECT_THAT(setup.method_reason, HasSubstr("CG found that the matrix is indefinite"));
+  for (const auto kind : {Preconditioner::jacobi, Preconditioner::ilu, Preconditioner::direct}) {
     iterations(mesh, {.method = Method::automatic, .preconditioner = kind});
-    EXPECT_EQ(setup.options.method, Method::gmres);
+    EXPECT_EQ(setup.options.method,
+              kind == Preconditioner::direct ? Method::gmres : Method::minres);
   }
 }
 
