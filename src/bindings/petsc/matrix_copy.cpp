@@ -2,6 +2,8 @@
 
 #include <petsc/private/petscimpl.h>
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 #include <vector>
 
@@ -80,6 +82,30 @@ void with_rows(Mat matrix, Change wanted, const RowsUser& use) {
   collect_rows(matrix, wanted, use);
 }
 
+std::uint64_t stirred(std::uint64_t bits) { return std::rotl(bits * 0x9e3779b97f4a7c15U, 31) + 1; }
+
+// Collective. A hash of this rank's rows of a product with a fixed vector.
+std::uint64_t fingerprint_of(Mat matrix) {
+  if (!has_entries(matrix) || !has_operation(matrix, MATOP_MULT)) return 0;
+  Vec right = nullptr;
+  Vec left = nullptr;
+  check(MatCreateVecs(matrix, &right, &left));
+  const Owned<Vec> x(right);
+  const Owned<Vec> y(left);
+  PetscInt first = 0;
+  check(VecGetOwnershipRange(right, &first, nullptr));
+  auto bits = static_cast<std::uint64_t>(first);
+  std::ranges::generate(Entries<double>(right).span(), [&] {
+    bits = stirred(bits);
+    return 1 + 0x1p-64 * static_cast<double>(bits);
+  });
+  check(MatMult(matrix, right, left));
+  const Entries<const double> product(left);
+  for (const double value : product.span())
+    bits = stirred(bits ^ std::bit_cast<std::uint64_t>(value));
+  return bits;
+}
+
 }  // namespace
 
 bool has_entries(Mat matrix) {
@@ -100,6 +126,11 @@ Change MatrixCopy::follow(const Context& context, Mat matrix) {
                                : old->pattern != now.pattern ? Change::pattern
                                : old->values != now.values   ? Change::values
                                                              : Change::none);
+  // PETSc's states miss a change to a block of a nest, or to arrays that the program owns. Its own
+  // methods still solve the new system then.
+  const std::uint64_t fingerprint = fingerprint_of(matrix);
+  if (std::exchange(fingerprint_, fingerprint) != fingerprint && level == 0)
+    level = static_cast<int>(needs_conversion(matrix) ? Change::pattern : Change::values);
   // A program can change one rank's part without the others' knowing.
   MPI_Allreduce(MPI_IN_PLACE, &level, 1, MPI_INT, MPI_MAX, comm_of(matrix));
   const auto change = static_cast<Change>(level);

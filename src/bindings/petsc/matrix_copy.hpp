@@ -1,4 +1,4 @@
-// foxgrid's copy of a Mat, which is renewed only as far as PETSc says that the Mat has changed.
+// foxgrid's copy of a Mat, which is renewed only as far as the Mat has changed.
 #pragma once
 
 #include <petscmat.h>
@@ -33,6 +33,7 @@ class MatrixCopy {
   };
 
   std::optional<Version> version_;
+  std::uint64_t fingerprint_ = 0;
   std::optional<SparseMatrix<double>> copy_;
 };
 

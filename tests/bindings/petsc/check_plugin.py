@@ -127,6 +127,23 @@ def test_a_nest_is_one_matrix():
     assert residual(a, solved(krylov(a), b), b) < 1e-9
 
 
+@pytest.mark.parametrize("kind", ["nest", "arrays"])
+def test_a_change_that_petsc_does_not_record(kind):
+    block = matrix(laplacian())
+    rows = laplacian()[slice(*block.getOwnershipRange())]
+    if kind == "nest":
+        a = PETSc.Mat().createNest([[block, None], [None, 2 * block]])
+    else:
+        arrays = rows.indptr, rows.indices, rows.data
+        a = PETSc.Mat().createAIJWithArrays(block.getSizes(), arrays)
+    ksp, b = krylov(a), a.createVecLeft()
+    b.setRandom()
+    solved(ksp, b)
+    block.shift(1)
+    rows.data *= 2
+    assert residual(a, solved(ksp, b), b) < 1e-9
+
+
 def test_tolerances_and_reasons():
     a = matrix(laplacian())
     ksp, b = krylov(a, foxgrid_precond="jacobi", pc_type="lu"), load(a)
