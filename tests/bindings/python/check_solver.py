@@ -102,6 +102,13 @@ def test_a_guess_is_used_and_left_alone():
     assert residual(A, guess, 2 * B) < 1e-8
 
 
+def test_out_may_follow_b_but_not_overlap_it():
+    memory = np.concatenate([B, B])
+    with pytest.raises(ValueError, match="overlap"):
+        foxgrid.solve(A, memory[:400], out=memory[399:799])
+    assert residual(A, foxgrid.solve(A, memory[:400], out=memory[400:]), B) < 1e-8
+
+
 def test_csr_and_vectors_are_not_copied():
     a, b, x = laplacian(150), np.ones(150**2), np.zeros(150**2)
     tracemalloc.start()

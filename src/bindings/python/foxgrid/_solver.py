@@ -1,5 +1,6 @@
 """Linear systems."""
 
+import math
 import operator
 import os
 import warnings
@@ -201,8 +202,10 @@ class Solver:
         """x, which holds the guess, and its view."""
         x = new_like(b, loads, self.dtype) if out is None else out
         view = borrow_result(x, loads, self.dtype)
-        if view.address == loads.address and guess is not x and all(view.shape):
-            raise ValueError("out must not be b, unless that is the guess too")
+        distance = abs(view.address - loads.address)
+        is_in_place = distance == 0 and guess is x
+        if distance < math.prod(view.shape) * view.dtype.itemsize and not is_in_place:
+            raise ValueError("out must not be b, unless that is the guess too, nor overlap it")
         if guess is None:
             if out is None:
                 return x, view
