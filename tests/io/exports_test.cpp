@@ -95,7 +95,9 @@ TEST_F(Exports, AllOfHypresPartsAreRead) {
 
   file_with("1 1\n1 7\n", "b.00000.gz");
   EXPECT_EQ(read(file_with("2 2\n2 8\n", "b.00001.gz")), (Rows{{7}, {8}}));
-  EXPECT_EQ(read(file_with("0 1\n0 7.0e+00\n1 8.0e+00\n")), (Rows{{7}, {8}}));
+  EXPECT_EQ(read(file_with("0 1\n0 7.00000000000000e+00\n1 8.00000000000000e+00\n")),
+            (Rows{{7}, {8}}));
+  EXPECT_EQ(read(file_with("0 1\n0 7.0e+00\n1 8.0e+00\n")), (Rows{{0, 1}, {0, 7}, {1, 8}}));
   EXPECT_EQ(read(file_with("0 1\n0 7\n1 8\n")), (Rows{{0, 1}, {0, 7}, {1, 8}}));
   EXPECT_THAT(refusal_of(file_with("0 1\n0 7\n", "c.00000")),
               HasSubstr("2 values are declared, but 1"));
@@ -141,6 +143,8 @@ TEST_F(Exports, OnlyTheTitleOfAnotherObjectEndsATable) {
   const std::string entries = "1 1 4.5\n2 2 1\n3 3 1\n";
   EXPECT_EQ(read(file_with(entries + "# element 2\n" + entries + "# end of matrix\n")).at(0).at(0),
             9);
+  for (const char* title : {"# mass\n", "# K2\n", "% Mff\n", "# M (3 x 3)\n"})
+    EXPECT_THAT(refusal_of(file_with(entries + title + entries)), HasSubstr("start another"));
   EXPECT_EQ(read(file_with(entries + "# M\n" + entries), {.format = "triplets"}).at(0).at(0), 9);
   EXPECT_EQ(read(file_with("# matrix A\n1 1\n5\n# matrix B\n1 1\n6\n")), (Rows{{5}}));
 }

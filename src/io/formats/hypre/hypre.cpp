@@ -199,7 +199,7 @@ bool is_hypre_text(std::string_view start, const std::string& name) {
   const std::vector<std::string_view> lines = opening_lines(start);
   const std::optional<PartHeader> header = PartHeader::of(lines.empty() ? "" : lines[0]);
   if (!header) return false;
-  // Under another name it is a matrix's only part, or a vector with hypre's exponents.
+  // Under another name it is a matrix's only part, or a vector with hypre's digits.
   const bool is_part = PartName::of(name).has_value();
   const bool is_whole =
       header->rows.first == header->cols.first && header->rows.last == header->cols.last;
@@ -211,8 +211,11 @@ bool is_hypre_text(std::string_view start, const std::string& name) {
     if (words.size() != (header->is_vector ? 2 : 3) || !row || !header->rows.contains(*row))
       return false;
     if (!header->is_vector) continue;
-    if (*row != header->rows.first + k - 1 || (!is_part && words[1].find('e') == std::string::npos))
-      return false;
+    constexpr std::size_t decimals = 14;
+    const std::size_t point = words[1].find('.');
+    const bool has_hypres_digits =
+        point != std::string::npos && words[1].find('e') == point + 1 + decimals;
+    if (*row != header->rows.first + k - 1 || (!is_part && !has_hypres_digits)) return false;
   }
   return true;
 }

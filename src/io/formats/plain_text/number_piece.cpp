@@ -36,7 +36,18 @@ bool could_be_thousands(std::string_view number) {
          number.find_first_of("eEdD") == std::string_view::npos;
 }
 
-// As "# M", "% name: M" and "# mass matrix" do, unlike "# element 7".
+// As K, K2, Mff, b and mass are.
+bool is_name_of_an_array(std::string_view word) {
+  constexpr std::array names{"b", "stiffness", "mass", "damping"};
+  const std::vector<std::string> words = lower_case_words(word);
+  if (words.size() != 1) return false;
+  if (std::find(names.begin(), names.end(), words[0]) != names.end()) return true;
+  if ((word[0] == 'K' || word[0] == 'M') && word.size() <= 3) return true;
+  return word[0] >= 'A' && word[0] <= 'Z' &&
+         word.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
+// As "# M (9 x 9)", "% name: M" and "# mass matrix" do, unlike "# element 7".
 bool reads_like_title(std::string_view comment) {
   std::string letters(comment.substr(0, 256));
   std::replace_if(
@@ -44,9 +55,8 @@ bool reads_like_title(std::string_view comment) {
       [](char c) { return std::string_view("#%:=,;.-\"'").find(c) != std::string_view::npos; },
       ' ');
   const std::vector<std::string> words = lower_case_words(letters);
-  // The name of a matrix is a capital, and that of a right-hand side is b.
-  const std::string_view symbol = without_blanks(letters);
-  if (symbol == "b" || (symbol.size() == 1 && symbol[0] >= 'A' && symbol[0] <= 'Z')) return true;
+  if (is_name_of_an_array(without_blanks(std::string_view(letters).substr(0, letters.find('(')))))
+    return true;
   constexpr std::array kinds{"name", "matrix", "vector", "object", "variable", "rhs"};
   return std::find_first_of(words.begin(), words.end(), kinds.begin(), kinds.end()) != words.end();
 }
