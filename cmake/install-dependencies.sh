@@ -61,6 +61,8 @@ needs=(
   "tests gfortran program gfortran"
   "tests iproute2 program ip"
   "tests strace program strace"
+  "tests tcl program tclsh"
+  "tests zstd program zstd"
   "tests locales program localedef"
   "tests python3-pytest python_with pytest"
   "tests python3-pytest-xdist python_with xdist"
