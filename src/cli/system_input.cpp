@@ -33,6 +33,11 @@ SystemInput<T>::SystemInput(const Context& context, const CommonArguments& commo
   if (rhs_) {
     Input loads = open_vectors("the right-hand side", *rhs_);
     loads_ = read_vectors("the right-hand side", loads);
+    const auto has_own_loads = [&] { return loads.companion(Input::Part::rhs).has_value(); };
+    if (loads_.columns > 1 && reading("the right-hand side", report, has_own_loads)) {
+      report.assume({fmt::format("the loads are the {} columns of the matrix in {}, not its b",
+                                 loads_.columns, *rhs_)});
+    }
   }
   if (arguments.guess) guess_input_ = open_vectors("the guess", *arguments.guess);
   if (rhs_) read_guess();

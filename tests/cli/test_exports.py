@@ -62,6 +62,13 @@ def test_scan_does_not_join_the_variables_of_a_file():
     assert list(np.load("s.npy")) == [1, 3]
 
 
+def test_a_matrix_that_is_taken_for_loads_in_place_of_its_b_is_pointed_out():
+    np.savez("s.npz", A=np.eye(4), b=np.ones(4))
+    solve = ("solve", "gen:poisson2d:2", "--rhs")
+    assert "4 columns of the matrix in s.npz, not its b" in str(report(*solve, "s.npz"))
+    assert "not its b" not in str(report(*solve, "s.npz:/b"))
+
+
 def test_supports_may_have_any_format():
     np.save("fixed.npy", [[1, 2.5], [4, -1]])
     report("solve", "gen:poisson2d:2", "--fixed", "fixed.npy", "-o", "x.npy", ranks=2)
