@@ -1,4 +1,6 @@
 // Systems on which a solver is tempted to say what is not so.
+#include <set>
+
 #include "support/meshes.hpp"
 
 namespace foxgrid::test {
@@ -93,10 +95,18 @@ TEST_F(Verdicts, SupportsOfAnyScaleCannotHideAWrongAnswer) {
       run(held_by_penalty(), {.preconditioner = Preconditioner::jacobi, .max_iterations = 2});
   EXPECT_EQ(cut_short.status, Status::max_iterations);
   EXPECT_THAT(cut_short.message, HasSubstr("with the rows equilibrated"));
-  const SolverOptions sweeps{.method = Method::gauss_seidel};
-  const std::int64_t most = run(held_by_penalty(), sweeps).iterations / 2;
-  EXPECT_EQ(run(held_by_penalty(), {.method = sweeps.method, .max_iterations = most}).status,
-            Status::max_iterations);
+  // Wherever the limit falls, it does not turn a poor x into a success.
+  std::set<Status> endings;
+  for (std::int64_t most = 20; most < 1000; most += most / 4) {
+    const Solved solved =
+        run(held_by_penalty(), {.method = Method::gauss_seidel, .max_iterations = most});
+    endings.insert(solved.status);
+    double error = 0;
+    for (std::int64_t i = 0; i < std::ssize(solved.x); ++i)
+      error = std::max(error, std::abs(solved.x[i] - straight_line(i)));
+    EXPECT_TRUE(solved.status != Status::converged || error < 3e-4) << most << ": " << error;
+  }
+  EXPECT_EQ(endings, (std::set{Status::converged, Status::max_iterations}));
 }
 
 TEST_F(Verdicts, StiffInclusionsEndAtRoundingWithNoFalseCause) {
