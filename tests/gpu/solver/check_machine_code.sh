@@ -47,7 +47,7 @@ if [[ $architecture != sm_75 ]]; then
   awk '
     /Compiling entry/ { kernel = $0 ~ /(multiply_sliced|update_residual|update_direction)Id/ ? $7 : "" }
     kernel && $4 == "Used" { ++found; if ($5 > 56) { print $5, "registers in", kernel; failed = 1 } }
-    END { print found + 0, "of 6 register counts were read"; exit failed || found != 6 }' "$work/report"
+    END { print found + 0, "of 7 register counts were read"; exit failed || found != 7 }' "$work/report"
 fi
 
 # A batch of three mirrored steps loads 6 values and 6 entries of x before it multiplies. Other
