@@ -75,6 +75,7 @@ foxgrid_add_test(graph_test RANKS 1 3 SOURCES
   graph/matching_test.cpp)
 foxgrid_add_suite(methods_test RANKS 1 2 3 4 5 6 7 SOURCES
   setup/checkpoint_test.cpp
+  precond/awkward_test.cpp
   precond/preconditioners_test.cpp
   setup/structure_test.cpp
   precond/sweeps_test.cpp)

@@ -2,8 +2,10 @@ target_sources(foxgrid_core PRIVATE
   amg/aggregation.cpp
   amg/coarsest.cpp
   amg/hierarchy.cpp
+  amg/mode_relaxation.cpp
   amg/multigrid.cpp
   amg/prolongator.cpp
+  amg/row_traits.cpp
   amg/scalar_smoothing.cpp
   coloured_triangles.cpp
   direct/analysis.cpp

@@ -14,8 +14,12 @@ namespace {
 
 class Aggregator {
  public:
-  Aggregator(const Runtime& runtime, const BlockMatrix& a)
-      : runtime_(runtime), comm_(runtime.comm()), a_(a), halo_(runtime, a.cols, a.numbering) {}
+  Aggregator(const Runtime& runtime, const BlockMatrix& a, ScalarStrength strength)
+      : runtime_(runtime),
+        comm_(runtime.comm()),
+        a_(a),
+        strength_(strength),
+        halo_(runtime, a.cols, a.numbering) {}
 
   Aggregates run(const std::vector<double>& inverse_diagonal, const BlockMatrix& transpose) {
     a_.height == 1 ? weigh_links<1>(inverse_diagonal, transpose)
@@ -35,6 +39,12 @@ class Aggregator {
   static constexpr std::uint64_t root = ~std::uint64_t{0};
   static constexpr std::uint64_t covered = 0;
 
+  // Weights among a node's links.
+  struct Scale {
+    float heaviest = 0;
+    float cancelled = 0;  // and all that are lighter
+  };
+
   // A link's weight is the square of its block's norm, once the diagonal is scaled to 1. An entry
   // counts as the mean of its own size and its mirror's.
   template <int Size>
@@ -46,11 +56,12 @@ class Aggregator {
       std::transform(inverse_diagonal.begin(), inverse_diagonal.end(), &inverse[0],
                      [](double d) { return std::abs(d); });
       resize_large(weights_, a_.columns.size());
-      heaviest_ = {a_.numbering, 0};
+      scales_ = {a_.numbering, {}};
     });
     inverse.fill(comm_, halo_);
     for (std::int32_t node = 0; node < a_.local_rows(); ++node) {
       float heaviest = 0;
+      float positive = 0;
       for (std::int64_t e = a_.starts[node]; e < a_.starts[node + 1]; ++e) {
         const double* value = a_.block(e);
         const double* mirror = transpose.block(e);
@@ -65,36 +76,42 @@ class Aggregator {
         }
         weights_[e] = a_.columns[e] == node ? 0 : static_cast<float>(weight);
         heaviest = std::max(heaviest, weights_[e]);
+        if (Size == 1)
+          positive = std::max(positive, weights_[e] * static_cast<float>(a_.values[e] > 0));
       }
-      heaviest_[node] = heaviest;
+      const bool cancels = strength_.cancels && 100 * positive >= heaviest && positive < heaviest;
+      scales_[node] = {heaviest, cancels ? std::clamp(heaviest / 4, positive, 2 * positive) : 0};
     }
-    heaviest_.fill(comm_, halo_);
+    scales_.fill(comm_, halo_);
   }
 
-  // A link is strong if it compares with the heaviest at both of its ends.
+  // A link is strong if it compares with the heaviest at both of its ends, and is not cancelled at
+  // both.
   void keep_strong_links() {
-    // Scalar rows have few links, and would make small aggregates of only the strongest.
-    const double share = a_.height == 1 ? 1.0 / 16 : 1.0 / 4;
+    const double share = a_.height == 1 ? strength_.least_share : 1.0 / 4;
     constexpr double negligible = 1e-5;  // such as the links of a penalty row
     const double least = share * share * share * share;
     agree(comm_, [&] {
       resize_large(result_.strong, a_.columns.size());
       resize_large(starts_, a_.starts.size());
       resize_large(neighbours_, a_.columns.size());
-      const float* heaviest = &heaviest_[0];
+      const Scale* scales = &scales_[0];
       const std::int32_t* columns = a_.columns.data();
       float* weights = weights_.data();
       std::int32_t* neighbours = neighbours_.data();
       std::uint8_t* strong = result_.strong.data();
       std::int64_t kept = 0;
       for (std::int32_t node = 0; node < a_.local_rows(); ++node) {
-        const double bar = least * heaviest[node];
+        const Scale own = scales[node];
+        const double bar = least * own.heaviest;
         for (std::int64_t e = a_.starts[node], last = a_.starts[node + 1]; e < last; ++e) {
           // Which links are strong cannot be predicted, so there is no branch on it.
           const double weight = weights[kept] = weights[e];
-          const std::int32_t other = neighbours[kept] = columns[e];
+          const Scale other = scales[neighbours[kept] = columns[e]];
+          const double left =
+              weight * static_cast<double>(weight > std::min(own.cancelled, other.cancelled));
           kept += strong[e] =
-              weight * weight >= std::max(negligible * negligible, bar * heaviest[other]) ? 1 : 0;
+              left * left >= std::max(negligible * negligible, bar * other.heaviest) ? 1 : 0;
         }
         starts_[node + 1] = kept;
       }
@@ -212,9 +229,10 @@ class Aggregator {
   const Runtime& runtime_;
   const Communicator& comm_;
   const BlockMatrix& a_;
+  ScalarStrength strength_;
   HaloPlan halo_;
   std::vector<float> weights_;  // of the blocks, and then of the strong links
-  WithGhosts<float> heaviest_;
+  WithGhosts<Scale> scales_;
   std::vector<std::int64_t> starts_{0};  // the graph of the strong links
   std::vector<std::int32_t> neighbours_;
   WithGhosts<std::int64_t> aggregate_;
@@ -224,8 +242,10 @@ class Aggregator {
 }  // namespace
 
 Aggregates aggregate(const Runtime& runtime, const BlockMatrix& a,
-                     const std::vector<double>& inverse_diagonal, const BlockMatrix* transpose) {
-  return Aggregator(runtime, a).run(inverse_diagonal, transpose != nullptr ? *transpose : a);
+                     const std::vector<double>& inverse_diagonal, ScalarStrength strength,
+                     const BlockMatrix* transpose) {
+  return Aggregator(runtime, a, strength)
+      .run(inverse_diagonal, transpose != nullptr ? *transpose : a);
 }
 
 }  // namespace foxgrid::detail

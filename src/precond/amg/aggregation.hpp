@@ -16,10 +16,19 @@ struct Aggregates {
   std::vector<std::uint8_t> strong;   // of each block of the matrix
 };
 
+// Which links of a scalar matrix are strong. Sizes are squares, once the diagonal is scaled to 1.
+struct ScalarStrength {
+  // Of the heaviest at a link's ends. Rows have few links, and would make small aggregates of only
+  // the strongest.
+  double least_share = 1.0 / 16;
+  // A positive entry cancels the negative ones of about its size, as across a stretched element.
+  bool cancels = false;
+};
+
 // Collective. `inverse_diagonal` is that of the rank's single rows. A matrix that is not
 // symmetric comes with its transpose, on the same pattern.
 Aggregates aggregate(const Runtime& runtime, const BlockMatrix& a,
-                     const std::vector<double>& inverse_diagonal,
+                     const std::vector<double>& inverse_diagonal, ScalarStrength strength = {},
                      const BlockMatrix* transpose = nullptr);
 
 }  // namespace foxgrid::detail

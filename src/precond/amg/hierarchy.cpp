@@ -63,7 +63,7 @@ class HierarchyBuilder {
       std::optional<TransferMatrices> made =
           level_.may_be_definite
               ? symmetric_transfers(runtime_, level_.a, inverse_diagonal, level_.largest,
-                                    level_.modes)
+                                    level_.modes, traits_)
               : nonsymmetric_transfers(runtime_, level_.a, inverse_diagonal, level_.modes);
       const auto shared = [](BlockMatrix& matrix) {
         return std::make_shared<const BlockMatrix>(std::move(matrix));
@@ -161,6 +161,7 @@ class HierarchyBuilder {
   FineLevel<T> level_;
   bool reuses_;
   double least_diagonal_ = 0;
+  std::optional<GraphTraits> traits_;
   std::vector<Level<U>> levels_;
   std::unique_ptr<Preconditioner<U>> coarsest_;
   Hierarchy<T> result_;

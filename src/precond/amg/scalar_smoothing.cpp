@@ -66,7 +66,7 @@ class Truncation {
 }  // namespace
 
 BlockMatrix smooth_scalar(const Runtime& runtime, const BlockMatrix& a,
-                          const std::vector<double>& inverse_diagonal, double damping,
+                          const std::vector<double>& inverse_diagonal, Smoothing smoothing,
                           const Aggregates& aggregates, const std::vector<double>& mode,
                           const RowPartition& coarse, const std::vector<double>& coarse_mode) {
   constexpr std::int64_t no_column = INT64_MIN;
@@ -97,12 +97,35 @@ BlockMatrix smooth_scalar(const Runtime& runtime, const BlockMatrix& a,
     const double* const mode_at = &modes[0];
     const std::int64_t* const column_at = &column_of[0];
     for (std::int32_t row = 0; row < a.local_rows(); ++row) {
-      if (const std::int64_t own = column_at[row]; own != no_column) {
-        // The diagonal and the weak links count for the row's own aggregate.
+      const std::int64_t first = a.starts[row];
+      const std::int64_t last = a.starts[row + 1];
+      const auto pull = [&, scale = -inverse_diagonal[row]](std::int64_t e) {
+        return scale * a.values[e] * mode_at[a.columns[e]];
+      };
+      const bool is_crowded = last - first > smoothing.most_links;
+      std::int64_t own = column_at[row];
+      double damping = smoothing.damping;
+      double strongest = 0;
+      if (own != no_column) {
+        for (std::int64_t e = first; e < last; ++e) strongest = std::max(strongest, pull(e));
+      } else if (mode_at[row] != 0 && !is_crowded) {
+        damping = 1;
+        for (std::int64_t e = first; e < last; ++e) {
+          if (column_at[a.columns[e]] == no_column || pull(e) <= strongest) continue;
+          strongest = pull(e);
+          own = column_at[a.columns[e]];
+        }
+      }
+      if (own != no_column) {
+        // The diagonal and the weak links count for the row's own aggregate. A link to a stiff
+        // neighbour is weak for the aggregates, but the row still follows it.
+        const int spreads = smoothing.damping > 0 && !is_crowded ? 1 : 0;
         const double step = -damping * inverse_diagonal[row];
         shares.add(static_cast<std::int32_t>(own), mode_at[row]);
-        for (std::int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e) {
-          const std::int64_t column = column_at[row + aggregates.strong[e] * (a.columns[e] - row)];
+        for (std::int64_t e = first; e < last; ++e) {
+          const int follows =
+              spreads & (aggregates.strong[e] | static_cast<int>(2 * pull(e) > strongest));
+          const std::int64_t column = column_at[row + follows * (a.columns[e] - row)];
           shares.add(static_cast<std::int32_t>(column != no_column ? column : own),
                      step * a.values[e] * mode_at[a.columns[e]]);
         }

@@ -1,0 +1,87 @@
+// Kinds of matrices on which plain smoothed aggregation stalls or fills up.
+#include "support/meshes.hpp"
+
+namespace foxgrid::test::awkward {
+namespace {
+
+constexpr SolverOptions amg{.preconditioner = Preconditioner::amg};
+constexpr std::int64_t side = 60;
+
+// Held along one edge, with a load everywhere.
+Mesh grounded(Mesh mesh) {
+  for (std::int64_t i = 0; i < side; ++i) mesh.rows[i][i] += 1;
+  for (std::int64_t i = 0; i < mesh.n(); ++i) mesh.b[i] = 1.5 + random_at(4, i);
+  return mesh;
+}
+
+Mesh unjoined(std::int64_t rows) {
+  return {{decltype(Problem::rows)(rows), std::vector<double>(rows)}};
+}
+
+using AwkwardMultigrid = OnAnyRanks;
+
+TEST_F(AwkwardMultigrid, CoarsensAcrossStretchedElements) {
+  constexpr double length = 100;
+  Mesh mesh = unjoined(side * side);
+  for (std::int64_t i = 0; i + side < mesh.n(); ++i) {
+    if ((i + 1) % side == 0) continue;
+    for (const std::int64_t corner : {0, 1}) {
+      mesh.couple(i + corner * side, i + corner * side + 1, (2 / length - length) / 6);
+      mesh.couple(i + corner, i + corner + side, (2 * length - 1 / length) / 6);
+      mesh.couple(i + corner, i + 1 - corner + side, (length + 1 / length) / 6);
+    }
+  }
+  EXPECT_LE(iterations(grounded(mesh), amg), 25);
+}
+
+TEST_F(AwkwardMultigrid, FindsTheModeOfScaledRows) {
+  Mesh mesh = grounded(lattice(side, side));
+  const auto scale = [](std::int64_t i) { return std::pow(4, random_at(6, i)); };
+  for (std::int64_t i = 0; i < mesh.n(); ++i) {
+    for (auto& [j, value] : mesh.rows[i]) value *= scale(i) * scale(j);
+  }
+  EXPECT_LE(iterations(mesh, amg), 25);
+}
+
+TEST_F(AwkwardMultigrid, LetsSoftNodesFollowStiffInclusions) {
+  constexpr std::int64_t wide = 200;
+  const auto is_stiff = [](std::int64_t i) { return i % wide % 20 >= 10 && i / wide % 20 >= 10; };
+  const Mesh mesh = grounded(
+      lattice(wide, wide, [&](auto i, auto j) { return is_stiff(i) && is_stiff(j) ? 1e4 : 1; }));
+  EXPECT_LE(iterations(mesh, {.preconditioner = Preconditioner::amg, .rtol = 1e-5}), 18);
+}
+
+TEST_F(AwkwardMultigrid, NeitherStallsNorFillsUpOnANetwork) {
+  constexpr std::int64_t n = 6000;
+  Mesh mesh = unjoined(n);
+  const auto popular = [](std::int64_t seed, std::int64_t link) {
+    return static_cast<std::int64_t>((n - 1) * std::pow(random_at(seed, link), 4));
+  };
+  for (std::int64_t link = 1; link < 3 * n; ++link) {
+    const std::int64_t from = link < n ? link - 1 : popular(1, link);
+    const std::int64_t to = link < n ? link : popular(2, link);
+    if (from != to) mesh.couple(from, to, std::pow(1000, random_at(3, link)));
+  }
+  EXPECT_LE(iterations(grounded(mesh), amg), 25);
+  EXPECT_LT(setup.complexity, 3);
+}
+
+TEST_F(AwkwardMultigrid, ADenseRowDoesNotFillTheLevels) {
+  const Mesh body = grounded(lattice(side, side));
+  for (const int block : {1, 2}) {
+    Mesh mesh = unjoined((body.n() + 1) * block);
+    for (std::int64_t i = 0; i < body.n() * block; ++i) {
+      for (const auto& [j, value] : body.rows[i / block])
+        mesh.rows[i][j * block + i % block] = value;
+    }
+    for (std::int64_t i = 0; i < body.n() * block; ++i)
+      mesh.couple(i, body.n() * block + i % block, 1e-3);
+    EXPECT_LE(
+        iterations(grounded(mesh), {.preconditioner = Preconditioner::amg, .block_size = block}),
+        25);
+    EXPECT_LT(setup.complexity, 1.5);
+  }
+}
+
+}  // namespace
+}  // namespace foxgrid::test::awkward
