@@ -30,8 +30,8 @@ def test_a_file_as_users_have_it(row):
     [
         ([[2, -1], [-1, 2]], "cg", "symmetric"),
         ([[2, -1], [-1.5, 2]], "direct", "not symmetric"),
-        ([[-2, 1], [1, -2]], "cg", "negative diagonal"),
-        ([[1, 0, 0], [-1, 2, -1], [0, -1, 2]], "cg", "rows of the identity"),
+        ([[-2, 1], [1, -2]], "auto", "takes cg, since the matrix is symmetric with a negative"),
+        ([[1, 0, 0], [-1, 2, -1], [0, -1, 2]], "auto", "takes cg, since without its rows"),
         ([[2, 0], [3, 2]], None, "--symmetric"),
         ([[2, 1], [0, 0]], None, "empty"),
         ([[1, 3], [3, 1]], "direct", "indefinite"),

@@ -65,6 +65,13 @@ void recommend_method(Runtime& runtime, const RowMatrix<double>& a, MatrixKind k
         choose_method(matrix, kind, examined, PreconditionerKind::automatic, lessons, &costs);
     info.method = choice.method;
     info.method_reason = std::move(choice.reason);
+    // Asked for by name, these would be given the matrix as it is.
+    const bool needs_symmetry = choice.method == Method::cg || choice.method == Method::minres;
+    if (needs_symmetry && (examined.drops_identity_columns || examined.scaling.negates)) {
+      info.method = Method::automatic;
+      info.method_reason =
+          fmt::format("it takes {}, since {}", to_string(choice.method), info.method_reason);
+    }
   } catch (const AgreedFailure& failure) {
     if (failure.blame() == Blame::machine) throw;
     info.method_reason = failure.what();
