@@ -97,7 +97,7 @@ class Explanation {
                          criteria_.has_callers_preconditioner ? " with this preconditioner" : "",
                          shortfall());
     }
-    const std::string text = fmt::format(
+    std::string text = fmt::format(
         "stagnated after {}, at the accuracy that rounding{} allows: {}", iterations(),
         criteria_.has_callers_preconditioner ? " or the preconditioner" : "", shortfall());
     if (!end_.accuracy) return text;

@@ -143,6 +143,7 @@ class System {
   bool is_negated_ = false;
   bool may_be_definite_ = false;
   bool is_triangular_ = false;
+  bool is_unevenly_scaled_ = false;
   // The user's first with a negative diagonal, if that keeps the method from starting.
   std::optional<std::int64_t> negative_row_;
   double least_diagonal_ = 0;
@@ -150,7 +151,6 @@ class System {
   std::shared_ptr<Operator<T>> a_;  // which multigrid may share
   std::unique_ptr<VendorOperator<T>> vendor_;
   Buffer<T> weights_;
-  bool is_unevenly_scaled_ = false;
   Buffer<T> equilibration_;
   // If a_ lacks the columns of the identity rows: the matrix with them, and those rows' diagonal.
   std::unique_ptr<Operator<T>> with_identity_columns_;
@@ -162,8 +162,9 @@ class System {
   std::unique_ptr<MatrixPreconditioner<T>> jacobi_;  // weighs r.z, unless m_ is diagonal itself
   bool is_supplied_ = false;                         // whether m_ is the caller's or other_'s
   bool is_placeholder_ = false;  // whether a negative diagonal kept the wanted one from being made
-  int preconditioner_exponent_ = 0;
   bool is_preconditioner_negated_ = false;
+  bool has_put_off_renewal_ = false;
+  int preconditioner_exponent_ = 0;
   ReusePolicy policy_;
   ChoiceHistory<T> history_;
   Breakdown breakdown_;  // by the user's rows
@@ -171,7 +172,6 @@ class System {
   std::optional<Examined> latest_;
   std::optional<RowMatrix<T>> first_values_;  // in the solver's order, until there are new ones
   std::unique_ptr<SystemMatrix<T>> dense_values_;  // which become those if they are needed
-  bool has_put_off_renewal_ = false;
 };
 
 }  // namespace foxgrid::detail

@@ -22,6 +22,52 @@ WithGhosts<V> spread(const Runtime& runtime, const HaloPlan& halo, const LocalNu
   return all;
 }
 
+constexpr std::int64_t no_column = INT64_MIN;
+
+// Finds each aggregate's share of the mode in a row.
+struct RowSmoother {
+  void add(std::int32_t row, RowSum<1, 1>& shares) const {
+    const std::int64_t first = a.starts[row];
+    const std::int64_t last = a.starts[row + 1];
+    const auto pull = [&, scale = -inverse_diagonal[row]](std::int64_t e) {
+      return scale * a.values[e] * mode_at[a.columns[e]];
+    };
+    const bool is_crowded = last - first > smoothing.most_links;
+    std::int64_t own = column_at[row];
+    const double step = -(own != no_column ? smoothing.damping : 1) * inverse_diagonal[row];
+    double strongest = 0;
+    if (own != no_column) {
+      for (std::int64_t e = first; e < last; ++e) strongest = std::max(strongest, pull(e));
+    } else if (mode_at[row] != 0 && !is_crowded) {
+      for (std::int64_t e = first; e < last; ++e) {
+        if (column_at[a.columns[e]] == no_column || pull(e) <= strongest) continue;
+        strongest = pull(e);
+        own = column_at[a.columns[e]];
+      }
+    }
+    if (own == no_column) return;
+
+    // The diagonal and the weak links count for the row's own aggregate. A link to a stiff
+    // neighbour is weak for the aggregates, but the row still follows it.
+    const std::int64_t spreads = smoothing.damping > 0 && !is_crowded ? 1 : 0;
+    shares.add(static_cast<std::int32_t>(own), mode_at[row]);
+    for (std::int64_t e = first; e < last; ++e) {
+      const std::int64_t follows =
+          spreads & (strong[e] | static_cast<int>(2 * pull(e) > strongest));
+      const std::int64_t column = column_at[row + follows * (a.columns[e] - row)];
+      shares.add(static_cast<std::int32_t>(column != no_column ? column : own),
+                 step * a.values[e] * mode_at[a.columns[e]]);
+    }
+  }
+
+  const BlockMatrix& a;
+  const std::uint8_t* strong;
+  const double* inverse_diagonal;
+  const double* mode_at;          // by local number, with the ghosts
+  const std::int64_t* column_at;  // and so is this
+  Smoothing smoothing;
+};
+
 // Turns rows of each aggregate's share of the mode into rows of P.
 class Truncation {
  public:
@@ -69,7 +115,6 @@ BlockMatrix smooth_scalar(const Runtime& runtime, const BlockMatrix& a,
                           const std::vector<double>& inverse_diagonal, Smoothing smoothing,
                           const Aggregates& aggregates, const std::vector<double>& mode,
                           const RowPartition& coarse, const std::vector<double>& coarse_mode) {
-  constexpr std::int64_t no_column = INT64_MIN;
   const HaloPlan halo(runtime, a.cols, a.numbering);
   const WithGhosts<double> modes = spread(runtime, halo, a.numbering, mode, 0.0);
   WithGhosts<std::int64_t> column_of =
@@ -94,42 +139,10 @@ BlockMatrix smooth_scalar(const Runtime& runtime, const BlockMatrix& a,
     reserve_large(p.values, a.values.size());
     RowSum<1, 1> shares(p.numbering, 1, 1);
     Truncation truncation(p, coarse_modes);
-    const double* const mode_at = &modes[0];
-    const std::int64_t* const column_at = &column_of[0];
+    const RowSmoother smoother{
+        a, aggregates.strong.data(), inverse_diagonal.data(), &modes[0], &column_of[0], smoothing};
     for (std::int32_t row = 0; row < a.local_rows(); ++row) {
-      const std::int64_t first = a.starts[row];
-      const std::int64_t last = a.starts[row + 1];
-      const auto pull = [&, scale = -inverse_diagonal[row]](std::int64_t e) {
-        return scale * a.values[e] * mode_at[a.columns[e]];
-      };
-      const bool is_crowded = last - first > smoothing.most_links;
-      std::int64_t own = column_at[row];
-      double damping = smoothing.damping;
-      double strongest = 0;
-      if (own != no_column) {
-        for (std::int64_t e = first; e < last; ++e) strongest = std::max(strongest, pull(e));
-      } else if (mode_at[row] != 0 && !is_crowded) {
-        damping = 1;
-        for (std::int64_t e = first; e < last; ++e) {
-          if (column_at[a.columns[e]] == no_column || pull(e) <= strongest) continue;
-          strongest = pull(e);
-          own = column_at[a.columns[e]];
-        }
-      }
-      if (own != no_column) {
-        // The diagonal and the weak links count for the row's own aggregate. A link to a stiff
-        // neighbour is weak for the aggregates, but the row still follows it.
-        const int spreads = smoothing.damping > 0 && !is_crowded ? 1 : 0;
-        const double step = -damping * inverse_diagonal[row];
-        shares.add(static_cast<std::int32_t>(own), mode_at[row]);
-        for (std::int64_t e = first; e < last; ++e) {
-          const int follows =
-              spreads & (aggregates.strong[e] | static_cast<int>(2 * pull(e) > strongest));
-          const std::int64_t column = column_at[row + follows * (a.columns[e] - row)];
-          shares.add(static_cast<std::int32_t>(column != no_column ? column : own),
-                     step * a.values[e] * mode_at[a.columns[e]]);
-        }
-      }
+      smoother.add(row, shares);
       truncation.append(shares);
     }
   });

@@ -68,12 +68,13 @@ class BlockSolves final : public Preconditioner<T> {
 template <class T, class U>
 std::unique_ptr<Preconditioner<T>> make_solves(Runtime& runtime, const BlockMatrix& a,
                                                const RowPartition& rows, IluOptions options) {
-  constexpr double largest_shift = 1e15;
+  constexpr int most_attempts = 29;  // which reach 1e14 times the diagonal
   const Communicator& comm = runtime.comm();
   const HaloPlan halo(runtime, a.cols, a.numbering);
   std::vector<double> pivots;
   std::vector<std::int32_t> colours;
-  for (double shift = 0; shift < largest_shift; shift = std::max(1.0 / 64, 4 * shift)) {
+  for (int attempt = 0; attempt < most_attempts; ++attempt) {
+    const double shift = attempt == 0 ? 0 : std::ldexp(1.0 / 256, 2 * attempt);
     agree(comm, [&] { pivots = diagonal_blocks(a); });
     for (std::size_t e = 0; shift > 0 && e < pivots.size(); ++e)
       pivots[e] *= e % a.block_values() % (a.height + 1) == 0 ? 1 + shift : 1;
