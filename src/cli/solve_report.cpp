@@ -143,8 +143,8 @@ std::string advice(const SolveResult& result, const SolverSetup& setup,
   const std::string other_method =
       setup.symmetric ? "try CG (--method cg) if A is positive definite, or else --method auto"
                       : "use --method auto";
-  const std::string stronger = was_chosen ? "try --method direct, with more memory if it needs that"
-                                          : "try another --precond, or --method auto";
+  std::string stronger = was_chosen ? "try --method direct, with more memory if it needs that"
+                                    : "try another --precond, or --method auto";
   if (!is_sweep && precision == "f32" && status != Status::stagnated) {
     return "A may be too ill-conditioned for f32, so try --precision f64 first";
   }
@@ -158,7 +158,6 @@ std::string advice(const SolveResult& result, const SolverSetup& setup,
                  : "raise --max-iterations, and check that A is not singular";
     case Status::stagnated:
       if (result.relative_residual <= setup.options.rtol) return stronger;
-
       return std::string("loosen --rtol") + (precision == "f32" ? ", or use --precision f64" : "") +
              (is_cg || is_direct || is_sweep ? "" : ", or " + stronger);
     case Status::diverged:

@@ -1,5 +1,7 @@
 #include "precond/ilu/ilu.hpp"
 
+#include <cmath>
+
 #include "graph/colouring.hpp"
 #include "mpi/scatter.hpp"
 #include "precond/block_jacobi.hpp"
