@@ -143,8 +143,9 @@ TEST_F(Exports, OnlyTheTitleOfAnotherObjectEndsATable) {
   const std::string entries = "1 1 4.5\n2 2 1\n3 3 1\n";
   EXPECT_EQ(read(file_with(entries + "# element 2\n" + entries + "# end of matrix\n")).at(0).at(0),
             9);
+  const auto parted_by = [&](const char* title) { return file_with(entries + title + entries); };
   for (const char* title : {"# mass\n", "# K2\n", "% Mff\n", "# M (3 x 3)\n"})
-    EXPECT_THAT(refusal_of(file_with(entries + title + entries)), HasSubstr("start another"));
+    EXPECT_THAT(refusal_of(parted_by(title)), HasSubstr("start another"));
   EXPECT_EQ(read(file_with(entries + "# M\n" + entries), {.format = "triplets"}).at(0).at(0), 9);
   EXPECT_EQ(read(file_with("# matrix A\n1 1\n5\n# matrix B\n1 1\n6\n")), (Rows{{5}}));
 }
