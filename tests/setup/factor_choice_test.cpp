@@ -69,14 +69,15 @@ TEST_F(ChangeOver, ASlowMultigridGivesWayAndAFastOneDoesNot) {
   EXPECT_EQ(setup.options.preconditioner, Preconditioner::amg);
 }
 
-// Random links coarsen badly, and stiffnesses over many decades leave Jacobi thousands of steps.
+// Random links with no hubs coarsen badly, and stiffnesses over many decades leave Jacobi thousands
+// of steps.
 TEST_F(ChangeOver, ASlowJacobiGivesWayToACostlyMultigrid) {
   constexpr std::int64_t n = 16'000;
   Mesh network{springs(n, 0)};
   network.rows[0][0] += 1;
   for (std::int64_t e = 0; e < 2 * n; ++e) {
     const auto end = [&](int which) {
-      return static_cast<std::int64_t>(n * std::pow((1 + random_at(which, e)) / 2, 3));
+      return static_cast<std::int64_t>(n * (1 + random_at(which, e)) / 2);
     };
     if (end(1) != end(2)) network.couple(end(1), end(2), std::pow(10, 6 * random_at(3, e)));
   }
