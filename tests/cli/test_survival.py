@@ -122,7 +122,7 @@ def test_a_damaged_or_foreign_checkpoint_is_refused_by_name():
 
     for data, cause in (
         (b"", "c is not a checkpoint"),
-        (flipped(16), "c has version 6"),
+        (flipped(16), "c has version 7"),
         (flipped(55), "c is damaged: it ends early"),
         (flipped(200), "c is damaged: the checksum of its header"),
         (flipped(len(good) - 9), "c is damaged: the checksum of its vectors"),
