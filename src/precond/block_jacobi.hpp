@@ -50,7 +50,7 @@ class BlockDiagonal final : public Preconditioner<T> {
 
 // The inverses of the nodes' own blocks.
 template <class T>
-class BlockJacobi final : public MatrixPreconditioner<T> {
+class BlockJacobi final : public DelegatingPreconditioner<T> {
  public:
   // With `must_be_definite`, it is so for any symmetric matrix.
   explicit BlockJacobi(bool must_be_definite) : must_be_definite_(must_be_definite) {}
@@ -68,16 +68,12 @@ class BlockJacobi final : public MatrixPreconditioner<T> {
         must_be_definite_ ? invert_definitely(cholesky, block) : general.invert(block);
       }
     });
-    inverses_ =
-        std::make_unique<BlockDiagonal<T>>(runtime, nodes, std::move(blocks), a.entries.rows());
+    this->delegate_to(
+        std::make_unique<BlockDiagonal<T>>(runtime, nodes, std::move(blocks), a.entries.rows()));
   }
 
   [[nodiscard]] PreconditionerTraits traits() const override {
     return {.iterations_per_launch = 16};
-  }
-  void reserve(std::int64_t columns) override { inverses_->reserve(columns); }
-  void apply(MatrixView<const T> r, MatrixView<T> z, ActiveColumns active, Stream& on) override {
-    inverses_->apply(r, z, active, on);
   }
 
  private:
@@ -96,7 +92,6 @@ class BlockJacobi final : public MatrixPreconditioner<T> {
   }
 
   bool must_be_definite_;
-  std::unique_ptr<Preconditioner<T>> inverses_;
 };
 
 }  // namespace foxgrid::detail

@@ -53,6 +53,7 @@ struct ScaledMatrix {
   const HostColumns& modes;                // empty for one constant for each unknown of a node
 
   [[nodiscard]] Runtime& runtime() const { return of_runtime; }
+  [[nodiscard]] bool may_be_definite() const { return symmetric && has_positive_diagonal; }
   // Collective. Single precision halves a preconditioner's memory traffic, which a small matrix is
   // not bound by. It would see residuals of the size of the diagonal.
   [[nodiscard]] bool gains_from_float() const {
@@ -80,6 +81,22 @@ class MatrixPreconditioner : public Preconditioner<T> {
   // Fills in what the user is told of it.
   virtual void describe(SolverSetup& /*setup*/) const {}
   [[nodiscard]] virtual Breakdown breakdown() const { return {}; }
+};
+
+// One whose setup() makes another, which then does the work.
+template <class T>
+class DelegatingPreconditioner : public MatrixPreconditioner<T> {
+ public:
+  void reserve(std::int64_t columns) final { made_->reserve(columns); }
+  void apply(MatrixView<const T> r, MatrixView<T> z, ActiveColumns active, Stream& on) final {
+    made_->apply(r, z, active, on);
+  }
+
+ protected:
+  void delegate_to(std::unique_ptr<Preconditioner<T>> made) { made_ = std::move(made); }
+
+ private:
+  std::unique_ptr<Preconditioner<T>> made_;
 };
 
 }  // namespace foxgrid::detail

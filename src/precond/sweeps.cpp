@@ -132,7 +132,7 @@ class NaturalSweep final : public Preconditioner<T> {
 };
 
 template <class T>
-class Sweeps final : public MatrixPreconditioner<T> {
+class Sweeps final : public DelegatingPreconditioner<T> {
  public:
   explicit Sweeps(const SweepOptions& options) : options_(options) {}
 
@@ -149,8 +149,8 @@ class Sweeps final : public MatrixPreconditioner<T> {
       }
     });
     if (options_.natural_order) {
-      stages_ =
-          std::make_unique<NaturalSweep<T>>(runtime, rows, scales, first_step, options_.and_back);
+      this->delegate_to(
+          std::make_unique<NaturalSweep<T>>(runtime, rows, scales, first_step, options_.and_back));
       return;
     }
     BlockMatrix scaled = to_blocks(runtime, rows, 1, 1);
@@ -161,20 +161,15 @@ class Sweeps final : public MatrixPreconditioner<T> {
     const HaloPlan halo(runtime, scaled.cols, scaled.numbering);
     const ColouredTriangles<T> triangles(runtime, scaled, halo,
                                          colour_nodes(runtime, scaled, halo));
-    stages_ = std::make_unique<ColouredSolves<T, T>>(runtime, triangles, std::move(first_step),
-                                                     options_.and_back);
+    this->delegate_to(std::make_unique<ColouredSolves<T, T>>(
+        runtime, triangles, std::move(first_step), options_.and_back));
   }
   [[nodiscard]] PreconditionerTraits traits() const override {
     return {.iterations_per_launch = 4};
   }
-  void reserve(std::int64_t columns) override { stages_->reserve(columns); }
-  void apply(MatrixView<const T> r, MatrixView<T> z, ActiveColumns active, Stream& on) override {
-    stages_->apply(r, z, active, on);
-  }
 
  private:
   SweepOptions options_;
-  std::unique_ptr<Preconditioner<T>> stages_;
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ Modes finest_modes(const ScaledMatrix<T>& a, const RowPartition& by_nodes) {
 
 template <class T>
 double Multigrid<T>::largest_eigenvalue(const ScaledMatrix<T>& a) {
-  if (!a.symmetric || !a.has_positive_diagonal) return 0;
+  if (!a.may_be_definite()) return 0;
   return estimate_spectrum(*a.on_device, a.inverse_diagonal, lanczos_steps).highest;
 }
 
@@ -50,7 +50,7 @@ void Multigrid<T>::build(const ScaledMatrix<T>& a, Transfers kept, double larges
                     &a.entries.sparse_rows(),
                     a.factor,
                     a.exactly_symmetric,
-                    a.symmetric && a.has_positive_diagonal,
+                    a.may_be_definite(),
                     may_round_ && a.gains_from_float(),
                     largest,
                     {}};

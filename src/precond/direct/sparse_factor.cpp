@@ -62,8 +62,7 @@ void SparseFactor<T>::setup(const ScaledMatrix<T>& a) {
     if (accept(std::move(made), is_good)) return;
   }
   const bool was_indefinite = made_.solves && made_.pivots.negative > 0;
-  if (use_ != FactorUse::any_matrix ||
-      (a.symmetric && a.has_positive_diagonal && !was_indefinite)) {
+  if (use_ != FactorUse::any_matrix || (a.may_be_definite() && !was_indefinite)) {
     Made made = make<T>(a, Pivoting::none);
     const bool is_definite = !made.pivots.negative_row && made.pivots.least > lost_pivot<T>;
     if (accept(std::move(made), is_definite || use_ != FactorUse::any_matrix)) return;
