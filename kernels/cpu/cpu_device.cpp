@@ -50,6 +50,7 @@ class CpuDevice final : public Device {
         f64_(make_kernels(simd_kernels(simd_).f64)),
         workers_(team_, move_kernels(simd_), simd_.starts_with("avx")) {}
 
+  [[nodiscard]] const Team& team() const { return team_; }
   [[nodiscard]] const Workers& workers() const { return workers_; }
 
   [[nodiscard]] std::string name() const override { return "cpu"; }
@@ -150,6 +151,7 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
+const Team& team_of(Device& device) { return dynamic_cast<CpuDevice&>(device).team(); }
 const Workers& workers_of(Device& device) { return dynamic_cast<CpuDevice&>(device).workers(); }
 }  // namespace cpu
 

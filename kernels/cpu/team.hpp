@@ -54,4 +54,7 @@ class Team {
   HostWork* watched_ = nullptr;
 };
 
+// Of a device that make_cpu_device() made.
+const Team& team_of(Device& device);
+
 }  // namespace foxgrid::detail::cpu

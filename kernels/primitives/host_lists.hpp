@@ -1,4 +1,4 @@
-// Scan, select and partition on one rank's lists in host memory, for set-up code.
+// Threads, scan, select and partition for one rank's lists in host memory, in set-up code.
 #pragma once
 
 #include <functional>
@@ -14,6 +14,13 @@ class HostLists {
  public:
   // Borrows a CPU device and one of its streams.
   HostLists(Device& cpu, Stream& on) : cpu_(cpu), on_(on) {}
+
+  [[nodiscard]] int threads() const;
+  // Calls body(thread, threads) on as many threads as `bytes` of memory traffic can pay for. The
+  // body may throw, but must not call MPI.
+  void on_threads(std::int64_t bytes, const std::function<void(int, int)>& body) const;
+  // The same, with each thread's share of `count` items.
+  void share(std::int64_t count, std::int64_t bytes, const std::function<void(Range)>& body) const;
 
   // Inclusive, in place.
   void running_sum(std::span<std::int64_t> counts) const;
