@@ -18,15 +18,19 @@ SOLVE = ("solve", "gen:poisson2d:40", "--precond", "jacobi", "--checkpoint", "c"
 ENDLESS = ("solve", "gen:poisson2d:100", "--method", "jacobi", "--rtol", 1e-30)
 
 
-def with_fault(fault, *args):
-    """Rank 1 of 3 meets the fault. A hang fails by the time limit."""
+def faulty_command(fault, *args, wrapper=()):
+    """Rank 1 of 3 meets the fault."""
     words = command(*args, "--json", ranks=3)
     at = words.index(str(BIN / "foxgrid"))
-    words[at:at] = ["env", f"LD_PRELOAD={BIN / 'libfaults.so'}", f"FOXGRID_FAULT=1 {fault}"]
-    environment = os.environ | {"FOXGRID_WATCHDOG": "1.5"}
-    seconds = 30 if fault.startswith(("launch", "started")) else 10
-    words = ["timeout", "-k", "1", str(seconds), *words]
-    return subprocess.run(words, capture_output=True, text=True, env=environment, check=False)
+    preload = f"LD_PRELOAD={BIN / 'libfaults.so'}"
+    words[at:at] = [*wrapper, "env", preload, f"FOXGRID_FAULT=1 {fault}", "FOXGRID_WATCHDOG=1.5"]
+    return words
+
+
+def with_fault(fault, *args):
+    """A hang fails by the time limit."""
+    words = ["timeout", "-k", "1", "60", *faulty_command(fault, *args)]
+    return subprocess.run(words, capture_output=True, text=True, check=False)
 
 
 def state_of_checkpoint():

@@ -1,6 +1,8 @@
 """Which ranks the watchdog gives up on, and which it waits for."""
 
+import contextlib
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -8,7 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
-from test_survival import ENDLESS, running, with_fault
+from test_slurm import until
+from test_survival import ENDLESS, faulty_command, running, with_fault
 
 SMALL = ("solve", "gen:poisson2d:10")
 CHECKPOINTING = (*ENDLESS, "--max-iterations", 10**9, "--checkpoint", "c", "--checkpoint-every", 50)
@@ -22,7 +25,10 @@ def ranks_of(job):
 
 def udp_addresses_of(pid):
     """As the kernel lists them, in hexadecimal."""
-    own = {os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir()}
+    own = set()
+    for path in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a checkpoint that has been closed since
+            own.add(os.readlink(path))
     rows = (line.split() for line in Path(f"/proc/{pid}/net/udp").read_text().splitlines()[1:])
     return [row[1].split(":") for row in rows if f"socket:[{row[9]}]" in own]
 
@@ -32,7 +38,6 @@ def udp_addresses_of(pid):
     [
         ("launch", "has waited 5 s for the job to start"),
         ("started", "has waited 5 s for the job to start"),
-        ("finalize", "has not answered for 1.5 s"),
         ("exit", "has not answered for 1.5 s"),
     ],
 )
@@ -40,6 +45,26 @@ def test_a_rank_that_stops_while_mpi_starts_or_ends_ends_the_job(phase, message)
     done = with_fault(f"{phase} stop", *SMALL)
     assert done.returncode == 3
     assert message in done.stderr
+
+
+def test_ranks_that_wait_in_mpi_finalize_for_a_stopped_one_end_by_themselves():
+    """mpirun may hang or crash if it ends such a job, so a shell keeps each exit code from it."""
+    keeps_code = '"$@" 2>>errors; echo $? >>codes; exec sleep 100'
+    words = faulty_command("finalize stop", *SMALL, wrapper=("sh", "-c", keeps_code, "sh"))
+    codes = Path("codes")
+    codes.touch()
+    with subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as job:
+        try:
+            until(lambda: codes.read_text().count("\n") >= 2)
+            assert codes.read_text().split() == ["3", "3"]
+        finally:
+            shells = ranks_of(job)
+            job.kill()
+            for shell in shells:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(shell, signal.SIGKILL)
+    [message] = re.findall("foxgrid: error: .*", Path("errors").read_text())
+    assert re.search(r"rank 1 on \S+ has not answered for 1\.5 s", message)
 
 
 def test_a_rank_that_is_slow_to_end_is_waited_for():
