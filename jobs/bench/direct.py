@@ -15,9 +15,9 @@ NAMES = "shell", "rubber_p2", "solid_p2", "stokes"
 MUMPS = "-pc_factor_mat_solver_type mumps -mat_mumps_icntl_7 "
 
 
-def warm_memory() -> None:
+def warm_memory(size: int = 3 << 29) -> None:
     """A virtual machine may have to fetch free pages from its host, which would slow one job."""
-    with mmap.mmap(-1, 3 << 29, flags=mmap.MAP_PRIVATE) as pages:
+    with mmap.mmap(-1, size - size % mmap.PAGESIZE, flags=mmap.MAP_PRIVATE) as pages:
         pages.madvise(mmap.MADV_HUGEPAGE)
         pages[:: mmap.PAGESIZE] = bytes(len(pages) // mmap.PAGESIZE)
 

@@ -3,10 +3,10 @@
 # draws build/performance.png. Name some parts to run only those:
 #   cg small amg direct krylov steps file kernels gemm layers bits network primitives   the table
 #   plugin python                                                                the same, for PETSc and Python
-#   read pgemm                                                                   tables of their own, run only if named
+#   meshes read pgemm                                                            tables of their own, run only if named
 # RANKS is the number of ranks, one to a core. MATRICES is a folder of small systems in Matrix
 # Market files. INPUTS is where the large ones are written and kept, 2 GB in all.
-# PROBLEMS is a folder with the systems that direct.py names, and with transport.petsc and heat_p1.petsc.
+# PROBLEMS is a folder with the systems that direct.py and meshes.py name, and with transport.petsc.
 # HOSTS is a launcher, called as `HOSTS 2 PROGRAM...`, that puts a rank on each of two hosts and
 # limits their links to $RATE.
 set -euo pipefail
@@ -58,6 +58,10 @@ run_part() {
   direct)
     [[ ${PROBLEMS:-} ]] || { echo "No PROBLEMS, so no factorizations." && return; }
     tests/one-host.sh "$python" jobs/bench/direct.py build/bin "$PROBLEMS" "$ranks"
+    ;;
+  meshes)
+    tests/one-host.sh "$(cmake/install-dependencies.sh --python scipy)" \
+      jobs/bench/meshes.py build/bin "${PROBLEMS:?}" --ranks "$ranks"
     ;;
   krylov)
     [[ ${PROBLEMS:-} ]] || { echo "No PROBLEMS, so no other Krylov methods." && return; }
