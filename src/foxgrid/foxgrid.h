@@ -105,6 +105,10 @@ int foxgrid_set_coordinates(foxgrid_matrix* matrix, int64_t local_nodes, int dim
                             const double* coordinates);
 int foxgrid_set_near_null_space(foxgrid_matrix* matrix, int64_t local_rows, int modes,
                                 const double* vectors);
+/* Each row's node, which is a row of the coordinates, and its component: first the translations
+ * along x, y and z, and then the rotations. Both count from the base of `index_type`. */
+int foxgrid_set_dofs(foxgrid_matrix* matrix, int64_t local_rows, const void* nodes,
+                     const void* components, int index_type);
 int foxgrid_set_supports(foxgrid_matrix* matrix, int64_t count, const void* unknowns,
                          int index_type, const double* values);
 

@@ -1,5 +1,6 @@
 // The C API, on a bar of unit springs whose first end is held.
 #include <array>
+#include <numeric>
 
 #include "foxgrid/foxgrid.h"
 #include "support/problems.hpp"
@@ -104,6 +105,15 @@ TEST_F(CApi, ElementsAndSupportsGiveTheReaction) {
   const int count = rank == ranks - 1 ? 1 : 0;
   ASSERT_EQ(foxgrid_set_supports(matrix, count, &held, FOXGRID_INT32_FROM_1, &value), FOXGRID_OK);
   ASSERT_EQ(foxgrid_set_coordinates(matrix, own.size(), 1, x.data()), FOXGRID_OK);
+  std::vector<int> nodes(own.size(), length + 2);
+  const std::vector<int> along_x(own.size(), 1);
+  const auto set_dofs = [&] {
+    return foxgrid_set_dofs(matrix, own.size(), nodes.data(), along_x.data(), FOXGRID_INT32_FROM_1);
+  };
+  ASSERT_EQ(set_dofs(), FOXGRID_OK);
+  ASSERT_EQ(make_solver("precond=amg"), FOXGRID_BAD_INPUT);
+  std::iota(nodes.begin(), nodes.end(), own.first + 1);
+  ASSERT_EQ(set_dofs(), FOXGRID_OK);
   ASSERT_EQ(make_solver("precond=amg"), FOXGRID_OK);
   expect_line(5, 2);
   double force = 0;

@@ -41,6 +41,9 @@ program module_test
   call expect(foxgrid_matrix_from_csr(context, [0_8, 2_8, 4_8], [0_8, 1_8, 0_8, 1_8], values, a, base=0) == 0, 5)
   call expect(foxgrid_set_near_null_space(a, reshape([1d0, 1d0], [2, 1])) == 0, 6)
   call expect(foxgrid_set_coordinates(a, reshape([0d0, 1d0], [2, 1])) == 0, 7)
+  call expect(foxgrid_set_dofs(a, [1, 3], [1, 1]) == 0, 71)
+  call expect(foxgrid_solver_create(a, solver) == foxgrid_bad_input, 72)
+  call expect(foxgrid_set_dofs(a, [0_8, 1_8], [0_8, 0_8], base=0) == 0, 73)
   call expect(foxgrid_solver_create(a, solver) == 0, 8)
   x = 0
   call expect(foxgrid_solve(solver, reshape([1d0, 1d0, 3d0, 0d0], [2, 2]), x, outcome) == 0, 9)

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <climits>
 
 #include "bindings/c/handles.hpp"
 
@@ -115,6 +116,26 @@ int foxgrid_set_near_null_space(foxgrid_matrix* matrix, int64_t local_rows, int 
   if (matrix == nullptr) return FOXGRID_BAD_INPUT;
   return set_columns(*matrix->home, local_rows, modes, vectors, "vectors", matrix->near_null_space,
                      matrix->modes);
+}
+
+int foxgrid_set_dofs(foxgrid_matrix* matrix, int64_t local_rows, const void* nodes,
+                     const void* components, int index_type) {
+  if (matrix == nullptr) return FOXGRID_BAD_INPUT;
+  std::vector<Dof> dofs;
+  return matrix->home->collective(
+      [&] {
+        const IndexSpan numbers = checked_indices(nodes, local_rows, index_type, "nodes");
+        const IndexSpan kinds = checked_indices(components, local_rows, index_type, "components");
+        for (std::int64_t row = 0; row < local_rows; ++row) {
+          // The solver refuses what is out of range.
+          const std::int64_t kind = std::clamp<std::int64_t>(kinds[row], INT_MIN + 1, INT_MAX);
+          dofs.push_back({numbers[row] - numbers.base(), static_cast<int>(kind - kinds.base())});
+        }
+      },
+      [&] {
+        matrix->dofs = std::move(dofs);
+        matrix->has_dofs = true;
+      });
 }
 
 int foxgrid_set_supports(foxgrid_matrix* matrix, int64_t count, const void* unknowns,

@@ -26,8 +26,9 @@ Solver<double> solver_for(const foxgrid_matrix& a, const foxgrid_matrix* p,
                           const SolverOptions& options) {
   const foxgrid_matrix& located = p != nullptr && a.dimensions == 0 ? *p : a;
   const foxgrid_matrix& with_modes = p != nullptr && a.modes == 0 ? *p : a;
+  const foxgrid_matrix& with_dofs = p != nullptr && !a.has_dofs ? *p : a;
   const Structure structure{located.coordinates, located.dimensions, with_modes.near_null_space,
-                            with_modes.modes, a.supports};
+                            with_modes.modes,    a.supports,         with_dofs.dofs};
   Preconditioning<double> from;
   if (p != nullptr) from = {p->entries ? &*p->entries : nullptr, p->product.multiply};
   if (a.entries) return Solver<double>(*a.entries, options, structure, from);

@@ -96,6 +96,8 @@ struct foxgrid_matrix {
   std::vector<double> near_null_space = {};
   int modes = 0;
   std::vector<foxgrid::Support> supports = {};
+  std::vector<foxgrid::Dof> dofs = {};
+  bool has_dofs = false;  // on any rank
 };
 
 struct foxgrid_solver {

@@ -7,7 +7,7 @@ module foxgrid
   private
   public :: foxgrid_context_create, foxgrid_message, foxgrid_destroy
   public :: foxgrid_matrix_from_csr, foxgrid_matrix_from_operator, foxgrid_matrix_set_values
-  public :: foxgrid_set_coordinates, foxgrid_set_near_null_space, foxgrid_set_supports
+  public :: foxgrid_set_coordinates, foxgrid_set_near_null_space, foxgrid_set_dofs, foxgrid_set_supports
   public :: foxgrid_assembler_create, foxgrid_add_element, foxgrid_assemble, foxgrid_assembler_clear
   public :: foxgrid_solver_create, foxgrid_solver_update, foxgrid_set_monitor
   public :: foxgrid_solver_update_preconditioner, foxgrid_solver_last_reuse
@@ -43,6 +43,9 @@ module foxgrid
 
   interface foxgrid_matrix_from_csr
     module procedure from_csr_32, from_csr_64
+  end interface
+  interface foxgrid_set_dofs
+    module procedure set_dofs_32, set_dofs_64
   end interface
   interface foxgrid_set_supports
     module procedure set_supports_32, set_supports_64
@@ -136,6 +139,14 @@ module foxgrid
       integer(c_int64_t), value :: rows
       integer(c_int), value :: columns
       real(c_double), intent(in) :: values(*)
+      integer(c_int) :: code
+    end function
+    function c_set_dofs(matrix, rows, nodes, components, form) bind(c, name="foxgrid_set_dofs") result(code)
+      import
+      type(c_ptr), value :: matrix
+      integer(c_int64_t), value :: rows
+      type(*), intent(in) :: nodes(*), components(*)
+      integer(c_int), value :: form
       integer(c_int) :: code
     end function
     function c_set_supports(matrix, count, unknowns, form, values) bind(c, name="foxgrid_set_supports") result(code)
@@ -388,6 +399,21 @@ contains
     type(foxgrid_matrix), intent(in) :: matrix
     real(c_double), intent(in) :: values(:, :)
     code = c_set_near_null_space(matrix%to, size(values, 1, c_int64_t), size(values, 2, c_int), values)
+  end function
+
+  integer function set_dofs_64(matrix, nodes, components, base) result(code)
+    type(foxgrid_matrix), intent(in) :: matrix
+    integer(c_int64_t), intent(in) :: nodes(:), components(:)
+    integer, intent(in), optional :: base
+    code = c_set_dofs(matrix%to, count_if(size(nodes), size(nodes) == size(components)), &
+        nodes, components, index_type(64, base))
+  end function
+
+  integer function set_dofs_32(matrix, nodes, components, base) result(code)
+    type(foxgrid_matrix), intent(in) :: matrix
+    integer(c_int32_t), intent(in) :: nodes(:), components(:)
+    integer, intent(in), optional :: base
+    code = set_dofs_64(matrix, int(nodes, c_int64_t), int(components, c_int64_t), base)
   end function
 
   integer function set_supports_64(matrix, unknowns, values, base) result(code)
