@@ -4,6 +4,7 @@
 #include "io/formats/checkpoint/checkpoint_file.hpp"
 #include "setup/dense_system.hpp"
 #include "setup/matrix_free.hpp"
+#include "setup/renumbered_structure.hpp"
 #include "setup/solve.hpp"
 #include "setup/sparse_system.hpp"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace foxgrid::cli {
 namespace {
 
@@ -30,6 +32,30 @@ void describe_factor(const FactorSummary& factor, Report& report) {
               fmt::format("{}, the first at unknown {}; the part that has it can move freely, or "
                           "is held too weakly for the precision",
                           counted(factor.null_pivots, "null pivot"), *factor.null_unknown + 1));
+}
+
+// Of multigrid.
+template <class T>
+void describe_nodes(const SolverSetup& setup, const SystemInput<T>& input, Report& report) {
+  const Structure structure = input.structure();
+  const int block = setup.options.block_size;
+  if (structure.modes > 0) return;
+  if (block == 1 && setup.modes > 0 && !input.labels()) {
+    report.line("nodes",
+                "found from the matrix, since they lack some unknowns or are ordered by component");
+  }
+  if (structure.dimensions > 0 && setup.modes == 0 && block > 1) {
+    report.note("coords",
+                fmt::format("{} do not fit nodes of {} unknowns, so multigrid has no rotations",
+                            counted(structure.dimensions, "coordinate"), block));
+  }
+  const int components = std::max(block, setup.modes);
+  if (structure.dimensions == 0 && setup.symmetric &&
+      (components == 2 || components == 3 || components == 6)) {
+    report.note("coords",
+                "none were given, so multigrid has no rotations; if this is a structure, --coords "
+                "may save most of the iterations");
+  }
 }
 
 }  // namespace
@@ -95,11 +121,7 @@ void describe_setup(const SolverSetup& setup, const SystemInput<T>& input,
                                  setup.modes == 0 ? ""
                                  : dimensions > 0 ? ", with rigid-body modes"
                                                   : ", with " + counted(setup.modes, "mode")));
-  if (dimensions > 0 && setup.modes == 0 && setup.options.block_size > 1) {
-    report.note("coords",
-                fmt::format("{} do not fit nodes of {} unknowns, so multigrid has no rotations",
-                            counted(dimensions, "coordinate"), setup.options.block_size));
-  }
+  describe_nodes(setup, input, report);
 }
 
 void describe_result(const SolveResult& result, std::uint64_t checksum,

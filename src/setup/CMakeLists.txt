@@ -9,10 +9,13 @@ target_sources(foxgrid_core PRIVATE
   matrix_properties.cpp
   method_choice.cpp
   names.cpp
+  node_search.cpp
   nodes.cpp
   options.cpp
+  renumbered_structure.cpp
   reordering.cpp
   reuse_policy.cpp
+  rigid_body_modes.cpp
   scaling.cpp
   solve.cpp
   sparse_system.cpp

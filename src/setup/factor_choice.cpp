@@ -1,6 +1,7 @@
 #include "setup/factor_choice.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace foxgrid::detail {
 namespace {
@@ -8,11 +9,28 @@ namespace {
 // No solve of a definite system is expected to take more multigrid iterations than this.
 constexpr double most_iterations = 2000;
 
+// What multigrid may cost with its set-up, or 0 where it is at its best. This leans towards the
+// factorization, whose cost has no long tail.
+double multigrid_iterations(int node_size, bool needs_reordering,
+                            std::optional<double> stiffness_ratio) {
+  constexpr double on_a_mesh = 175;
+  constexpr double with_rotations = 300;        // shells and beams
+  constexpr double nearly_incompressible = 10;  // a Poisson's ratio of 0.44
+  // A solid's condition number under multigrid grows as the ratio does.
+  if (stiffness_ratio >= nearly_incompressible)
+    return std::min(30 + 25 * std::sqrt(*stiffness_ratio), most_iterations);
+  if (stiffness_ratio) return 0;
+  if (node_size == 6) return with_rotations;
+  // Rows that come in a local order are mostly those of a grid.
+  return needs_reordering ? on_a_mesh : 0;
+}
+
 }  // namespace
 
-FactorChoice::FactorChoice(Runtime& runtime, const RowPattern& a, int block)
+FactorChoice::FactorChoice(Runtime& runtime, const RowPattern& a, int block, int usual_run)
     : runtime_(&runtime),
       block_(block),
+      node_size_(std::max(block, usual_run)),
       rows_(static_cast<double>(a.partition.total())),
       entries_(static_cast<double>(runtime.comm().reduced(a.starts.back(), MPI_SUM))) {}
 
@@ -23,9 +41,7 @@ bool FactorChoice::is_conceivable(double links) {
 }
 
 // Costs are about nanoseconds on one core. Only their ratios matter.
-double FactorChoice::ordering_cost() const {
-  return 6000 * rows_ / block_ + 300 * entries_ / block_ / block_;
-}
+double FactorChoice::ordering_cost() const { return 6000 * rows_ / node_size_ + 300 * links(); }
 
 double FactorChoice::iteration_cost(bool of_multigrid) const {
   return of_multigrid ? 4.5 * entries_ + 30 * rows_ : entries_ + 5 * rows_;
@@ -42,14 +58,10 @@ bool FactorChoice::suits_small_matrix(const RowPattern& a, std::int64_t value_by
          costs_less(value_bytes, std::max(unnoticed, 1000 * iteration_cost(false)));
 }
 
-// The budgets are in iterations, and include the set-up. They lean towards the factorization, whose
-// cost has no long tail.
-bool FactorChoice::may_beat_multigrid(const RowPattern& a, bool needs_reordering) {
-  constexpr double on_a_mesh = 175;
-  constexpr double with_rotations = 300;  // shells and beams
-  // Rows that come in a local order are mostly those of a grid, where multigrid is at its best.
-  if (block_ != 6 && !needs_reordering) return false;
-  const double budget = iteration_cost(true) * (block_ == 6 ? with_rotations : on_a_mesh);
+bool FactorChoice::may_beat_multigrid(const RowPattern& a, bool needs_reordering,
+                                      std::optional<double> stiffness_ratio) {
+  const double budget =
+      iteration_cost(true) * multigrid_iterations(node_size_, needs_reordering, stiffness_ratio);
   // Where the ordering alone takes much of it, even asking would cost too much.
   if (3 * ordering_cost() <= budget && seems_to_cost_less(a, budget)) multigrid_budget_ = budget;
   return multigrid_budget_ > 0;

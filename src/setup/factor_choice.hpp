@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "precond/direct/analysis.hpp"
 
@@ -12,19 +13,21 @@ namespace foxgrid::detail {
 // analysis that can.
 class FactorChoice {
  public:
-  // Collective.
-  FactorChoice(Runtime& runtime, const RowPattern& a, int block);
+  // Collective. `usual_run` is the size of uneven nodes, whose block is 1.
+  FactorChoice(Runtime& runtime, const RowPattern& a, int block, int usual_run = 1);
 
   // False if a factorization would cost more than any solve may.
-  [[nodiscard]] bool is_conceivable() const { return is_conceivable(entries_ / block_ / block_); }
+  [[nodiscard]] bool is_conceivable() const { return is_conceivable(links()); }
   [[nodiscard]] static bool is_conceivable(double links);
 
   // These are collective, and take the same pattern again. They are false too if the factor would
   // not fit in memory.
   bool suits_small_matrix(const RowPattern& a, std::int64_t value_bytes);
   // Beside multigrid's set-up and its usual count of iterations. The first call orders nothing, and
-  // the second is false unless that one was true.
-  bool may_beat_multigrid(const RowPattern& a, bool needs_reordering);
+  // the second is false unless that one was true. The ratio is that of stretch_over_shear(), for a
+  // solid whose rigid-body modes are known.
+  bool may_beat_multigrid(const RowPattern& a, bool needs_reordering,
+                          std::optional<double> stiffness_ratio);
   bool beats_multigrid(std::int64_t value_bytes);
   // An elaborate iteration costs about as much as one of multigrid.
   bool beats_iterations(const RowPattern& a, std::int64_t value_bytes, double iterations,
@@ -46,6 +49,7 @@ class FactorChoice {
   [[nodiscard]] const std::shared_ptr<Analysis>& analysis() const { return analysis_; }
 
  private:
+  [[nodiscard]] double links() const { return entries_ / node_size_ / node_size_; }
   [[nodiscard]] double ordering_cost() const;
   [[nodiscard]] double iteration_cost(bool of_multigrid) const;
   [[nodiscard]] double factor_cost(FactorCounts counts) const;
@@ -57,6 +61,7 @@ class FactorChoice {
 
   Runtime* runtime_;
   int block_;
+  int node_size_;
   double rows_;
   double entries_;
   double multigrid_budget_ = 0;  // if a factor seems to cost less

@@ -2,11 +2,12 @@
 // that cost no energy.
 #pragma once
 
-#include <vector>
+#include <span>
+#include <string_view>
 
 #include "foxgrid/solver.hpp"
-#include "precond/matrix_preconditioner.hpp"
-#include "sparse/owned_rows.hpp"
+#include "setup/rigid_body_modes.hpp"
+#include "setup/system_matrix.hpp"
 
 namespace foxgrid::detail {
 
@@ -14,33 +15,25 @@ struct Nodes {
   int block = 1;
   HostColumns axes = {};   // by the nodes whose first rows this rank has; empty if not known
   HostColumns modes = {};  // by this rank's rows; empty for one constant for each unknown of a node
+  Unknowns unknowns = {};  // as far as they are known
+  int usual_run = 1;       // the size of a node, if the block is 1 because they are uneven
 };
 
-// A structure that was given for the rows that the ranks list, in the order of the global numbers.
-class RenumberedStructure {
- public:
-  // Collective. Without a list it is the same. It borrows the supports.
-  RenumberedStructure(const Communicator& comm, const Structure& given, const OwnedRows* owned);
-  RenumberedStructure(const RenumberedStructure&) = delete;
-  RenumberedStructure& operator=(const RenumberedStructure&) = delete;
-  ~RenumberedStructure() = default;
+// All of these are collective.
 
-  [[nodiscard]] const Structure& get() const { return structure_; }
+// Refuses bad numbers of dimensions and modes.
+void check_counts(const Communicator& comm, const Structure& structure);
+// How the ranks gave the rows of some columns. Refuses NaN and Inf.
+RowPartition partition_of_given(const Communicator& comm, std::span<const double> values,
+                                int columns, std::string_view what);
 
- private:
-  Structure structure_;
-  std::vector<double> coordinates_;
-  std::vector<double> near_null_space_;
-  std::vector<Dof> dofs_;
-};
-
-// Collective. Refuses what does not fit a system with these rows. The block is 0 if it was not
-// given and does not follow.
-Nodes given_nodes(const Communicator& comm, const RowPartition& rows, int block,
+// Refuses what does not fit the matrix. The block is 0 if it was not given and does not follow.
+template <class T>
+Nodes given_nodes(const Runtime& runtime, const SystemMatrix<T>& a, int block,
                   const Structure& structure);
 
-// Collective. The largest usual size of a node whose rows nearly always join the same nodes.
+// For a block that is still 0. Uneven nodes are only of use for their modes.
 template <class T>
-int detect_block(const Runtime& runtime, const RowMatrix<T>& a);
+void complete_nodes(const Runtime& runtime, const RowMatrix<T>& a, bool wants_modes, Nodes& nodes);
 
 }  // namespace foxgrid::detail

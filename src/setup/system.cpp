@@ -32,7 +32,7 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
       runtime, options, setup_.rows, given.kind() == MatrixKind::dense && !has_supports);
   is_supplied_ = check_source(runtime, requested_, source.matrix != nullptr,
                               source.function.is_given(), source.function.runs_on(runtime));
-  Nodes nodes = given_nodes(comm, given.rows(), options.block_size, structure);
+  Nodes nodes = given_nodes(runtime, given, options.block_size, structure);
   if (options.method == Method::cholesky && !given.is_sparse() && !has_supports)
     DenseCholesky<T>::require_room(runtime, given);
 
@@ -49,10 +49,11 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
 
   const bool uses_nodes =
       matrix->is_sparse() || (!is_supplied_ && works_on_nodes(options.preconditioner));
-  if (nodes.block == 0) nodes.block = uses_nodes ? detect_block(runtime, matrix->sparse_rows()) : 1;
-  setup_.options.block_size = block_ = nodes.block;
   may_be_definite_ = examined.properties.may_be_definite();
-  prepare_choices(*matrix, examined);
+  if (nodes.block == 0 && uses_nodes)
+    complete_nodes(runtime, matrix->sparse_rows(), may_be_definite_ && may_coarsen(), nodes);
+  setup_.options.block_size = block_ = nodes.block = std::max(nodes.block, 1);
+  prepare_choices(*matrix, examined, nodes);
   std::optional<std::vector<std::int64_t>> targets;
   if (given.is_sparse()) {
     SolverOptions first = options;
@@ -61,7 +62,9 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
         choose_order(runtime, matrix->sparse_rows(), first, nodes,
                      examined.properties.exactly_symmetric && !examined.drops_identity_columns);
   }
-  if (history_.factor && matrix->is_sparse()) consider_factor(matrix->sparse_rows(), targets);
+  if (history_.factor && matrix->is_sparse())
+    consider_factor(matrix->sparse_rows(), nodes, targets);
+  nodes.unknowns = {};
   if (targets) {
     parts.free = permuted(runtime, matrix->sparse_rows(), *targets);
     matrix = &changed.emplace(runtime, parts.free);
@@ -88,6 +91,14 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   }
 }
 
+template <class T>
+bool System<T>::may_coarsen() const {
+  const PreconditionerKind kind = requested_.preconditioner;
+  return !is_supplied_ && method_traits(requested_.method).takes_preconditioner &&
+         (kind == PreconditionerKind::amg ||
+          (kind == PreconditionerKind::automatic && setup_.rows >= least_rows_for_effort));
+}
+
 // A fixed count of iterations is for timing them, so it never gets a factorization.
 template <class T>
 bool System<T>::may_choose_factor() const {
@@ -103,23 +114,27 @@ bool System<T>::may_factor_dense(const MatrixProperties<T>& found) const {
 
 // A dense matrix is factored only if it is of no use to CG.
 template <class T>
-void System<T>::prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined) {
+void System<T>::prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined,
+                                const Nodes& nodes) {
   history_.may_change_method = requested_.method == Method::automatic;
   if (matrix.is_sparse() ? may_choose_factor()
                          : may_factor_dense(examined.properties) && !may_be_definite_) {
-    history_.factor.emplace(runtime_, matrix.sparse_rows(), block_);
+    history_.factor.emplace(runtime_, matrix.sparse_rows(), block_, nodes.usual_run);
   }
   choose_method(matrix, examined, setup_);
 }
 
 template <class T>
-void System<T>::consider_factor(const RowPattern& a,
+void System<T>::consider_factor(const RowMatrix<T>& a, const Nodes& nodes,
                                 std::optional<std::vector<std::int64_t>>& targets) {
   FactorChoice& costs = *history_.factor;
   if (may_be_definite_ && setup_.rows >= least_rows_for_effort &&
-      requested_.reordering != Reordering::graph &&
-      costs.may_beat_multigrid(a, targets.has_value())) {
-    unused_order_ = std::exchange(targets, std::nullopt);
+      requested_.reordering != Reordering::graph) {
+    std::optional<double> stiffness_ratio;
+    if (nodes.unknowns.are_of_solid())
+      stiffness_ratio = stretch_over_shear(runtime_, a, nodes.unknowns);
+    if (costs.may_beat_multigrid(a, targets.has_value(), stiffness_ratio))
+      unused_order_ = std::exchange(targets, std::nullopt);
   }
   if (targets) costs.forget_pattern();
 }

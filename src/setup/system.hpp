@@ -101,10 +101,12 @@ class System {
   void pad(Scaling<T>& scaling) const;
   // Prepares the automatic choice. If that will probably be a factorization, it takes away the new
   // order of the rows, which would not repay its cost.
-  void consider_factor(const RowPattern& a, std::optional<std::vector<std::int64_t>>& targets);
+  void consider_factor(const RowMatrix<T>& a, const Nodes& nodes,
+                       std::optional<std::vector<std::int64_t>>& targets);
+  [[nodiscard]] bool may_coarsen() const;
   [[nodiscard]] bool may_choose_factor() const;
   [[nodiscard]] bool may_factor_dense(const MatrixProperties<T>& found) const;
-  void prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined);
+  void prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined, const Nodes& nodes);
   void choose_method(const SystemMatrix<T>& matrix, const Examined& examined, SolverSetup& setup);
   void change_over();
   // No theory says that it helps a matrix that is not definite.

@@ -1,5 +1,6 @@
 """Multigrid, sweeps, supports and reordering, as an engineer uses them."""
 
+import functools
 import json
 
 import h5py
@@ -95,6 +96,43 @@ def test_a_mesh_numbered_at_random_is_reordered():
     runs = [report("solve", "a.npz", "--rhs", "b.npy", "-o", "x.h5", ranks=n) for n in (1, 3, 7)]
     assert {(run["checksum"], run["reordered"]) for run in runs} == {(runs[0]["checksum"], True)}
     assert solution() == pytest.approx(x, abs=1e-5)
+
+
+def test_auto_factors_rubber_at_once_and_not_steel():
+    steel = generated("gen:elasticity3d:140x5x5")
+    np.save("xyz.npy", np.mgrid[1:141, 0:6, 0:6].reshape(3, -1).T.astype(float))
+
+    def along(axis, cells, slope):
+        factor = scipy.sparse.diags([-1, 1] if slope else [0.5, 0.5], [0, 1], (cells, cells + 1))
+        return factor.tocsr()[:, 1:] if axis == 0 else factor
+
+    divergence = 0
+    for d in range(3):
+        x, y, z = (along(axis, cells, axis == d) for axis, cells in enumerate((140, 5, 5)))
+        divergence += functools.reduce(scipy.sparse.kron, (x, y, z, np.eye(3)[[d]]))
+    scipy.sparse.save_npz("rubber.npz", steel + 200 * divergence.T @ divergence)
+    rubber = report("solve", "rubber.npz", "--coords", "xyz.npy", ranks=2)
+    assert (rubber["precond"], rubber["iterations"]) == ("direct", 1)
+    assert report("solve", "generated.npz", "--coords", "xyz.npy", ranks=2)["precond"] == "amg"
+
+
+def test_the_summary_says_what_coordinates_do():
+    a = generated("gen:elasticity3d:8x3x3")
+    scipy.sparse.save_npz("roller.npz", a[1:, 1:])
+    places = np.mgrid[1:9, 0:4, 0:4].reshape(3, -1).T.astype(float)
+    np.save("xyz.npy", places)
+    np.save("x.npy", places[:, :1])
+    np.save("more.npy", np.r_[places, places[:9]])
+
+    def summary(*args):
+        return launch("solve", *args, "--precond", "amg").stdout
+
+    assert "--coords may save" in summary("generated.npz")
+    assert "do not fit nodes of 3" in summary("generated.npz", "--coords", "x.npy")
+    found = summary("roller.npz", "--coords", "xyz.npy")
+    assert "found from the matrix" in found
+    assert "with rigid-body modes" in found
+    assert "--dofs" in refusal("solve", "roller.npz", "--coords", "more.npy", ranks=2)
 
 
 def test_auto_says_why_it_does_without_multigrid():

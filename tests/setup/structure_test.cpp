@@ -1,6 +1,7 @@
 // Supports, coordinates, and the order of the nodes.
 #include <numeric>
 #include <random>
+#include <set>
 
 #include "support/meshes.hpp"
 
@@ -30,7 +31,42 @@ Mesh shuffled(const Mesh& mesh, std::int64_t block) {
   return renumbered(mesh, order);
 }
 
-using Structures = OnAnyRanks;
+// The rows of these dofs, in their order.
+Problem selected(const Mesh& whole, const std::vector<Dof>& dofs) {
+  std::map<std::int64_t, std::int64_t> kept;
+  for (const Dof& dof : dofs) kept.emplace(3 * dof.node + dof.component, std::ssize(kept));
+  Problem part{decltype(Problem::rows)(dofs.size()), std::vector<double>(dofs.size(), 1)};
+  for (const auto& [row, place] : kept) {
+    for (const auto& [col, value] : whole.rows[row]) {
+      if (kept.contains(col)) part.rows[place][kept[col]] = value;
+    }
+  }
+  return part;
+}
+
+// A plane of symmetry through the origin takes one unknown from the nodes on it.
+std::vector<Dof> without_planes(const Mesh& whole, const std::set<int>& normals) {
+  std::vector<Dof> dofs;
+  for (std::int64_t row = 0; row < whole.n(); ++row) {
+    const auto component = static_cast<int>(row % 3);
+    const double place = whole.coordinates[component * whole.n() / 3 + row / 3];
+    if (place != 0 || !normals.contains(component)) dofs.push_back({row / 3, component});
+  }
+  return dofs;
+}
+
+class Structures : public OnAnyRanks {
+ protected:
+  Solved with_multigrid(const Context& ranks, const Problem& problem, Structure structure,
+                        const std::vector<Dof>& dofs = {}) {
+    if (ranks.rank() == 0) structure.dofs = dofs;
+    Solver<double> solver(sparse_matrix<double>(ranks, problem),
+                          {.preconditioner = Preconditioner::amg, .reordering = Reordering::graph},
+                          structure);
+    setup = solver.setup();
+    return solve(ranks, solver, problem);
+  }
+};
 
 TEST_F(Structures, ReorderingKeepsTheUsersOrderAndCutsTheTraffic) {
   Mesh pieces = poisson({60, 12, 1});  // and then many small ones
@@ -99,38 +135,43 @@ TEST_F(Structures, SupportsGiveTheStraightLineAndItsForces) {
 }
 
 TEST_F(Structures, DofsGiveRotationsToUnevenNodes) {
-  // A plane of symmetry takes the second unknown from the nodes on it.
   const Mesh whole = beam({40, 2, 2});
-  const std::int64_t nodes = whole.n() / 3;
-  std::vector<Dof> dofs;
-  std::map<std::int64_t, std::int64_t> kept;
-  for (std::int64_t row = 0; row < whole.n(); ++row) {
-    if (row % 3 == 1 && whole.coordinates[nodes + row / 3] == 0) continue;
-    kept[row] = std::ssize(dofs);
-    dofs.push_back({row / 3, static_cast<int>(row % 3)});
-  }
-  Problem half{decltype(Problem::rows)(dofs.size()), std::vector<double>(dofs.size(), 1)};
-  for (const auto& [row, place] : kept) {
-    for (const auto& [col, value] : whole.rows[row]) {
-      if (kept.contains(col)) half.rows[place][kept[col]] = value;
-    }
-  }
-  const auto solved = [&](const Context& ranks, Structure structure) {
-    if (ranks.rank() == 0) structure.dofs = dofs;
-    Solver<double> solver(sparse_matrix<double>(ranks, half),
-                          {.preconditioner = Preconditioner::amg, .reordering = Reordering::graph},
-                          structure);
-    setup = solver.setup();
-    return solve(ranks, solver, half);
-  };
-  const Solved translated = solved(context, {});
+  const std::vector<Dof> dofs = without_planes(whole, {1});
+  const Problem half = selected(whole, dofs);
+  const Solved translated = with_multigrid(context, half, {}, dofs);
   EXPECT_EQ(setup.modes, 3);
-  const Solved turned = solved(context, structure_of(context, whole));
+  const Solved turned = with_multigrid(context, half, structure_of(context, whole), dofs);
   EXPECT_EQ(setup.modes, 6);
   EXPECT_EQ(setup.options.block_size, 1);
   EXPECT_EQ(turned.status, Status::converged);
   EXPECT_LT(3 * turned.iterations, 2 * translated.iterations);
-  EXPECT_TRUE(turned.x == solved(alone, structure_of(alone, whole)).x);
+  EXPECT_TRUE(turned.x == with_multigrid(alone, half, structure_of(alone, whole), dofs).x);
+}
+
+TEST_F(Structures, TheMatrixShowsTheDofsThatAreNotGiven) {
+  const Mesh in_order = beam({12, 4, 4});
+  for (const Mesh& whole : {in_order, shuffled(in_order, 3)}) {
+    std::vector<Dof> by_component = without_planes(whole, {});
+    std::stable_sort(by_component.begin(), by_component.end(),
+                     [](Dof a, Dof b) { return a.component < b.component; });
+    for (const std::vector<Dof>& dofs :
+         {by_component, without_planes(whole, {1}), without_planes(whole, {1, 2})}) {
+      const Problem part = selected(whole, dofs);
+      const Solved told = with_multigrid(alone, part, structure_of(alone, whole), dofs);
+      EXPECT_TRUE(with_multigrid(context, part, structure_of(context, whole)).x == told.x);
+      EXPECT_EQ(setup.modes, 6);
+      with_multigrid(context, part, {});
+      EXPECT_EQ(setup.modes, 3);
+    }
+  }
+}
+
+TEST_F(Structures, LayersAreNotTakenForComponents) {
+  const Mesh three_layers = beam({3, 6, 6});
+  with_multigrid(context, three_layers, structure_of(context, three_layers));
+  EXPECT_EQ(setup.options.block_size, 3);
+  with_multigrid(context, poisson({13, 11, 3}), {});
+  EXPECT_EQ(setup.modes, 0);
 }
 
 TEST_F(Structures, WhatDoesNotFitIsRefused) {

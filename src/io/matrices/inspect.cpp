@@ -9,7 +9,7 @@
 #include "mpi/delivery.hpp"
 #include "setup/entry_checks.hpp"
 #include "setup/method_choice.hpp"
-#include "setup/nodes.hpp"
+#include "setup/node_search.hpp"
 #include "setup/options.hpp"
 #include "setup/sparse_system.hpp"
 
