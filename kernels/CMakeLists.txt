@@ -17,6 +17,7 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/sliced_layout.cpp
   cpu/sliced_values.cpp
   cpu/sparse.cpp
+  cpu/throttle.cpp
   cpu/vector.cpp
   cpu/workers.cpp
   dense/pinned_staging.cpp

@@ -112,7 +112,7 @@ Runtime::Runtime(MPI_Comm parent, const RuntimeOptions& options)
   agree(comm_, [&] {
     threads_ = choose_threads(options.threads, cores_);
     timeout_seconds = choose_timeout(options.timeout_seconds);
-    cpu_ = make_cpu_device(threads_, options.simd);
+    cpu_ = make_cpu_device(threads_, options.simd, options.threads == 0);
   });
   choose_device(device, options.gpu);
   device_ = gpu_ ? gpu_.get() : cpu_.get();

@@ -39,7 +39,8 @@ foxgrid_add_suite(primitives_test RANKS 1 2 3 4 6 9 SOURCES
 target_compile_options(primitives_test_suite PRIVATE -O1)  # it compiles the kernels that it runs
 foxgrid_add_suite(kernels_test RANKS 1 SOURCES
   kernels/exact_sum_test.cpp
-  kernels/sparse_kernels_test.cpp)
+  kernels/sparse_kernels_test.cpp
+  kernels/throttle_test.cpp)
 foxgrid_add_test(cpu_gemm_test RANKS 1 SOURCES kernels/gemm_test.cpp)
 foxgrid_add_test(mpi_test RANKS 1 2 3 4 6 9 SOURCES
   mpi/communication_test.cpp

@@ -3,7 +3,7 @@
 # draws build/performance.png. Name some parts to run only those:
 #   cg small amg direct krylov steps file kernels gemm layers bits network primitives   the table
 #   plugin python                                                                the same, for PETSc and Python
-#   meshes read pgemm                                                            tables of their own, run only if named
+#   meshes read pgemm busy                                                       tables of their own, run only if named
 # RANKS is the number of ranks, one to a core. MATRICES is a folder of small systems in Matrix
 # Market files. INPUTS is where the large ones are written and kept, 2 GB in all.
 # PROBLEMS is a folder with the systems that direct.py and meshes.py name, and with transport.petsc.
@@ -78,6 +78,7 @@ run_part() {
     GOMP_SPINCOUNT=300000 tests/one-host.sh "$(cmake/install-dependencies.sh --python scipy)" \
       jobs/bench/from_python.py build "$PROBLEMS/heat_p1.petsc"
     ;;
+  busy) env -u OMP_WAIT_POLICY "$python" jobs/bench/busy_node.py build/bin/foxgrid ;;
   small) if ((${#small[@]})); then on_ranks small "${small[@]}"; else echo "No MATRICES, so no small systems."; fi ;;
   layers) ranks=64 sharing_cores gemm layers ;;
   bits) ranks=7 sharing_cores gemm bits ;;

@@ -43,8 +43,8 @@ class CpuStream final : public Stream {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(int threads, std::string simd)
-      : team_(threads),
+  CpuDevice(int threads, std::string simd, bool give_way)
+      : team_(threads, give_way),
         simd_(std::move(simd)),
         f32_(make_kernels(simd_kernels(simd_).f32)),
         f64_(make_kernels(simd_kernels(simd_).f64)),
@@ -155,8 +155,9 @@ const Team& team_of(Device& device) { return dynamic_cast<CpuDevice&>(device).te
 const Workers& workers_of(Device& device) { return dynamic_cast<CpuDevice&>(device).workers(); }
 }  // namespace cpu
 
-std::unique_ptr<Device> make_cpu_device(int threads, const std::string& simd) {
-  return std::make_unique<cpu::CpuDevice>(threads, simd == "auto" ? available_simd().at(0) : simd);
+std::unique_ptr<Device> make_cpu_device(int threads, const std::string& simd, bool give_way) {
+  return std::make_unique<cpu::CpuDevice>(threads, simd == "auto" ? available_simd().at(0) : simd,
+                                          give_way);
 }
 
 }  // namespace foxgrid::detail

@@ -102,7 +102,7 @@ class CpuSparseKernels final : public SparseKernels<T> {
     when_others_are_ready();
 
     const std::int64_t reach = a.reach_before[positions.last];
-    team_.run(a.cost(positions), [&](int thread, int threads) {
+    team_.run_together(a.cost(positions), [&](int thread, int threads) {
       const Range own = a.share(positions, thread, threads);
       Range inner = own;  // what no other thread reads
       if (threads > 1) {

@@ -31,7 +31,7 @@ void Workers::run(BlockPass& pass, std::int64_t blocks, void* scratch,
   constexpr std::int64_t broken = INT64_MAX;
   constexpr int spins_before_yielding = 1 << 12;
   alignas(64) std::atomic<std::int64_t> turn = 0;
-  team_.run(blocks * Team::bytes_per_thread / 2, [&](int thread, int threads) {
+  team_.run_together(blocks * Team::bytes_per_thread / 2, [&](int thread, int threads) {
     std::byte* own = static_cast<std::byte*>(scratch) + thread * own_bytes;
     try {
       if (thread < blocks) pass.read(thread, own);
