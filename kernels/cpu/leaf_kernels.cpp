@@ -5,6 +5,7 @@
 
 #include "kernels/cpu/leaf_kernels.hpp"
 
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <vector>

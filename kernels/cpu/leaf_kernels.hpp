@@ -31,7 +31,7 @@ using PrefetchTargets = std::array<const T*, 3>;
 inline constexpr int panel_height = 32;
 
 // Bytes by which a leaf's list of columns is asked for ahead. Its start is, during the leaf before.
-inline constexpr int list_prefetch_distance = 1024;
+inline constexpr int list_prefetch_distance = 4096;
 
 // Beyond this, data is taken to have left a core's cache by its next use.
 inline constexpr std::int64_t core_cache_bytes = 512 << 10;

@@ -7,6 +7,13 @@ HWY_INLINE hn::Vec<D> gather(D d, const hn::TFromD<D>* x, const Index* index) {
   constexpr int count = static_cast<int>(hn::MaxLanes(D()));
   if constexpr (count == Run) {
     return hn::LoadU(d, x + *index);
+  } else if constexpr (count == 2 * Run && sizeof(Index) == 2 &&
+                       std::endian::native == std::endian::little) {
+    // The number of loads limits the speed, so one fetches two indices.
+    std::uint32_t both = 0;
+    std::memcpy(&both, index, sizeof both);
+    const hn::Half<D> half;
+    return Combine(d, hn::LoadU(half, x + (both >> 16U)), hn::LoadU(half, x + (both & 0xffffU)));
   } else {
     const hn::Half<D> half;
     return Combine(d, gather<Run>(half, x, index + count / 2 / Run), gather<Run>(half, x, index));
@@ -195,8 +202,8 @@ class LeafProduct {
   HWY_INLINE void windowed(SliceRun run, const std::int32_t*& windows,
                            const std::uint8_t*& places) {
     Sums sums;
-    prefetch(windows + 64, 64);
-    prefetch(places + 256, run.width * Sums::height);
+    prefetch(windows + list_prefetch_distance / 16, 64);
+    prefetch(places + list_prefetch_distance, run.width * Sums::height);
     for (int step = 0; step < run.width; ++step) {
       prefetch(values_ + ahead, step_bytes);
       sums.add_windowed(values_, x_ + *windows++, places);
@@ -217,6 +224,24 @@ class LeafProduct {
       columns += Sums::height;
     }
     finish_slice(sums);
+  }
+
+  // All lanes hold the same sum.
+  HWY_INLINE void serial(SliceRun run, const std::int32_t*& list) {
+    const Tag<T> d;
+    const std::int32_t* const lengths = list;
+    const T* value = values_;
+    list += Sums::height;
+    for (int row = 0; row < Sums::height; ++row) {
+      RowSums<T, Kind> sum;
+      sum.clear();
+      for (const std::int32_t* const last = list + lengths[row]; list < last; ++list)
+        sum.add_product(hn::Set(d, *value++), hn::Set(d, x_[*list]));
+      y_[row_ + row] = hn::GetLane(sum.result());
+      if constexpr (Kind == Summation::compensated) error_[row_ + row] = hn::GetLane(sum.error);
+    }
+    values_ += std::int64_t{run.width} * Sums::height;
+    row_ += Sums::height;
   }
 
   // Slices of single rows go several at a time, which share the work of reading a step, and whose
@@ -315,7 +340,11 @@ HWY_NOINLINE HWY_FLATTEN void multiply_slices(const SlicedLeaf& leaf, const T* v
     } else if (run.indexing == Indexing::shared) {
       product.shared(run, shared);
     } else if constexpr (Block == 1) {
-      product.windowed(run, wide, in_window);
+      if (run.indexing == Indexing::serial) {
+        product.serial(run, wide);
+      } else {
+        product.windowed(run, wide, in_window);
+      }
     }
   }
 }
@@ -330,14 +359,12 @@ void unsort(const SlicedLeaf& leaf, const T* sorted, T* to) {
 template <class T, Summation Kind, bool Prefetches>
 void multiply_leaf(const SlicedLeaf& leaf, const T* values, const T* x, T* y, T* error,
                    const PrefetchTargets<T>& prefetched) {
-  if (leaf.block == 3)
-    return multiply_slices<T, 3, Kind, Prefetches>(leaf, values, x, y, error, prefetched);
-  if (leaf.sorted_place.empty())
-    return multiply_slices<T, 1, Kind, Prefetches>(leaf, values, x, y, error, prefetched);
+  const auto multiply = leaf.block == 3 ? multiply_slices<T, 3, Kind, Prefetches>
+                                        : multiply_slices<T, 1, Kind, Prefetches>;
+  if (leaf.sorted_place.empty()) return multiply(leaf, values, x, y, error, prefetched);
   alignas(64) std::array<T, longest_leaf> sorted;
   alignas(64) std::array<T, longest_leaf> sorted_error;
-  multiply_slices<T, 1, Kind, Prefetches>(leaf, values, x, sorted.data(), sorted_error.data(),
-                                          prefetched);
+  multiply(leaf, values, x, sorted.data(), sorted_error.data(), prefetched);
   unsort(leaf, sorted.data(), y);
   if constexpr (Kind == Summation::compensated) unsort(leaf, sorted_error.data(), error);
 }

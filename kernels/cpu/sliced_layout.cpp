@@ -2,222 +2,343 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <functional>
-#include <limits>
 #include <numeric>
+#include <tuple>
+#include <utility>
+
+#include "kernels/cpu/block_cover.hpp"
+#include "kernels/cpu/slice_columns.hpp"
 
 namespace foxgrid::detail::cpu {
 namespace {
 
-using Columns = std::span<const std::int32_t>;
-constexpr std::int32_t no_column = std::numeric_limits<std::int32_t>::max();
+// A leaf's lists, while they grow.
+struct GrowingLists {
+  std::vector<std::uint8_t> in_window;
+  std::vector<std::uint16_t> narrow;
+  std::vector<std::int32_t> wide;
+  std::vector<std::uint16_t> sorted_place;
+  std::vector<std::uint16_t> present;
+};
 
-template <class T>
-Columns columns_of(const LocalRows<T>& matrix, std::int64_t row) {
-  const Range entries = entries_of(matrix, row);
-  return matrix.columns.subspan(entries.first, entries.size());
-}
-
-// Covers three rows' entries with blocks, from left to right, and lists where they start. Blocks
-// need no alignment, so it does not matter how ghosts are numbered.
-template <class T>
-Columns cover_node(const LocalRows<T>& matrix, std::int64_t first_row,
-                   std::vector<std::int32_t>& starts) {
-  starts.clear();
-  std::array<Columns, 3> left;
-  for (int i = 0; i < 3; ++i) left[i] = columns_of(matrix, first_row + i);
-  // Most nodes have one pattern in all rows, which one row then shows.
-  const bool alike = std::ranges::equal(left[0], left[1]) && std::ranges::equal(left[0], left[2]);
-  const std::span rows(left.data(), alike ? 1 : 3);
-  while (true) {
-    std::int32_t start = no_column;
-    for (const Columns row : rows) start = row.empty() ? start : std::min(start, row[0]);
-    if (start == no_column) return starts;
-    starts.push_back(start);
-    for (Columns& row : rows) {
-      while (!row.empty() && row[0] < start + 3) row = row.subspan(1);
-    }
-  }
+// Calls body(the same list of each) for all the lists.
+template <class Body, class... Leaf>
+void for_each_list(const Body& body, Leaf&... leaves) {
+  body(leaves.sorted_place...);
+  body(leaves.wide...);
+  body(leaves.narrow...);
+  body(leaves.in_window...);
+  body(leaves.present...);
 }
 
 template <class T>
 class LeafPlanner {
  public:
-  LeafPlanner(const LocalRows<T>& matrix, Range rows, int block, bool with_windows)
-      : matrix_(matrix), rows_(rows), with_windows_(with_windows && block == 1) {
-    leaf_.block = block;
-  }
+  LeafPlanner(const Sparsity& matrix, LayoutOptions options) : matrix_(matrix), options_(options) {}
 
-  SlicedLeaf plan() && {
-    const std::int64_t block = leaf_.block;
-    const bool sorts = block == 1 && sort_ragged_rows();
-    for (std::int64_t row = 0; row < rows_.size(); row += height * block) {
-      load_slice(row, sorts);
-      // A listed step also costs its indices, and its gathers about as much as 8 bytes each.
-      const std::int64_t step_bytes = 64 * block * block;
-      const std::int64_t most_shared = width_ * (step_bytes + 2 * height + 8 * block) / step_bytes;
-      if (sorts || !(try_shared(row, most_shared) || try_windows(width_ * 3 / 2))) add_listed();
-      leaf_.value_count += leaf_.runs.back().width * height * block * block;
-    }
-    return std::move(leaf_);
+  // The result's lists last until the next call.
+  SlicedLeaf plan(Range rows) {
+    rows_ = rows;
+    if (!seems_blocked()) return plan_slices(1);
+    SlicedLeaf blocked = plan_slices(3);
+    const std::int64_t entries = entries_of(matrix_.starts, rows).size();
+    if (blocked.bytes(sizeof(T)) <= entries * std::int64_t{sizeof(T) + 2}) return blocked;
+    SlicedLeaf plain = plan_slices(1);
+    // Blocks need a third of the gathers, which is worth a quarter more bytes. Windows need none.
+    const std::int64_t quarters = std::ssize(plain.in_window) > plain.value_count / 2 ? 4 : 5;
+    if (4 * blocked.bytes(sizeof(T)) <= quarters * plain.bytes(sizeof(T))) return blocked;
+    return plain;
   }
 
  private:
   static constexpr std::int64_t height = slice_height<T>;
+  static constexpr std::int64_t samples = 4;
+  // Of a shared or windowed step, beside a listed one. Lines of floats take twice the gathers.
+  static constexpr double unlisted_cost = height == 16 ? 0.55 : 0.7;
+  static constexpr double mirrored_cost = 0.5;
 
-  // Sorting costs a step for each slice, and leaves no two rows with columns in common.
-  bool sort_ragged_rows() {
-    std::array<std::int64_t, longest_leaf> lengths;
+  // Whether 3x3 blocks would be mostly full, judged from a few nodes.
+  bool seems_blocked() {
+    cover_.clear();
     std::int64_t entries = 0;
+    for (std::int64_t row = rows_.first; row < rows_.last; row += rows_.size() / samples) {
+      cover_.add_node(matrix_, row);
+      entries += entries_of(matrix_.starts, {row, row + 3}).size();
+    }
+    return entries > 6 * std::ssize(cover_.columns);
+  }
+
+  SlicedLeaf plan_slices(int block) {
+    start_leaf(block);
+    const bool is_sorted = sort_ragged_nodes(sample_slices());
+    const std::int64_t slices = node_count_ / height;
+    NextLeaf<std::int32_t> upcoming(matrix_.columns, entries_of(matrix_.starts, rows_), slices);
+    for (std::int64_t slice = 0; slice < slices; ++slice) {
+      if (is_sorted || block == 3) upcoming.prefetch_part();
+      slice_.load(nodes_, &order_[slice * height]);
+      if (block == 1 && slice_.is_mostly_padding()) {
+        add_serial();
+      } else if (!is_sorted && finds_shared()) {
+        add_shared(slice);
+      } else if (!is_sorted && tries_windows_ && finds_windows()) {
+        add_windowed(slice);
+      } else {
+        add_listed(slice);
+      }
+      leaf_.value_count += leaf_.runs.back().width * height * block * block;
+      if (slice_.width == 0) continue;
+      leaf_.reach = std::max({leaf_.reach, rows_.first - slice_.low, slice_.high - rows_.last});
+    }
+    for_each_list([](auto& span, const auto& list) { span = list; }, leaf_, lists_);
+    return leaf_;
+  }
+
+  void start_leaf(int block) {
+    leaf_.block = block;
+    leaf_.value_count = leaf_.reach = 0;
+    leaf_.has_gaps.reset();
+    leaf_.runs.clear();
+    leaf_.shared.clear();
+    std::swap(lists_, earlier_lists_);
+    for_each_list([](auto& list) { list.clear(); }, lists_);
+    node_count_ = rows_.size() / block;
+    std::iota(order_.begin(), order_.begin() + node_count_, 0);
+    if (block == 1) {
+      nodes_ = {matrix_.starts.subspan(std::min(rows_.first, std::ssize(matrix_.starts) - 1)),
+                matrix_.columns};
+      return;
+    }
+    cover_.clear();
+    for (std::int64_t row = rows_.first; row < rows_.last; row += 3) cover_.add_node(matrix_, row);
+    nodes_ = {cover_.starts, cover_.columns};
+  }
+
+  bool finds_shared() {
+    // A listed step also costs its indices, and its gathers about as much as 8 bytes each.
+    const std::int64_t block = leaf_.block;
+    const std::int64_t step_bytes = 64 * block * block;
+    return slice_.find_shared(leaf_.block,
+                              slice_.width * (step_bytes + 2 * height + 8 * block) / step_bytes);
+  }
+
+  bool finds_windows() {
+    constexpr std::int64_t least_width = 5;  // that repays the search
+    return options_.with_windows && leaf_.block == 1 && slice_.width >= least_width &&
+           slice_.find_windows(slice_.width * 3 / 2);
+  }
+
+  // What a few slices cost in their own order, as a share of what they would if they were listed.
+  // The search for windows is slow, so the other slices make it only if it did some good here.
+  double sample_slices() {
+    const std::int64_t slices = node_count_ / height;
+    const std::int64_t stride = ceil_div(slices, samples);
+    double listed = 0;
+    double cost = 0;
+    for (std::int64_t slice = stride / 2; slice < slices; slice += stride) {
+      slice_.load(nodes_, &order_[slice * height]);
+      if (slice_.is_mostly_padding()) continue;
+      const auto steps = [&] { return static_cast<double>(slice_.step_columns.size()); };
+      listed += static_cast<double>(slice_.width);
+      if (finds_shared()) {
+        cost += steps() * (options_.with_mirrors ? mirrored_cost : unlisted_cost);
+      } else {
+        cost += finds_windows() ? steps() * unlisted_cost : static_cast<double>(slice_.width);
+      }
+    }
+    tries_windows_ = cost < listed;
+    return tries_windows_ ? cost / listed : 1;
+  }
+
+  // Sorted slices are all listed, and the order is undone at about the cost of an entry a row.
+  bool sort_ragged_nodes(double unsorted_share) {
+    if (unsorted_share <= mirrored_cost) return false;
+    const std::span order(order_.data(), node_count_);
+    std::array<std::int32_t, longest_leaf> lengths;
+    for (const std::uint16_t node : order)
+      lengths[node] = static_cast<std::int32_t>(entries_of(nodes_.starts, node).size());
     std::int64_t slots = 0;
-    for (std::int64_t first = 0; first < rows_.size(); first += height) {
-      std::int64_t width = 0;
-      for (std::int64_t row = first; row < first + height; ++row) {
-        entries += lengths[row] = entries_of(matrix_, rows_.first + row).size();
-        width = std::max(width, lengths[row]);
-      }
-      slots += width * height;
-    }
-    if (4 * slots <= 5 * entries + 4 * rows_.size()) return false;
+    for (auto first = lengths.begin(); first < lengths.begin() + node_count_; first += height)
+      slots += height * std::accumulate(first, first + height, 0, std::ranges::max);
+    const std::int64_t blocks = entries_of(nodes_.starts, {0, node_count_}).size();
+    const std::int64_t sorted_cost = blocks + blocks / 16 + node_count_ / leaf_.block;
+    if (unsorted_share * static_cast<double>(slots) <= static_cast<double>(sorted_cost))
+      return false;
 
-    // By counting, and from the longest to the shortest. Very long rows keep their order.
-    constexpr std::int64_t longest = 255;
-    const auto key = [&](std::int64_t row) { return longest - std::min(lengths[row], longest); };
+    // From the longest to the shortest. Counting does for all but the very long.
+    constexpr std::int32_t longest = 255;
+    const auto key = [&](std::int64_t node) { return longest - std::min(lengths[node], longest); };
     std::array<std::uint16_t, longest + 2> next{};
-    for (std::int64_t row = 0; row < rows_.size(); ++row) ++next[key(row) + 1];
+    for (std::int64_t node = 0; node < node_count_; ++node) ++next[key(node) + 1];
     std::partial_sum(next.begin(), next.end(), next.begin());
-    leaf_.sorted_place.resize(rows_.size());
-    for (std::uint16_t row = 0; row < static_cast<std::uint16_t>(rows_.size()); ++row)
-      sorted_rows_[leaf_.sorted_place[row] = next[key(row)]++] = row;
-    leaf_.narrow.reserve(entries * 9 / 8);
+    for (std::int64_t node = 0; node < node_count_; ++node)
+      order[next[key(node)]++] = static_cast<std::uint16_t>(node);
+    std::sort(order.begin(), order.begin() + next[0],
+              [&](auto a, auto b) { return std::tie(lengths[b], a) < std::tie(lengths[a], b); });
+
+    lists_.sorted_place.resize(rows_.size());
+    for (std::int64_t i = 0, block = leaf_.block; i < block; ++i) {
+      for (std::int64_t place = 0; place < node_count_; ++place)
+        lists_.sorted_place[order[place] * block + i] =
+            static_cast<std::uint16_t>(place * block + i);
+    }
     return true;
   }
 
-  void load_slice(std::int64_t row, bool is_sorted) {
-    width_ = 0;
-    low_ = no_column;
-    high_ = -no_column;
-    for (int node = 0; node < height; ++node) {
-      const Columns own = nodes_[node] =
-          leaf_.block == 1
-              ? columns_of(matrix_,
-                           rows_.first + (is_sorted ? sorted_rows_[row + node] : row + node))
-              : cover_node(matrix_, rows_.first + row + std::int64_t{3} * node, covers_[node]);
-      if (own.empty()) continue;
-      width_ = std::max(width_, std::ssize(own));
-      low_ = std::min(low_, own.front());
-      high_ = std::max(high_, own.back());
-    }
-    if (width_ > 0) leaf_.reach = std::max({leaf_.reach, rows_.first - low_, high_ - rows_.last});
-  }
-
-  // With the union of the nodes' offsets, unless it has more than `most`.
-  bool try_shared(std::int64_t row, std::int64_t most) {
-    steps_.clear();
-    for (int node = 0; node < height; ++node) {
-      const auto own_row = static_cast<std::int32_t>(rows_.first + row) + node * leaf_.block;
-      auto step = steps_.begin();
-      for (const std::int32_t column : nodes_[node]) {
-        while (step != steps_.end() && step->offset < column - own_row) ++step;
-        if (step == steps_.end() || step->offset != column - own_row) {
-          if (std::ssize(steps_) == most) return false;
-          step = steps_.insert(step, {column - own_row});
-        }
-        ++step;
-      }
-    }
+  void add_shared(std::int64_t slice) {
+    const auto first_row = static_cast<std::int32_t>(rows_.first + slice * height * leaf_.block);
+    steps_.resize(slice_.step_columns.size());
+    std::transform(slice_.step_columns.begin(), slice_.step_columns.end(), steps_.begin(),
+                   [&](std::int32_t column) { return SharedStep{column - first_row}; });
     leaf_.add_shared_slice(steps_);
-    return true;
+    if (slice_.blocks < std::ssize(steps_) * height || !has_full_blocks(slice))
+      note_gaps(slice, slice_.step_nodes);
   }
 
-  // A window starts at the lowest column that is left, and each row takes its next one if it can.
-  bool try_windows(std::int64_t most) {
-    if (!with_windows_) return false;
-    const std::size_t windows_before = leaf_.wide.size();
-    const std::size_t places_before = leaf_.in_window.size();
-    std::array<std::size_t, height> taken{};
-    std::array<std::int32_t, height> next;
-    for (std::int32_t width = 0; width <= most; ++width) {
-      for (int node = 0; node < height; ++node)
-        next[node] = taken[node] < nodes_[node].size() ? nodes_[node][taken[node]] : no_column;
-      const std::int32_t start = *std::min_element(next.begin(), next.end());
-      if (start == no_column) {
-        leaf_.runs.push_back({.indexing = Indexing::windowed, .width = width});
-        return true;
-      }
-      leaf_.wide.push_back(static_cast<std::int32_t>(start - rows_.first));
-      std::array<std::uint8_t, height> places;
-      for (int node = 0; node < height; ++node) {
-        const bool fits = next[node] < start + window_length<T>;
-        places[node] = static_cast<std::uint8_t>(fits ? next[node] - start : 0);
-        taken[node] += fits ? 1 : 0;
-      }
-      leaf_.in_window.insert(leaf_.in_window.end(), places.begin(), places.end());
-    }
-    leaf_.wide.resize(windows_before);
-    leaf_.in_window.resize(places_before);
-    return false;
-  }
-
-  void add_listed() {
-    const bool narrow = width_ > 0 && high_ - low_ <= std::numeric_limits<std::uint16_t>::max();
-    const auto base = static_cast<std::int32_t>(narrow ? low_ : rows_.first);
-    leaf_.runs.push_back({.indexing = narrow ? Indexing::narrow : Indexing::wide,
-                          .width = static_cast<std::int32_t>(width_),
-                          .base = static_cast<std::int32_t>(base - rows_.first)});
-    if (narrow) {
-      list_columns(base, leaf_.narrow);
-    } else {
-      list_columns(base, leaf_.wide);
-    }
+  void add_windowed(std::int64_t slice) {
+    leaf_.runs.push_back({.indexing = Indexing::windowed,
+                          .width = static_cast<std::int32_t>(slice_.step_columns.size())});
+    append(lists_.wide, slice_.step_columns, rows_.first);
+    for (const auto& places : slice_.step_places)
+      lists_.in_window.insert(lists_.in_window.end(), places.begin(), places.end());
+    note_gaps(slice, slice_.step_nodes);
   }
 
   // A node that has run out of blocks repeats a column that the slice uses anyway.
+  void add_listed(std::int64_t slice) {
+    const bool narrow = slice_.width > 0 && std::int64_t{slice_.high} - slice_.low <= UINT16_MAX;
+    const std::int64_t base = narrow ? slice_.low : rows_.first;
+    leaf_.runs.push_back({.indexing = narrow ? Indexing::narrow : Indexing::wide,
+                          .width = static_cast<std::int32_t>(slice_.width),
+                          .base = static_cast<std::int32_t>(base - rows_.first)});
+    if (narrow) {
+      append(lists_.narrow, slice_.lines(slice_.width, slice_.high), base);
+    } else {
+      append(lists_.wide, slice_.lines(slice_.width, slice_.high), base);
+    }
+    if (has_full_blocks(slice)) return;
+    std::vector<std::uint16_t>& takers = slice_.step_nodes;
+    takers.assign(slice_.width, 0);
+    for (unsigned node = 0; node < height; ++node) {
+      for (std::int64_t step = 0; step < slice_.nodes[node].size(); ++step)
+        takers[step] |= 1U << node;
+    }
+    note_gaps(slice, takers);
+  }
+
+  void add_serial() {
+    leaf_.runs.push_back({.indexing = Indexing::serial,
+                          .width = static_cast<std::int32_t>(ceil_div(slice_.blocks, height))});
+    for (const Range row : slice_.nodes)
+      lists_.wide.push_back(static_cast<std::int32_t>(row.size()));
+    for (const Range row : slice_.nodes)
+      append(lists_.wide, matrix_.columns.subspan(row.first, row.size()), rows_.first);
+  }
+
   template <class Index>
-  void list_columns(std::int32_t base, std::vector<Index>& list) const {
-    if (width_ == 0) return;
-    list.resize(list.size() + width_ * height, static_cast<Index>(high_ - base));
-    Index* to = &list[list.size() - width_ * height];
-    for (int node = 0; node < height; ++node) {
-      for (std::size_t step = 0; step < nodes_[node].size(); ++step)
-        to[step * height + node] = static_cast<Index>(nodes_[node][step] - base);
+  static void append(std::vector<Index>& list, std::span<const std::int32_t> columns,
+                     std::int64_t base) {
+    list.resize(list.size() + columns.size());
+    std::transform(columns.begin(), columns.end(), list.end() - std::ssize(columns),
+                   [first = static_cast<std::int32_t>(base)](std::int32_t column) {
+                     return static_cast<Index>(column - first);
+                   });
+  }
+
+  [[nodiscard]] bool has_full_blocks(std::int64_t slice) const {
+    const std::span nodes(&order_[slice * height], height);
+    return leaf_.block == 1 ||
+           std::all_of(nodes.begin(), nodes.end(), [&](auto n) { return cover_.is_full[n] != 0; });
+  }
+
+  // `takers` says which nodes have a block in each step.
+  void note_gaps(std::int64_t slice, const std::vector<std::uint16_t>& takers) {
+    leaf_.has_gaps[slice] = true;
+    std::vector<std::uint16_t>& present = lists_.present;
+    if (leaf_.block == 1) {
+      present.insert(present.end(), takers.begin(), takers.end());
+      return;
+    }
+    const std::size_t width = takers.size();
+    present.resize(present.size() + 9 * width);
+    const std::span lines = std::span(present).last(9 * width);
+    const auto line = [&](std::size_t step, unsigned entry) -> std::uint16_t& {
+      return lines[(entry / 3 * width + step) * 3 + entry % 3];
+    };
+    for (std::size_t step = 0; step < width; ++step) {
+      for (unsigned entry = 0; entry < 9; ++entry) line(step, entry) = takers[step];
+    }
+    for (unsigned node = 0; node < height; ++node) {
+      if (cover_.is_full[order_[slice * height + node]] != 0) continue;
+      std::int64_t block = slice_.nodes[node].first;
+      for (std::size_t step = 0; step < width; ++step) {
+        if ((takers[step] >> node & 1U) == 0) continue;
+        for (unsigned missing = cover_.entries[block++] ^ 0x1ffU; missing != 0;
+             missing &= missing - 1)
+          line(step, std::countr_zero(missing)) ^= 1U << node;
+      }
     }
   }
 
-  const LocalRows<T>& matrix_;
+  Sparsity matrix_;
+  LayoutOptions options_;
   Range rows_;
-  bool with_windows_;
   SlicedLeaf leaf_;
-  std::array<std::uint16_t, longest_leaf> sorted_rows_;
-
-  // The present slice: where each node's blocks start, and the extremes of those lists.
-  std::array<Columns, height> nodes_;
-  std::int64_t width_ = 0;
-  std::int32_t low_ = 0;
-  std::int32_t high_ = 0;
-  std::array<std::vector<std::int32_t>, height> covers_;
+  GrowingLists lists_;
+  GrowingLists earlier_lists_;  // of the plan that this one competes with
+  BlockCover cover_;
+  Sparsity nodes_;  // the leaf's, with a column for each block
+  std::int64_t node_count_ = 0;
+  std::array<std::uint16_t, longest_leaf> order_;  // of the nodes
+  bool tries_windows_ = false;
+  SliceColumns<T> slice_;
   std::vector<SharedStep> steps_;
 };
 
-// Whether 3x3 blocks would be mostly full, judged from a few nodes.
-template <class T>
-bool seems_blocked(const LocalRows<T>& matrix, Range rows) {
-  std::int64_t entries = 0;
-  std::int64_t slots = 0;
-  std::vector<std::int32_t> starts;
-  for (std::int64_t row = rows.first; row < rows.last; row += rows.size() / 4) {
-    slots += 9 * std::ssize(cover_node(matrix, row, starts));
-    for (int i = 0; i < 3; ++i) entries += entries_of(matrix, row + i).size();
+class ListKeeper {
+ public:
+  explicit ListKeeper(const ListAllocator& allocate) : allocate_(allocate) {}
+
+  // Moves a leaf's lists to lasting memory, with room for some `more` leaves like it.
+  void keep(SlicedLeaf& leaf, std::int64_t more) {
+    std::int64_t bytes = 0;
+    for_each_list([&](const auto& list) { bytes += room_for(list); }, leaf);
+    if (bytes > std::ssize(free_)) allocate(bytes + std::min(bytes * more * 9 / 8, 4 * huge_page));
+    for_each_list(
+        [&]<class Item>(std::span<const Item>& list) {
+          auto* const kept = reinterpret_cast<Item*>(free_.data());
+          std::copy(list.begin(), list.end(), kept);
+          list = {kept, list.size()};
+          free_ = free_.subspan(room_for(list));
+        },
+        leaf);
   }
-  return 3 * entries > 2 * slots;
-}
+
+ private:
+  static constexpr std::int64_t huge_page = std::int64_t{2} << 20;
+
+  static std::int64_t room_for(const auto& list) {
+    return round_up(std::ssize(std::as_bytes(list)), 32);
+  }
+
+  void allocate(std::int64_t bytes) {
+    if (bytes > huge_page / 2) bytes = round_up(bytes, huge_page);
+    free_ = {allocate_(bytes), static_cast<std::size_t>(bytes)};
+  }
+
+  const ListAllocator& allocate_;
+  std::span<std::byte> free_;
+};
 
 }  // namespace
 
 void SlicedLeaf::add_shared_slice(std::span<const SharedStep> steps) {
   const auto width = static_cast<std::int32_t>(steps.size());
   if (!runs.empty() && runs.back().indexing == Indexing::shared && runs.back().width == width &&
-      std::equal(steps.begin(), steps.end(), shared.end() - width)) {
+      (width == 0 ||
+       std::memcmp(steps.data(), &shared[shared.size() - width], steps.size_bytes()) == 0)) {
     ++runs.back().slices;
     return;
   }
@@ -230,22 +351,19 @@ void SlicedLeaf::add_shared_slice(std::span<const SharedStep> steps) {
 }
 
 template <class T>
-SlicedLeaf plan_leaf(const LocalRows<T>& matrix, Range rows, bool with_windows) {
-  const auto plan = [&](int block) {
-    return LeafPlanner<T>(matrix, rows, block, with_windows).plan();
-  };
-  if (!seems_blocked(matrix, rows)) return plan(1);
-  SlicedLeaf blocked = plan(3);
-  const std::int64_t entries = entries_of(matrix, rows).size();
-  if (blocked.bytes(sizeof(T)) <= entries * std::int64_t{sizeof(T) + 1}) return blocked;
-  SlicedLeaf plain = plan(1);
-  // Blocks need a third of the gathers, which is worth an eighth more bytes. Windows need none.
-  const std::int64_t eighths = std::ssize(plain.in_window) > plain.value_count / 2 ? 8 : 9;
-  if (8 * blocked.bytes(sizeof(T)) <= eighths * plain.bytes(sizeof(T))) return blocked;
-  return plain;
+void plan_leaves(const Sparsity& matrix, Leaves leaves, Range some, LayoutOptions options,
+                 const ListAllocator& allocate, std::span<SlicedLeaf> all) {
+  LeafPlanner<T> planner(matrix, options);
+  ListKeeper keeper(allocate);
+  for (auto leaf = some.first; leaf < some.last; ++leaf) {
+    all[leaf] = planner.plan(leaves.rows(leaf));
+    keeper.keep(all[leaf], some.last - leaf - 1);
+  }
 }
 
-template SlicedLeaf plan_leaf(const LocalRows<float>&, Range, bool);
-template SlicedLeaf plan_leaf(const LocalRows<double>&, Range, bool);
+template void plan_leaves<float>(const Sparsity&, Leaves, Range, LayoutOptions,
+                                 const ListAllocator&, std::span<SlicedLeaf>);
+template void plan_leaves<double>(const Sparsity&, Leaves, Range, LayoutOptions,
+                                  const ListAllocator&, std::span<SlicedLeaf>);
 
 }  // namespace foxgrid::detail::cpu

@@ -6,7 +6,10 @@
 // The steps meet each row's entries in column order, so no choice made here changes a bit.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "kernels/sparse/sparse_kernels.hpp"
@@ -26,6 +29,7 @@ enum class Indexing : std::uint8_t {
   windowed,  // a window of x for each step, and an 8-bit place in it for each row
   narrow,    // a 16-bit column for each block, from the slice's base
   wide,      // a 32-bit column for each block
+  serial,    // row after row, without padding: a 32-bit length for each, and then their columns
 };
 
 // Consecutive slices with the same indices. Only shared ones come more than one at a time.
@@ -33,7 +37,7 @@ struct SliceRun {
   Indexing indexing = Indexing::shared;
   std::uint8_t slices = 1;
   std::uint16_t mirrored = 0;  // steps
-  std::int32_t width = 0;
+  std::int32_t width = 0;      // steps, or the lines that serial rows fill
   std::int32_t base = 0;
 };
 
@@ -47,7 +51,6 @@ struct SharedStep {
   std::int32_t second_place = 0;
 
   [[nodiscard]] bool mirrored() const { return first_nodes > 0; }
-  bool operator==(const SharedStep&) const = default;
 };
 
 // Columns count from the leaf's first row. The runs use up the lists in order.
@@ -56,12 +59,18 @@ struct SlicedLeaf {
   std::int64_t value_count = 0;
   std::int64_t reach = 0;  // rows: no column is further from the leaf
   std::vector<SliceRun> runs = {};
-  std::vector<std::uint8_t> in_window = {};
-  std::vector<std::uint16_t> narrow = {};
-  std::vector<std::int32_t> wide = {};  // and the starts of windows
   std::vector<SharedStep> shared = {};
-  // Rows of very different lengths are sorted by length, to save padding. If so, each one's place.
-  std::vector<std::uint16_t> sorted_place = {};
+  std::span<const std::uint8_t> in_window = {};
+  std::span<const std::uint16_t> narrow = {};
+  std::span<const std::int32_t> wide = {};  // and the starts of windows
+  // Nodes of very different lengths are sorted by length, to save padding. If so, each row's place.
+  std::span<const std::uint16_t> sorted_place = {};
+
+  // For placing values. In most slices, padding comes only after a row's last entry. For the
+  // others, `present` says which nodes have an entry, as bits in [row in block][step][column in
+  // block].
+  std::bitset<longest_leaf / slice_height<double>> has_gaps = {};
+  std::span<const std::uint16_t> present = {};
 
   // Adds a slice to the last run, or starts one.
   void add_shared_slice(std::span<const SharedStep> steps);
@@ -73,36 +82,45 @@ struct SlicedLeaf {
   }
 };
 
-// The entries of a row, which is empty if it is padding.
-template <class T>
-Range entries_of(const LocalRows<T>& matrix, std::int64_t row) {
-  if (row + 1 >= std::ssize(matrix.starts)) return {};
-  return {matrix.starts[row], matrix.starts[row + 1]};
+// A rank's rows, without their values.
+struct Sparsity {
+  std::span<const std::int64_t> starts;
+  std::span<const std::int32_t> columns;
+};
+
+// The entries of some rows, or of one. Those of the padding have none.
+inline Range entries_of(std::span<const std::int64_t> starts, Range rows) {
+  const std::int64_t last = std::ssize(starts) - 1;
+  return {starts[std::min(rows.first, last)], starts[std::min(rows.last, last)]};
+}
+inline Range entries_of(std::span<const std::int64_t> starts, std::int64_t row) {
+  return entries_of(starts, {row, row + 1});
 }
 
-// Those of some padded rows.
-template <class T>
-Range entries_of(const LocalRows<T>& matrix, Range rows) {
-  return {matrix.starts[rows.first],
-          matrix.starts[std::min(rows.last, std::ssize(matrix.starts) - 1)]};
-}
+struct LayoutOptions {
+  bool with_windows = false;  // which pay only where one instruction picks from them
+  bool with_mirrors = false;
+};
 
-// The cheapest layout for some padded rows. Windows pay only where one instruction picks from them.
+// Gives so many bytes that last as long as the leaves. Their lists lie there one after another, so
+// that a product reads them as one stream.
+using ListAllocator = std::function<std::byte*(std::int64_t bytes)>;
+
+// Gives `some` of the leaves their cheapest layouts.
 template <class T>
-SlicedLeaf plan_leaf(const LocalRows<T>& matrix, Range rows, bool with_windows);
+void plan_leaves(const Sparsity& matrix, Leaves leaves, Range some, LayoutOptions options,
+                 const ListAllocator& allocate, std::span<SlicedLeaf> all);
+
+class Team;
 
 // Mirrors what it can in all leaves of a matrix that is symmetric to the bit. Their values must
 // then lie one leaf after another, with a slice's height to spare on either side.
-void mirror_leaves(std::vector<SlicedLeaf>& leaves, std::int64_t leaf_length, int height);
-
-// Writes the leaf's value_count values, times `factor`.
 template <class T>
-void fill_leaf(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf, T factor, T* values);
+void mirror_leaves(const Team& team, Leaves leaves, std::span<SlicedLeaf> all);
 
-// For each entry of the leaf's rows, writes its place among the leaf's values, or `mirrored_place`.
-inline constexpr std::uint32_t mirrored_place = UINT32_MAX;
+// Writes the leaf's value_count values, which are `factor` times those given.
 template <class T>
-void locate_entries(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf,
-                    std::uint32_t* places);
+void fill_leaf(std::span<const std::int64_t> starts, std::span<const T> given, Range rows,
+               const SlicedLeaf& leaf, T factor, T* values);
 
 }  // namespace foxgrid::detail::cpu

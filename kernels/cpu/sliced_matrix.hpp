@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <vector>
 
 #include "kernels/buffer.hpp"
@@ -11,6 +12,7 @@ namespace foxgrid::detail::cpu {
 
 template <class T>
 struct SlicedMatrix final : DeviceMatrix {
+  Leaves rows;
   std::vector<std::int32_t> order;
   std::vector<SlicedLeaf> leaves;
   std::vector<std::int64_t> value_starts{slice_height<T>};
@@ -18,10 +20,9 @@ struct SlicedMatrix final : DeviceMatrix {
   std::vector<std::int64_t> reach_before{0};  // in leaves: how far the products up to it read x
   std::int64_t matrix_bytes = 0;
   bool is_prefetched = false;
+  std::vector<Buffer<std::byte>> lists;  // of the leaves
   Buffer<T> values;
-  // Only if it is updatable: each leaf's entries, and each entry's place among its leaf's values.
-  std::vector<Range> entries;
-  Buffer<std::uint32_t> places;
+  Buffer<std::int64_t> starts;  // of the rows among the given values, if it is updatable
 
   [[nodiscard]] std::int64_t bytes() const override { return matrix_bytes; }
 
@@ -32,7 +33,7 @@ struct SlicedMatrix final : DeviceMatrix {
   // The start of the next leaf's lists, and the leaf after that, which says where its own lie.
   [[gnu::always_inline]] void prefetch_lists(std::int64_t position) const {
     if (position + 2 >= std::ssize(order)) return;
-    prefetch_lines(&leaves[order[position + 2]], sizeof(SlicedLeaf) + 64);
+    prefetch_lines(&leaves[order[position + 2]], offsetof(SlicedLeaf, has_gaps) + 64);
     const SlicedLeaf& next = leaves[order[position + 1]];
     const auto start_of = [](const auto& list) {
       return std::min<std::int64_t>(std::ssize(std::as_bytes(std::span(list))),

@@ -1,124 +1,121 @@
 // Puts a leaf's values where its layout wants them.
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <type_traits>
 
-#include "kernels/base/failure.hpp"
+#include "kernels/cpu/interleave.hpp"
 #include "kernels/cpu/sliced_layout.hpp"
 
 namespace foxgrid::detail::cpu {
 namespace {
 
-// Calls put(entry, place) for each entry that the leaf stores.
-template <class T, int Block, class Put>
+template <class T, int Block>
 class LeafFiller {
  public:
-  LeafFiller(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf, const Put& put)
-      : matrix_(matrix), first_row_(rows.first), leaf_(leaf), put_(put) {
-    for (std::uint16_t row = 0; row < static_cast<std::uint16_t>(rows.size()); ++row)
-      row_at_[leaf.sorted_place.empty() ? row : leaf.sorted_place[row]] = row;
+  LeafFiller(std::span<const std::int64_t> starts, std::span<const T> given, Range rows,
+             const SlicedLeaf& leaf, T factor)
+      : given_(given), leaf_(leaf), factor_(factor), present_(leaf.present.data()) {
+    for (std::int64_t row = 0; row < rows.size(); ++row) {
+      const std::int64_t place = leaf.sorted_place.empty() ? row : leaf.sorted_place[row];
+      rows_[place / slice_rows][place % Block][place % slice_rows / Block] =
+          entries_of(starts, rows.first + row);
+    }
+    upcoming_ = NextLeaf<T>(given, entries_of(starts, rows), rows.size() / slice_rows);
   }
 
-  void fill() {
-    const std::uint8_t* in_window = leaf_.in_window.data();
-    const std::uint16_t* narrow = leaf_.narrow.data();
-    const std::int32_t* wide = leaf_.wide.data();
+  void fill(T* values) {
     const SharedStep* shared = leaf_.shared.data();
-    const auto always = [](std::int64_t /*step*/) { return true; };
+    std::int64_t slice = 0;
     for (const SliceRun& run : leaf_.runs) {
-      const auto fill_listed = [&](auto*& columns) {
-        fill_slice(run.width, always,
-                   [&](auto step, auto node) { return run.base + columns[step * height + node]; });
-        columns += run.width * height;
-      };
-      if (run.indexing == Indexing::narrow) {
-        fill_listed(narrow);
-      } else if (run.indexing == Indexing::wide) {
-        fill_listed(wide);
-      } else if (run.indexing == Indexing::windowed) {
-        fill_slice(run.width, always, [&](auto step, auto node) {
-          return wide[step] + in_window[step * height + node];
-        });
-        wide += run.width;
-        in_window += run.width * height;
-      } else {
-        for (int slice = 0; slice < run.slices; ++slice) {
-          fill_slice(
-              run.width, [&](auto step) { return !shared[step].mirrored(); },
-              [&](auto step, auto node) { return place_ + node * Block + shared[step].offset; });
-        }
-        shared += run.width;
+      for (const std::int64_t last = slice + run.slices; slice < last; ++slice) {
+        if (!leaf_.sorted_place.empty()) upcoming_.prefetch_part();
+        fill_slice(slice, run, run.mirrored > 0 ? shared : nullptr, values);
+        values += std::int64_t{run.width - run.mirrored} * slice_rows * Block;
       }
+      if (run.indexing == Indexing::shared) shared += run.width;
     }
   }
 
  private:
   static constexpr std::int64_t height = slice_height<T>;
-  static constexpr std::int64_t step_values = height * Block * Block;
+  static constexpr std::int64_t slice_rows = height * Block;
+  using Rows = std::array<Range, height>;  // one of each node, by their entries
 
-  // Each entry goes to the first step whose block holds its column.
-  template <class IsStored, class BlockStart>
-  void fill_slice(std::int64_t width, const IsStored& is_stored, const BlockStart& block_start) {
-    for (std::int64_t row = 0; row < height * Block; ++row) {
-      const std::int64_t node = row / Block;
-      std::int64_t own = first_value_ + row % Block * Block * height + node;
-      const Range entries = entries_of(matrix_, first_row_ + row_at_[place_ + row]);
-      for (std::int64_t e = entries.first, step = 0; e < entries.last; ++step) {
-        const std::int64_t start = first_row_ + block_start(step, node);
-        const bool stored = is_stored(step);
-        for (int j = 0; j < Block && e < entries.last; ++j) {
-          if (matrix_.columns[e] != start + j) continue;
-          if (stored) put_(e, own + j * height);
-          ++e;
-        }
-        if (stored) own += step_values;
+  // Gives the lines of one row of the blocks in turn, or null for those of a mirrored step.
+  struct Lines {
+    T* next;
+    const SharedStep* step;  // null if none is mirrored
+    int column = 0;
+
+    T* operator()() {
+      T* const line = step != nullptr && step->mirrored() ? nullptr : next;
+      const bool ends_step = Block == 1 || ++column == Block;
+      if (line != nullptr) next += ends_step ? (Block - 1) * slice_rows + height : height;
+      if (ends_step) column = 0;
+      if (ends_step && step != nullptr) ++step;
+      return line;
+    }
+  };
+
+  void fill_slice(std::int64_t slice, SliceRun run, const SharedStep* steps, T* values) {
+    const auto scaled = [factor = factor_](auto value) { return factor * value; };
+    if (run.indexing == Indexing::serial) {
+      T* to = values;
+      for (const Range row : rows_[slice][0])
+        to = std::transform(given_.begin() + row.first, given_.begin() + row.last, to, scaled);
+      return std::fill(to, values + run.width * height, T{0});
+    }
+    const std::int64_t count = std::int64_t{run.width} * Block;
+    for (std::int64_t i = 0; i < Block; ++i) {
+      const Lines lines{values + i * slice_rows, steps};
+      const std::span present(present_, leaf_.has_gaps[slice] ? count : 0);
+      present_ += present.size();
+      unsigned with_gaps = 0;
+      for (std::size_t k = 1; k < present.size(); ++k) with_gaps |= present[k] & ~present[k - 1];
+      interleave(given_, rows_[slice][i], count, T{0}, scaled, lines);
+      for (; with_gaps != 0; with_gaps &= with_gaps - 1) {
+        const int node = std::countr_zero(with_gaps);
+        spread(rows_[slice][i][node].first, node, present, lines);
       }
     }
-    for (std::int64_t step = 0; step < width; ++step)
-      first_value_ += is_stored(step) ? step_values : 0;
-    place_ += height * Block;
   }
 
-  const LocalRows<T>& matrix_;
-  std::int64_t first_row_;
-  const SlicedLeaf& leaf_;
-  Put put_;
-  std::array<std::uint16_t, longest_leaf> row_at_;
-  std::int64_t place_ = 0;        // of the present slice's first row
-  std::int64_t first_value_ = 0;  // of the present slice
-};
+  // Writes a row again, around its gaps. It has no branch on them, which nothing could predict.
+  void spread(std::int64_t entry, unsigned node, std::span<const std::uint16_t> present,
+              Lines next_line) const {
+    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    const T* const given = given_.data();
+    const T factor = factor_;
+    for (const unsigned nodes : present) {
+      const std::int64_t if_present = -static_cast<std::int64_t>(nodes >> node & 1U);
+      const Bits value = std::bit_cast<Bits>(factor * given[entry & if_present]);
+      if (T* const line = next_line())
+        line[node] = std::bit_cast<T>(value & static_cast<Bits>(if_present));
+      entry -= if_present;
+    }
+  }
 
-template <class T, class Put>
-void for_each_stored(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf,
-                     const Put& put) {
-  if (leaf.block == 3) return LeafFiller<T, 3, Put>(matrix, rows, leaf, put).fill();
-  LeafFiller<T, 1, Put>(matrix, rows, leaf, put).fill();
-}
+  std::span<const T> given_;
+  const SlicedLeaf& leaf_;
+  T factor_;
+  const std::uint16_t* present_;
+  NextLeaf<T> upcoming_;
+  std::array<std::array<Rows, Block>, longest_leaf / slice_rows> rows_;  // of each slice
+};
 
 }  // namespace
 
 template <class T>
-void fill_leaf(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf, T factor,
-               T* values) {
-  std::fill_n(values, leaf.value_count, T{0});
-  for_each_stored(matrix, rows, leaf, [=, given = matrix.values.data()](auto entry, auto place) {
-    values[place] = factor * given[entry];
-  });
+void fill_leaf(std::span<const std::int64_t> starts, std::span<const T> given, Range rows,
+               const SlicedLeaf& leaf, T factor, T* values) {
+  if (leaf.block == 3) return LeafFiller<T, 3>(starts, given, rows, leaf, factor).fill(values);
+  LeafFiller<T, 1>(starts, given, rows, leaf, factor).fill(values);
 }
 
-template <class T>
-void locate_entries(const LocalRows<T>& matrix, Range rows, const SlicedLeaf& leaf,
-                    std::uint32_t* places) {
-  narrow<std::int32_t>(leaf.value_count, "values in one leaf");
-  const Range entries = entries_of(matrix, rows);
-  std::fill_n(places + entries.first, entries.size(), mirrored_place);
-  for_each_stored(matrix, rows, leaf, [=](auto entry, auto place) {
-    places[entry] = static_cast<std::uint32_t>(place);
-  });
-}
-
-template void locate_entries(const LocalRows<float>&, Range, const SlicedLeaf&, std::uint32_t*);
-template void locate_entries(const LocalRows<double>&, Range, const SlicedLeaf&, std::uint32_t*);
-template void fill_leaf(const LocalRows<float>&, Range, const SlicedLeaf&, float, float*);
-template void fill_leaf(const LocalRows<double>&, Range, const SlicedLeaf&, double, double*);
+template void fill_leaf(std::span<const std::int64_t>, std::span<const float>, Range,
+                        const SlicedLeaf&, float, float*);
+template void fill_leaf(std::span<const std::int64_t>, std::span<const double>, Range,
+                        const SlicedLeaf&, double, double*);
 
 }  // namespace foxgrid::detail::cpu

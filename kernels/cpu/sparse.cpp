@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <mutex>
 #include <vector>
 
 #include "kernels/cpu/cpu_kernels.hpp"
@@ -16,17 +17,26 @@ class CpuSparseKernels final : public SparseKernels<T> {
 
   std::unique_ptr<DeviceMatrix> build(const LocalRows<T>& rows, T factor, Leaves leaves,
                                       std::span<const std::int32_t> order) override {
+    const Sparsity sparsity{rows.starts, rows.columns};
+    const std::span<const T> values = rows.values;
     auto a = std::make_unique<SlicedMatrix<T>>();
-    const Range all{0, std::ssize(order)};
+    a->rows = leaves;
     a->order.assign(order.begin(), order.end());
     a->leaves.resize(order.size());
-    team_.share(all.size(), std::ssize(rows.values) * 16, [&](Range own) {
-      for (auto i = own.first; i < own.last; ++i)
-        a->leaves[i] = plan_leaf(rows, leaves.rows(i), leaf_.picks_from_windows);
-    });
     // A mirrored step is more work, which only a matrix that outgrows a core's cache repays.
-    if (rows.symmetric && std::ssize(rows.values) * std::int64_t{sizeof(T)} > core_cache_bytes)
-      mirror_leaves(a->leaves, leaves.length, slice_height<T>);
+    const LayoutOptions options{
+        .with_windows = leaf_.picks_from_windows,
+        .with_mirrors =
+            rows.symmetric && std::ssize(values) * std::int64_t{sizeof(T)} > core_cache_bytes};
+    std::mutex allocating;
+    const ListAllocator allocate = [&](std::int64_t bytes) {
+      const std::lock_guard lock(allocating);
+      return a->lists.emplace_back(device_, bytes).span().data();
+    };
+    team_.share(leaves.count(), std::ssize(values) * 16, [&](Range own) {
+      plan_leaves<T>(sparsity, leaves, own, options, allocate, a->leaves);
+    });
+    if (options.with_mirrors) mirror_leaves<T>(team_, leaves, a->leaves);
     for (const SlicedLeaf& leaf : a->leaves) {
       a->matrix_bytes += leaf.bytes(sizeof(T));
       a->value_starts.push_back(a->value_starts.back() + leaf.value_count);
@@ -41,28 +51,20 @@ class CpuSparseKernels final : public SparseKernels<T> {
     constexpr std::int64_t most_bytes_without_prefetching = 8 * core_cache_bytes;
     a->is_prefetched = a->cost_before.back() + rows.bytes_between > most_bytes_without_prefetching;
     a->values = Buffer<T>(device_, a->value_starts.back() + prefetch_distance / sizeof(T));
+    fill(*a, sparsity.starts, values, factor);
     if (rows.updatable) {
-      a->entries.resize(order.size());
-      a->places = Buffer<std::uint32_t>(device_, std::ssize(rows.values));
+      a->starts = Buffer<std::int64_t>(device_, std::ssize(sparsity.starts));
+      team_.share(a->starts.size(), a->starts.span().bytes(), [&](Range own) {
+        std::copy_n(&sparsity.starts[own.first], own.size(), a->starts.span().data() + own.first);
+      });
     }
-    each_leaf(*a, [&](std::int32_t leaf, T* values) {
-      fill_leaf(rows, leaves.rows(leaf), a->leaves[leaf], factor, values);
-      if (!rows.updatable) return;
-      a->entries[leaf] = entries_of(rows, leaves.rows(leaf));
-      locate_entries(rows, leaves.rows(leaf), a->leaves[leaf], a->places.span().data());
-    });
     return a;
   }
 
   void set_values(DeviceMatrix& matrix, std::span<const T> given, T factor, Stream& on) override {
     on.synchronize();
     auto& a = static_cast<SlicedMatrix<T>&>(matrix);
-    const std::uint32_t* const places = a.places.span().data();
-    each_leaf(a, [&a, places, given, factor](std::int32_t leaf, T* values) {
-      for (auto e = a.entries[leaf].first, last = a.entries[leaf].last; e < last; ++e) {
-        if (places[e] != mirrored_place) values[places[e]] = factor * given[e];
-      }
-    });
+    fill(a, std::span(a.starts.span().data(), a.starts.size()), given, factor);
   }
 
   void multiply(const DeviceMatrix& matrix, Range positions, MatrixView<const T> x,
@@ -123,14 +125,16 @@ class CpuSparseKernels final : public SparseKernels<T> {
   }
 
  private:
-  // Calls body(leaf, its values) on the thread that will multiply the leaf.
-  template <class Body>
-  void each_leaf(SlicedMatrix<T>& a, const Body& body) const {
+  // A leaf is filled by the thread that will multiply it.
+  void fill(SlicedMatrix<T>& a, std::span<const std::int64_t> starts, std::span<const T> given,
+            T factor) const {
     const Range all{0, std::ssize(a.order)};
     team_.run(a.cost(all), [&](int thread, int threads) {
       const Range own = a.share(all, thread, threads);
-      for (const std::int32_t leaf : std::span(a.order).subspan(own.first, own.size()))
-        body(leaf, a.values.span().data() + a.value_starts[leaf]);
+      for (const std::int32_t leaf : std::span(a.order).subspan(own.first, own.size())) {
+        fill_leaf(starts, given, a.rows.rows(leaf), a.leaves[leaf], factor,
+                  a.values.span().data() + a.value_starts[leaf]);
+      }
     });
   }
 

@@ -9,7 +9,7 @@ namespace foxgrid::detail {
 
 struct SparseLayoutOptions {
   bool exactly_symmetric = false;
-  bool updatable = false;  // which costs 4 bytes an entry on the CPU, and a CSR copy on a GPU
+  bool updatable = false;  // which costs 8 bytes a row on the CPU, and a CSR copy on a GPU
 };
 
 // A sparse matrix in the device's compressed layout. The interior leaves, which neither need ghosts

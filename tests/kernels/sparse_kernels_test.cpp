@@ -20,7 +20,9 @@ enum class Pattern {
   scattered_blocks,
   far_apart,
   ragged,
-  clustered,  // in windows, with gaps
+  clustered,      // in windows, with gaps
+  ragged_blocks,  // some of which lack an entry
+  hubs,
 };
 
 bool is_symmetric(Pattern pattern) { return pattern <= Pattern::patchwork; }
@@ -41,10 +43,13 @@ bool patchwork_joins(std::int64_t row, std::int64_t later) {
 }
 
 std::set<std::int64_t> columns_of(Pattern pattern, std::int64_t row, std::int64_t n) {
-  const bool blocks = pattern == Pattern::stencil_blocks || pattern == Pattern::scattered_blocks;
+  const bool blocks = pattern == Pattern::stencil_blocks || pattern == Pattern::scattered_blocks ||
+                      pattern == Pattern::ragged_blocks;
   const std::int64_t size = blocks ? 3 : 1;
   const std::int64_t node = row / size;
-  const std::int64_t count = pattern == Pattern::ragged ? node * 37 % 23 : 5;
+  std::int64_t count = pattern == Pattern::hubs && node % 1000 == 70 ? 300 + node % 7 : 5;
+  if (pattern == Pattern::ragged) count = node * 37 % 23;
+  if (pattern == Pattern::ragged_blocks) count = node * 37 % 11;
   std::set<std::int64_t> columns;
   if (pattern == Pattern::patchwork) {
     for (auto j = std::max<std::int64_t>(0, row - 80); j < std::min(n, row + 81); ++j) {
@@ -62,12 +67,13 @@ std::set<std::int64_t> columns_of(Pattern pattern, std::int64_t row, std::int64_
     return columns;
   }
   for (std::int64_t e = 0; e < count; ++e) {
-    const std::int64_t reach = pattern == Pattern::far_apart ? n : 200;
+    const std::int64_t reach = pattern == Pattern::far_apart || count >= 300 ? n : 200;
     std::int64_t other = node + static_cast<std::int64_t>(hash_pair(node, e) % reach) - reach / 2;
     if (pattern == Pattern::stencil || pattern == Pattern::stencil_blocks)
       other = node + 9 * e - 18;
     for (auto j = other * size; j < (other + 1) * size; ++j) {
-      if (j >= 0 && j < n) columns.insert(j);
+      const bool is_missing = pattern == Pattern::ragged_blocks && hash_pair(row, j) % 200 == 0;
+      if (j >= 0 && j < n && !is_missing) columns.insert(j);
     }
   }
   return columns;
@@ -133,7 +139,11 @@ double check_products(Device& device, const Example<T>& e) {
   SparseKernels<T>& kernels = *device.kernels<T>().sparse;
   std::vector<std::int32_t> order(e.leaves.count());
   std::iota(order.rbegin(), order.rend(), 0);
-  const auto a = kernels.build({e.starts, e.columns, e.values, e.symmetric}, 1, e.leaves, order);
+  // Half of the sizes get their values afterwards.
+  const bool updates = e.starts.size() / 2 % 2 == 1;
+  const auto a = kernels.build({e.starts, e.columns, e.values, e.symmetric, updates},
+                               updates ? 3 : 1, e.leaves, order);
+  if (updates) kernels.set_values(*a, e.values, 1, *on);
   const std::int64_t rows = e.leaves.padded_rows;
   const Buffer<T> x_memory = uploaded(device, e.x, *on);
   const MatrixView<const T> x(x_memory.span().subspan(sparse_reach, rows), rows, 1);
@@ -186,7 +196,8 @@ INSTANTIATE_TEST_SUITE_P(Layouts, SparseProduct,
                          testing::Values(Pattern::stencil, Pattern::stencil_blocks,
                                          Pattern::patchwork, Pattern::scattered,
                                          Pattern::scattered_blocks, Pattern::far_apart,
-                                         Pattern::ragged, Pattern::clustered));
+                                         Pattern::ragged, Pattern::clustered,
+                                         Pattern::ragged_blocks, Pattern::hubs));
 
 TEST(SparseLayout, TakesFewerBytesThanCsr) {
   const Runtime runtime(MPI_COMM_SELF, {.device = test::under_test().device, .threads = 1});
@@ -198,7 +209,9 @@ TEST(SparseLayout, TakesFewerBytesThanCsr) {
     EXPECT_LT(bytes(Pattern::stencil_blocks), 4.9);
     EXPECT_LT(bytes(Pattern::scattered_blocks), 8.5);
     EXPECT_LT(bytes(Pattern::scattered), 10.5);
-    EXPECT_LT(bytes(Pattern::ragged), 11);  // unsorted rows would take 19
+    EXPECT_LT(bytes(Pattern::ragged), 11);          // unsorted rows would take 19
+    EXPECT_LT(bytes(Pattern::ragged_blocks), 9.5);  // and unsorted nodes 16
+    EXPECT_LT(bytes(Pattern::hubs), 11.5);          // padding beside them would take 14
     if (runtime.device().simd() == "avx512") {
       EXPECT_LT(bytes(Pattern::clustered), 10.2);  // 16-bit columns would take 10.5
     }
