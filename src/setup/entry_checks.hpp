@@ -43,6 +43,11 @@ class AsymmetrySearch {
     if (!first || std::tie(pair.row, pair.col) < std::tie(first->row, first->col)) first = pair;
   }
 
+  void merge(const SymmetryCheck& other) {
+    result_.exact = result_.exact && other.exact;
+    if (other.first) keep(*other.first);
+  }
+
   [[nodiscard]] const SymmetryCheck& result() const { return result_; }
 
  private:

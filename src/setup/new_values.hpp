@@ -41,7 +41,9 @@ class NewValues {
     if (supports_ != nullptr) supports_->take_out(a, parts_);
     const std::vector<T>& values = free_part(a).values;
     if (to_solver_) return to_solver_->forward<T>(values, ordered_.values, room_);
-    std::copy(values.begin(), values.end(), ordered_.values.begin());
+    const Site host = runtime_.host_site();
+    host.device.copy_within(values.data(), ordered_.values.data(),
+                            std::ssize(std::as_bytes(std::span(values))), host.on);
   }
 
   // These are of the matrix that was last taken.

@@ -1,10 +1,13 @@
 #include "setup/sparse_system.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cmath>
+#include <mutex>
 
 #include "kernels/base/large_lists.hpp"
+#include "kernels/primitives/host_lists.hpp"
 #include "mpi/ghosts.hpp"
 #include "setup/entry_checks.hpp"
 #include "sparse/sparse_operator.hpp"
@@ -31,22 +34,48 @@ T entry_at(const RowMatrix<T>& a, std::int32_t local_row, std::int64_t global_co
   return a.values[found - a.columns.begin()];
 }
 
+// The same for one of the rank's own columns, by its local number.
+template <class T>
+T own_entry(const RowMatrix<T>& a, std::int32_t row, std::int32_t col) {
+  const auto last = a.columns.begin() + a.starts[row + 1];
+  const auto found = std::lower_bound(a.columns.begin() + a.starts[row], last, col);
+  return found != last && *found == col ? a.values[found - a.columns.begin()] : 0;
+}
+
+// Calls body(rows) on the rank's threads, which get about as many entries each.
+template <class Body>
+void share_rows(const Runtime& runtime, const RowPattern& a, const Body& body) {
+  const std::int64_t entries = a.starts.back();
+  runtime.host_lists().on_threads(entries * 12, [&](int thread, int threads) {
+    const auto first_row_of = [&](int part) -> std::int64_t {
+      if (part == threads) return a.local_rows();
+      return std::ranges::lower_bound(a.starts, entries / threads * part) - a.starts.begin();
+    };
+    body(Range{first_row_of(thread), first_row_of(thread + 1)});
+  });
+}
+
 // Collective. The hashes of an entry and its mirror cancel, wherever they are, so nothing is sent.
 // Any other matrix passes with a chance of 2^-64.
 template <class T>
-bool is_exactly_symmetric(const Communicator& comm, const RowMatrix<T>& a) {
-  const WithGhosts<std::uint64_t> keys = hashed_numbers(comm, a.numbering, a.local_rows());
-  std::uint64_t sum = 0;
-  for (std::int32_t row = 0; row < a.local_rows(); ++row) {
-    const std::uint64_t own = keys[row];
-    for (std::int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e) {
-      const std::uint64_t other = keys[a.columns[e]];
-      const std::uint64_t hash = scramble(own + other + std::bit_cast<BitsOf<T>>(a.values[e]));
-      const int sign = (a.columns[e] > row ? 1 : 0) - (a.columns[e] < row ? 1 : 0);
-      sum += hash * static_cast<std::uint64_t>(a.values[e] != 0 ? sign : 0);
+bool is_exactly_symmetric(const Runtime& runtime, const RowMatrix<T>& a) {
+  const WithGhosts<std::uint64_t> keys =
+      hashed_numbers(runtime.comm(), a.numbering, a.local_rows());
+  std::atomic<std::uint64_t> total = 0;
+  share_rows(runtime, a, [&](Range rows) {
+    std::uint64_t sum = 0;
+    for (std::int64_t row = rows.first; row < rows.last; ++row) {
+      const std::uint64_t own = keys[row];
+      for (std::int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e) {
+        const std::uint64_t other = keys[a.columns[e]];
+        const std::uint64_t hash = scramble(own + other + std::bit_cast<BitsOf<T>>(a.values[e]));
+        const int sign = (a.columns[e] > row ? 1 : 0) - (a.columns[e] < row ? 1 : 0);
+        sum += hash * static_cast<std::uint64_t>(a.values[e] != 0 ? sign : 0);
+      }
     }
-  }
-  return comm.reduced(sum, MPI_SUM) == 0;
+    total += sum;
+  });
+  return runtime.comm().reduced(total.load(), MPI_SUM) == 0;
 }
 
 // A matrix that is not symmetric mostly shows it in a few rows.
@@ -59,7 +88,48 @@ SymmetryCheck sample_symmetry(const RowMatrix<T>& a, std::span<const T> diagonal
       const std::int32_t col = a.columns[e];
       if (!a.numbering.owns(col)) continue;
       search.compare(a.numbering.global(row), a.numbering.global(col), a.values[e],
-                     entry_at(a, col, a.numbering.global(row)), diagonal[row], diagonal[col]);
+                     own_entry(a, col, row), diagonal[row], diagonal[col]);
+    }
+  }
+  return search.result();
+}
+
+// Compares the entries of some rows with their mirrors, and lists those whose mirrors lie on other
+// ranks. Each entry above the diagonal looks for its own. The rows come in order, so that search
+// goes on where the last one stopped, and what it passes over has no mirror among these rows.
+template <class T>
+SymmetryCheck compare_mirrors(const RowMatrix<T>& a, Range rows, std::span<const T> diagonal,
+                              std::vector<CrossingEntry>& crossing) {
+  AsymmetrySearch<T> search;
+  std::vector<std::int64_t> cursors;
+  reserve_large(cursors, rows.size());
+  cursors.assign(a.starts.begin() + rows.first, a.starts.begin() + rows.last);
+  const std::int32_t* const columns = a.columns.data();
+  const T* const values = a.values.data();
+  const auto compare = [&](std::int32_t row, std::int64_t e, T mirror) {
+    if (mirror == values[e]) return;
+    search.compare(a.numbering.global(row), a.numbering.global(columns[e]), values[e], mirror,
+                   diagonal[row], diagonal[columns[e]]);
+  };
+  const auto unmatched = [&](std::int32_t row, std::int64_t e) {
+    const std::int32_t col = columns[e];
+    if (a.numbering.owns(col))
+      return compare(row, e, rows.contains(col) ? 0 : own_entry(a, col, row));
+    crossing.push_back(
+        {a.numbering.global(row), a.numbering.global(col), values[e], diagonal[row]});
+  };
+  for (auto row = static_cast<std::int32_t>(rows.first); row < rows.last; ++row) {
+    for (std::int64_t e = cursors[row - rows.first], last = a.starts[row + 1]; e < last; ++e) {
+      const std::int32_t col = columns[e];
+      if (col == row) continue;
+      if (col < row || col >= rows.last) {
+        unmatched(row, e);
+        continue;
+      }
+      std::int64_t& m = cursors[col - rows.first];
+      const std::int64_t end = a.starts[col + 1];
+      for (; m < end && columns[m] < row; ++m) unmatched(col, m);
+      compare(row, e, m < end && columns[m] == row ? values[m++] : 0);
     }
   }
   return search.result();
@@ -74,15 +144,15 @@ RowStatistics<T> SparseSystem<T>::row_statistics() const {
   using Bits = BitsOf<T>;
   constexpr Bits magnitude_mask = ~Bits{0} >> 1U;
   RowStatistics<T> statistics;
-  agree(runtime_.comm(), [&] {
-    statistics.diagonal.resize(a_.local_rows());
-    statistics.largest_other.resize(a_.local_rows());
+  std::mutex merging;
+  const auto survey = [&](Range rows) {
     const std::int64_t first_row = a_.partition.of(runtime_.comm().rank()).first;
     const std::int32_t* const columns = a_.columns.data();
     const T* const values = a_.values.data();
     std::int64_t below = 0;
     std::int64_t others = 0;
-    for (std::int32_t row = 0; row < a_.local_rows(); ++row) {
+    std::uint64_t checksum = 0;
+    for (auto row = static_cast<std::int32_t>(rows.first); row < rows.last; ++row) {
       Bits largest = 0;
       Bits diagonal = 0;
       std::uint64_t sum = 0;
@@ -99,13 +169,20 @@ RowStatistics<T> SparseSystem<T>::row_statistics() const {
       }
       statistics.diagonal[row] = std::bit_cast<T>(diagonal);
       statistics.largest_other[row] = std::bit_cast<T>(largest);
-      statistics.checksum += hash_pair(user_rows_.empty() ? first_row + row : user_rows_[row], sum);
+      checksum += hash_pair(user_rows_.empty() ? first_row + row : user_rows_[row], sum);
       if (std::isfinite(std::bit_cast<T>(std::max(largest, diagonal & magnitude_mask)))) continue;
       for (std::int64_t e = a_.starts[row]; e < a_.starts[row + 1]; ++e)
         require_finite(values[e], "the matrix", first_row + row, a_.numbering.global(columns[e]));
     }
-    statistics.below = below;
-    statistics.above = others - below;
+    const std::lock_guard lock(merging);
+    statistics.below += below;
+    statistics.above += others - below;
+    statistics.checksum += checksum;
+  };
+  agree(runtime_.comm(), [&] {
+    resize_large(statistics.diagonal, a_.local_rows());
+    resize_large(statistics.largest_other, a_.local_rows());
+    share_rows(runtime_, a_, survey);
   });
   return statistics;
 }
@@ -118,9 +195,10 @@ SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal, bool 
     if (runtime_.comm().any(sampled.first.has_value())) return sampled;
   }
   if (pairs_ == nullptr)
-    return is_exactly_symmetric(runtime_.comm(), a_) ? SymmetryCheck{} : search_asymmetry(diagonal);
+    return is_exactly_symmetric(runtime_, a_) ? SymmetryCheck{} : search_asymmetry(diagonal);
   const Communicator& comm = runtime_.comm();
-  const T difference = comm.reduced(pairs_->largest_difference<T>(a_.values), MPI_MAX);
+  const T difference =
+      comm.reduced(pairs_->largest_difference<T>(runtime_.host_lists(), a_.values), MPI_MAX);
   if (difference == 0) return {};
   T least = std::numeric_limits<T>::max();
   for (const T value : diagonal) least = std::min(least, std::abs(value));
@@ -132,43 +210,18 @@ SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal, bool 
 template <class T>
 SymmetryCheck SparseSystem<T>::search_asymmetry(std::span<const T> diagonal) const {
   const Communicator& comm = runtime_.comm();
-  const std::int64_t first = a_.partition.of(comm.rank()).first;
   AsymmetrySearch<T> search;
   std::vector<CrossingEntry> crossing;
+  std::mutex merging;
   agree(comm, [&] {
-    // Each entry above the diagonal looks for its mirror. The rows come in order, so that search
-    // goes on where the last one stopped, and what it passes over has no mirror.
-    std::vector<std::int64_t> cursors;
-    reserve_large(cursors, a_.starts.size());
-    cursors.assign(a_.starts.begin(), a_.starts.end());
-    const std::int32_t* const columns = a_.columns.data();
-    const T* const values = a_.values.data();
-    const auto unmatched = [&](std::int32_t row, std::int64_t e) {
-      if (!a_.numbering.owns(columns[e])) {
-        crossing.push_back(
-            {first + row, a_.numbering.global(columns[e]), values[e], diagonal[row]});
-      } else if (values[e] != 0) {
-        search.compare(first + row, first + columns[e], values[e], 0, diagonal[row],
-                       diagonal[columns[e]]);
-      }
-    };
-    for (std::int32_t row = 0, rows = a_.local_rows(); row < rows; ++row) {
-      for (std::int64_t e = cursors[row], last = a_.starts[row + 1]; e < last; ++e) {
-        const std::int32_t col = columns[e];
-        if (col == row) continue;
-        if (col < row || col >= rows) {
-          unmatched(row, e);
-          continue;
-        }
-        std::int64_t m = cursors[col];
-        const std::int64_t end = a_.starts[col + 1];
-        for (; m < end && columns[m] < row; ++m) unmatched(col, m);
-        const T mirror = m < end && columns[m] == row ? values[m++] : 0;
-        cursors[col] = m;
-        if (mirror != values[e])
-          search.compare(first + row, first + col, values[e], mirror, diagonal[row], diagonal[col]);
-      }
-    }
+    share_rows(runtime_, a_, [&](Range rows) {
+      std::vector<CrossingEntry> own;
+      const SymmetryCheck found = compare_mirrors(a_, rows, diagonal, own);
+      const std::lock_guard lock(merging);
+      search.merge(found);
+      if (crossing.empty()) std::swap(crossing, own);
+      crossing.insert(crossing.end(), own.begin(), own.end());
+    });
   });
   const auto mirror_owner = [&](const CrossingEntry& entry) {
     return a_.partition.owner(entry.col);

@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <mutex>
 #include <vector>
 
+#include "kernels/primitives/host_lists.hpp"
 #include "mpi/scatter.hpp"
 #include "sparse/row_matrix.hpp"
 
@@ -18,22 +20,26 @@ class MirrorPairs {
 
   // Collective. The largest |A(i,j) - A(j,i)| among this rank's pairs, for finite values.
   template <class T>
-  [[nodiscard]] T largest_difference(std::span<const T> values) const {
+  [[nodiscard]] T largest_difference(const HostLists& lists, std::span<const T> values) const {
     const std::vector<T> mirrors = far_mirrors_.forward(values);
-    // Two chains of comparisons, as one would be slower than the loads.
-    std::array<T, 2> largest{};
-    const auto keep = [&](std::size_t chain, T difference) {
-      largest[chain] = std::max(largest[chain], std::abs(difference));
-    };
-    const auto of_pair = [&](std::size_t i) { return values[near_[i][0]] - values[near_[i][1]]; };
-    for (std::size_t i = 0; i + 1 < near_.size(); i += 2) {
-      keep(0, of_pair(i));
-      keep(1, of_pair(i + 1));
-    }
-    if (!near_.empty()) keep(0, of_pair(near_.size() - 1));
-    for (std::size_t i = 0; i < far_.size(); ++i) keep(0, values[far_[i]] - mirrors[i]);
-    for (const std::int32_t entry : unpaired_) keep(0, values[entry]);
-    return std::max(largest[0], largest[1]);
+    T largest = 0;
+    for (std::size_t i = 0; i < far_.size(); ++i)
+      largest = std::max(largest, std::abs(values[far_[i]] - mirrors[i]));
+    for (const std::int32_t entry : unpaired_) largest = std::max(largest, std::abs(values[entry]));
+    std::mutex merging;
+    lists.share(std::ssize(near_), std::ssize(near_) * 24, [&](Range own) {
+      const auto of_pair = [&](std::int64_t i) {
+        return std::abs(values[near_[i][0]] - values[near_[i][1]]);
+      };
+      // Two chains of comparisons, as one would be slower than the loads.
+      std::array<T, 2> most{};
+      for (std::int64_t i = own.first; i < own.last; i += 2)
+        most = {std::max(most[0], of_pair(i)),
+                std::max(most[1], of_pair(std::min(i + 1, own.last - 1)))};
+      const std::lock_guard lock(merging);
+      largest = std::max({largest, most[0], most[1]});
+    });
+    return largest;
   }
 
  private:

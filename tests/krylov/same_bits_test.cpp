@@ -79,6 +79,23 @@ TYPED_TEST(SameBits, TurningAheadOfTheProductChangesNothing) {
   }
 }
 
+TEST(ChecksOnThreads, NameTheFirstFaultAsOneThreadDoes) {
+  const Context context(MPI_COMM_WORLD, {.device = "cpu", .threads = 3});
+  const auto refusal_of = [&](const Problem& p) {
+    const SolverOptions options{.method = Method::cg, .preconditioner = Preconditioner::none};
+    return message_of([&] { Solver<double>(sparse_matrix<double>(context, p), options); });
+  };
+  Mesh mesh = poisson({30, 30, 30});
+  mesh.rows[10][11] *= 1 + 1e-14;
+  mesh.rows[7000][12'000] = mesh.rows[12'000][7000] = 0.5;
+  mesh.rows[26'000][26'001] = 3;
+  EXPECT_THAT(refusal_of(mesh), testing::HasSubstr("A(26001,26002) = 3"));
+  mesh.rows[12'500][8000] = 0.25;
+  EXPECT_THAT(refusal_of(mesh), testing::HasSubstr("A(8001,12501) = 0, but A(12501,8001) = 0.25"));
+  mesh.rows[2000][2000] = mesh.rows[11'000][11'000] = mesh.rows[26'000][26'000] = NAN;
+  EXPECT_THAT(refusal_of(mesh), testing::HasSubstr("NaN in the matrix, row 2001,"));
+}
+
 TYPED_TEST(SameBits, DenseOnAnyGrid) {
   for (const Problem& p : {springs(3, 1), springs(500, 1, 2)}) {
     for (const SolverOptions& options : {this->methods[0], this->methods[2]}) {
