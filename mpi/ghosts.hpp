@@ -27,10 +27,11 @@ class WithGhosts {
 
   // Collective. Gives each ghost its owner's values.
   void fill(const Communicator& comm, const HaloPlan& plan) {
-    std::vector<V> packed;
-    packed.reserve(plan.send_rows.size() * width_);
-    for (const std::int32_t row : plan.send_rows)
-      packed.insert(packed.end(), &(*this)[row], &(*this)[row] + width_);
+    std::vector<V> packed(plan.send_rows.size() * width_);
+    for (std::int64_t k = 0; k < width_; ++k) {
+      for (std::int64_t i = 0; i < std::ssize(plan.send_rows); ++i)
+        packed[i * width_ + k] = (&(*this)[plan.send_rows[i]])[k];
+    }
     std::vector<Outgoing> sends;
     std::vector<Incoming> receives;
     for (const Parcel& to : plan.to_send) {

@@ -7,14 +7,49 @@
 #include "kernels/sparse/sparse_kernels.hpp"
 
 namespace foxgrid::detail {
+namespace {
+
+// The distinct columns outside `own`, rising. Where the rows are in no local order there are so
+// many that it is quicker to mark them than to sort them.
+std::vector<std::int64_t> columns_outside(const HostLists& lists, Range own,
+                                          const std::vector<std::int64_t>& columns) {
+  constexpr std::size_t step = 61;
+  std::int64_t sampled = 0;
+  std::int64_t end = 0;
+  for (std::size_t i = 0; i < columns.size(); i += step) {
+    sampled += own.contains(columns[i]) ? 0 : 1;
+    end = std::max(end, columns[i] + 1);
+  }
+  std::vector<std::int64_t> outside;
+  std::vector<std::int64_t> unmarked;
+  if (end <= 16 * sampled * std::int64_t{step}) {
+    std::vector<std::uint8_t> marks(end);
+    std::uint8_t* const is_used = marks.data();
+    for (const std::int64_t column : columns) {
+      if (column < end) {
+        is_used[column] = 1;
+      } else if (!own.contains(column)) {
+        unmarked.push_back(column);
+      }
+    }
+    for (std::int64_t column = 0; column < end; ++column) {
+      if (is_used[column] != 0 && !own.contains(column)) outside.push_back(column);
+    }
+  } else {
+    unmarked = lists.selected(columns, [own](std::int64_t c) { return !own.contains(c); });
+  }
+  std::sort(unmarked.begin(), unmarked.end());
+  lists.keep_unique(unmarked);
+  outside.insert(outside.end(), unmarked.begin(), unmarked.end());
+  outside.shrink_to_fit();
+  return outside;
+}
+
+}  // namespace
 
 LocalNumbering::LocalNumbering(const HostLists& lists, Range own,
                                const std::vector<std::int64_t>& columns)
-    : own_(own),
-      ghosts_(lists.selected(columns, [own](std::int64_t c) { return !own.contains(c); })) {
-  std::sort(ghosts_.begin(), ghosts_.end());
-  lists.keep_unique(ghosts_);
-  ghosts_.shrink_to_fit();
+    : own_(own), ghosts_(columns_outside(lists, own, columns)) {
   lower_ = std::lower_bound(ghosts_.begin(), ghosts_.end(), own.first) - ghosts_.begin();
   lower_shift_ = -sparse_reach - lower_;
   higher_shift_ = round_up(own.size(), leaf_unit) + sparse_reach - lower_;
@@ -36,19 +71,19 @@ Margins LocalNumbering::margins() const {
 HaloPlan::HaloPlan(const Runtime& runtime, const RowPartition& rows,
                    const LocalNumbering& numbering) {
   const std::vector<std::int64_t>& ghosts = numbering.ghosts();
-  const Mail<std::int64_t> wanted =
-      deliver(runtime.comm(), ghosts, [&](std::int64_t row) { return rows.owner(row); });
+  Mail<std::int64_t> wanted;
   agree(runtime.comm(), [&] {
-    // The first ghost of each owner.
-    std::vector<std::int64_t> heads = ghosts;
-    runtime.host_lists().keep_unique(
-        heads, [&](auto a, auto b) { return rows.owner(a) == rows.owner(b); });
-    for (const std::int64_t head : heads) {
-      const int owner = rows.owner(head);
-      const auto last = std::lower_bound(ghosts.begin(), ghosts.end(), rows.of(owner).last) - 1;
-      to_receive.push_back({owner, {numbering.local(head), numbering.local(*last) + 1}});
+    wanted.items = ghosts;
+    for (std::int64_t first = 0, last = 0; first < std::ssize(ghosts); first = last) {
+      const int owner = rows.owner(ghosts[first]);
+      last = std::lower_bound(ghosts.begin(), ghosts.end(), rows.of(owner).last) - ghosts.begin();
+      wanted.parcels.push_back({owner, {first, last}});
+      to_receive.push_back({owner, {numbering.ghost_at(first), numbering.ghost_at(last - 1) + 1}});
     }
-
+  });
+  wanted = deliver(runtime.comm(), std::move(wanted));
+  agree(runtime.comm(), [&] {
+    send_rows.reserve(wanted.items.size());
     for (const std::int64_t row : wanted.items) send_rows.push_back(numbering.local(row));
     to_send = wanted.parcels;
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <numeric>
 
 #include "mpi/delivery.hpp"
 
@@ -85,6 +86,34 @@ std::vector<std::int64_t> places_in_order(const Communicator& comm,
        deliver(comm, answers, [](const SentPlace& to) { return to.rank; }).items) {
     places[answer.index] = answer.place;
   }
+  return places;
+}
+
+std::vector<std::int64_t> places_by_bucket(const Communicator& comm,
+                                           std::span<const std::int32_t> buckets,
+                                           std::int32_t bucket_count) {
+  std::vector<std::int64_t> through;  // the counts of this rank, and then of the lower ones too
+  std::vector<std::int64_t> arrived;
+  std::vector<std::int64_t> next;
+  std::vector<std::int64_t> places;
+  agree(comm, [&] {
+    through.resize(bucket_count);
+    for (const std::int32_t bucket : buckets) ++through[bucket];
+    arrived = next = through;
+    resize_large(places, buckets.size());
+  });
+  comm.reduce(std::span(next), MPI_SUM);
+  std::exclusive_scan(next.begin(), next.end(), next.begin(), std::int64_t{0});
+  for (int distance = 1; distance < comm.size(); distance *= 2) {
+    const Outgoing up{comm.rank() + distance, std::as_bytes(std::span(through))};
+    const Incoming below{comm.rank() - distance, std::as_writable_bytes(std::span(arrived))};
+    comm.exchange({&up, up.peer < comm.size() ? 1U : 0U}, {&below, below.peer >= 0 ? 1U : 0U});
+    for (std::int32_t bucket = 0; below.peer >= 0 && bucket < bucket_count; ++bucket) {
+      through[bucket] += arrived[bucket];
+      next[bucket] += arrived[bucket];
+    }
+  }
+  for (std::size_t i = 0; i < buckets.size(); ++i) places[i] = next[buckets[i]]++;
   return places;
 }
 

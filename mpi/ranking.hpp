@@ -3,6 +3,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "mpi/communicator.hpp"
@@ -28,7 +29,14 @@ Extremes extremes(const Communicator& comm, const std::vector<double>& values);
 std::vector<std::int64_t> places_in_order(const Communicator& comm,
                                           const std::vector<SortKey>& keys);
 
-// Collective. The same for keys that rise on each rank, which is quicker if there are few.
+// Collective. Each item's place, if all are sorted by their buckets, and otherwise keep their
+// order. Every rank counts the items of all the buckets.
+std::vector<std::int64_t> places_by_bucket(const Communicator& comm,
+                                           std::span<const std::int32_t> buckets,
+                                           std::int32_t bucket_count);
+
+// Collective. As places_in_order(), for keys that rise on each rank, which is quicker if there are
+// few.
 std::vector<std::int64_t> places_of_sorted(const Communicator& comm,
                                            const std::vector<SortKey>& keys);
 

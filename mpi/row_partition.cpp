@@ -75,8 +75,6 @@ RowPartition even_leaves(std::int64_t rows, int ranks) {
 
 RowPartition balance_leaves(const Communicator& comm, const RowPartition& rows,
                             std::span<const std::int64_t> row_starts) {
-  // A row's passes over the vectors take about as long as this many entries.
-  constexpr std::int64_t row_weight = 4;
   const Range own = rows.of(comm.rank());
   const std::int64_t length = leaf_length_for(rows.total());
   const std::int64_t weight = row_starts.back() + row_weight * own.size();

@@ -45,6 +45,9 @@ Leaves leaves_of(const RowPartition& rows, int rank);
 // About as many whole leaves for each rank.
 RowPartition even_leaves(std::int64_t rows, int ranks);
 
+// A row's passes over the vectors take about as long as this many entries.
+inline constexpr std::int64_t row_weight = 4;
+
 // Collective. Whole leaves with about as many entries for each rank. `row_starts` are the CSR
 // offsets of this rank's part of `rows`.
 RowPartition balance_leaves(const Communicator& comm, const RowPartition& rows,

@@ -11,32 +11,33 @@ namespace {
 ScatterPlan::End end_between(Range own, const RowPartition& other, int own_rank) {
   ScatterPlan::End end{narrow<std::int32_t>(own.size(), "items on one rank"), {}, {}, {}};
   const Range ranks = other.owners(own);
+  std::vector<std::int32_t> moved;
   for (auto rank = static_cast<int>(ranks.first); rank < ranks.last; ++rank) {
     const Range common = overlap(own, other.of(rank));
     const Range local{common.first - own.first, common.last - own.first};
     if (rank == own_rank) {
       end.kept = ItemList(local);
     } else if (!local.empty()) {
-      end.parcels.push_back({rank, {end.moved.size(), end.moved.size() + local.size()}});
-      for (std::int64_t item = local.first; item < local.last; ++item) end.moved.add(item);
+      end.parcels.push_back({rank, {std::ssize(moved), std::ssize(moved) + local.size()}});
+      moved.resize(moved.size() + local.size());
+      std::iota(moved.end() - local.size(), moved.end(), static_cast<std::int32_t>(local.first));
     }
   }
+  end.moved = ItemList(std::move(moved));
   return end;
 }
 
 }  // namespace
 
-void ItemList::add(std::int64_t item) {
-  if (is_run()) {
-    if (run_.empty()) run_ = {item, item};
-    if (item == run_.last) {
-      ++run_.last;
-      return;
-    }
-    list_.resize(run_.size());
-    std::iota(list_.begin(), list_.end(), static_cast<std::int32_t>(run_.first));
+ItemList::ItemList(std::vector<std::int32_t> items) {
+  if (std::adjacent_find(items.begin(), items.end(), [](std::int32_t a, std::int32_t b) {
+        return b != a + 1;
+      }) != items.end()) {
+    list_ = std::move(items);
+    if (list_.size() < list_.capacity() / 2) list_.shrink_to_fit();
+  } else if (!items.empty()) {
+    run_ = {items.front(), std::int64_t{items.back()} + 1};
   }
-  list_.push_back(static_cast<std::int32_t>(item));
 }
 
 ScatterPlan::ScatterPlan(const Communicator& comm, const RowPartition& source,
@@ -48,25 +49,32 @@ ScatterPlan::ScatterPlan(const Communicator& comm, const RowPartition& source,
     source_.count = narrow<std::int32_t>(own.size(), "items on one rank");
     target_.count = narrow<std::int32_t>(wanted.size(), "items on one rank");
     std::vector<std::int64_t> foreign;
-    for (std::int64_t i = 0; i < target_.count; ++i) {
+    std::vector<std::int32_t> from;
+    std::vector<std::int32_t> to;
+    reserve_large(from, target_.count);
+    reserve_large(to, target_.count);
+    for (std::int32_t i = 0; i < target_.count; ++i) {
       if (own.contains(wanted[i])) {
-        source_.kept.add(wanted[i] - own.first);
-        target_.kept.add(i);
+        from.push_back(static_cast<std::int32_t>(wanted[i] - own.first));
+        to.push_back(i);
       } else {
         foreign.push_back(i);
       }
     }
+    source_.kept = ItemList(std::move(from));
+    target_.kept = ItemList(std::move(to));
     requests = address(std::span<const std::int64_t>(foreign), comm.size(),
                        [&](std::int64_t i) { return source.owner(wanted[i]); });
-    for (std::int64_t& item : requests.items) {
-      target_.moved.add(item);
-      item = wanted[item];
-    }
+    target_.moved =
+        ItemList(std::vector<std::int32_t>(requests.items.begin(), requests.items.end()));
+    for (std::int64_t& item : requests.items) item = wanted[item];
     target_.parcels = requests.parcels;
   });
   requests = deliver(comm, std::move(requests));
   agree(comm, [&] {
-    for (const std::int64_t item : requests.items) source_.moved.add(item - own.first);
+    for (std::int64_t& item : requests.items) item -= own.first;
+    source_.moved =
+        ItemList(std::vector<std::int32_t>(requests.items.begin(), requests.items.end()));
     source_.parcels = requests.parcels;
   });
 }

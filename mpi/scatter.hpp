@@ -17,8 +17,8 @@ class ItemList {
  public:
   ItemList() = default;
   explicit ItemList(Range run) : run_(run) {}
-
-  void add(std::int64_t item);
+  // A run takes no memory here either.
+  explicit ItemList(std::vector<std::int32_t> items);
 
   [[nodiscard]] std::int64_t size() const { return is_run() ? run_.size() : std::ssize(list_); }
   [[nodiscard]] bool is_run() const { return list_.empty(); }
@@ -107,18 +107,18 @@ class ScatterPlan {
     const std::int64_t leaving = from_end.moved.size();
     const std::int64_t arriving = to_end.moved.size();
     agree(*comm_, [&] { room.resize(leaving + arriving); });
-    copy(from_end.moved, from.data(), ItemList({0, leaving}), room.data());
+    copy(from_end.moved, from.data(), ItemList(Range{0, leaving}), room.data());
     const auto room_bytes = std::as_writable_bytes(std::span(room));
     exchange(from_end, room_bytes, to_end, room_bytes.subspan(leaving * sizeof(V)), sizeof(V));
     copy(from_end.kept, from.data(), to_end.kept, to.data());
-    copy(ItemList({leaving, leaving + arriving}), room.data(), to_end.moved, to.data());
+    copy(ItemList(Range{leaving, leaving + arriving}), room.data(), to_end.moved, to.data());
   }
 
   template <class V>
   std::vector<V> moved(const End& from_end, std::span<const V> from, const End& to_end) const {
     std::vector<V> to;
     std::vector<V> room;
-    agree(*comm_, [&] { to.resize(to_end.count); });
+    agree(*comm_, [&] { resize_large(to, to_end.count); });
     move(from_end, from, to_end, std::span(to), room);
     return to;
   }

@@ -73,7 +73,9 @@ endif()
 foxgrid_add_test(graph_test RANKS 1 3 SOURCES
   graph/colouring_test.cpp
   graph/dissection_test.cpp
-  graph/matching_test.cpp)
+  graph/matching_test.cpp
+  graph/parts_test.cpp)
+target_link_libraries(graph_test PRIVATE foxgrid_metis)
 foxgrid_add_suite(methods_test RANKS 1 2 3 4 5 6 7 SOURCES
   setup/checkpoint_test.cpp
   precond/awkward_test.cpp

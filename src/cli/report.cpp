@@ -47,6 +47,18 @@ nlohmann::ordered_json as_object(const Spread& spread, bool is_count) {
   return {{"least", number(spread.least)}, {"mean", spread.mean}, {"most", number(spread.most)}};
 }
 
+template <class Value>
+nlohmann::ordered_json as_value(const Value& value) {
+  return value;
+}
+
+nlohmann::ordered_json as_value(const Report::Row& row) {
+  nlohmann::ordered_json object;
+  for (const auto& cell : row)
+    std::visit([&](const auto& value) { object[cell.first] = value; }, cell.second);
+  return object;
+}
+
 // In ISO 8601.
 std::string utc_now() {
   const std::time_t now = std::time(nullptr);
@@ -179,14 +191,9 @@ std::string Report::as_json(const std::string& status, const std::string& messag
                          {"first_node", placement_->first_node}};
   }
   for (const auto& entry : keys_) {
-    std::visit([&](const auto& value) { object[entry.first] = value; }, entry.second);
+    std::visit([&](const auto& value) { object[entry.first] = as_value(value); }, entry.second);
   }
-  for (const auto& entry : rows_) {
-    auto& row = object[entry.first].emplace_back();
-    for (const auto& cell : entry.second) {
-      std::visit([&](const auto& value) { row[cell.first] = value; }, cell.second);
-    }
-  }
+  for (const auto& entry : rows_) object[entry.first].push_back(as_value(entry.second));
   for (std::size_t p = 0; p < phase_names.size(); ++p) {
     object["seconds"][phase_names[p]] = totals.phases[p][0].most;
   }

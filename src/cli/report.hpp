@@ -25,7 +25,7 @@ class Report {
   using Cell = std::variant<std::int64_t, double, std::string>;
   using Row = std::vector<std::pair<std::string, Cell>>;
   using Value = std::variant<std::int64_t, std::uint64_t, double, bool, std::string,
-                             std::vector<std::int64_t>, std::nullptr_t>;
+                             std::vector<std::int64_t>, std::nullptr_t, Row>;
 
   Report();
 

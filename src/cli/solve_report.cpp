@@ -69,6 +69,11 @@ void describe_setup(const SolverSetup& setup, const SystemInput<T>& input,
   report.set("rows", setup.rows);
   report.set("nonzeros", setup.nonzeros);
   report.set("matrix_bytes", setup.matrix_bytes);
+  if (const std::optional<GhostCounts>& ghosts = setup.ghosts) {
+    report.set(
+        "ghosts",
+        Report::Row{{"least", ghosts->least}, {"mean", ghosts->mean}, {"most", ghosts->most}});
+  }
   report.set("load_cases", input.load_cases());
   report.set("rhs", input.rhs().value_or("A*1"));
   report.set("penalty_rows", setup.penalty_rows);

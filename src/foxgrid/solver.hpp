@@ -206,6 +206,13 @@ struct FactorSummary {
   std::optional<std::int64_t> null_unknown = {};
 };
 
+// The entries of x that a rank receives from others for one product, over all ranks.
+struct GhostCounts {
+  std::int64_t least = 0;
+  double mean = 0;
+  std::int64_t most = 0;
+};
+
 // What set-up found and chose. A solve may change an automatic choice.
 struct SolverSetup {
   SolverOptions options;  // with the defaults and the automatic choices filled in
@@ -222,8 +229,9 @@ struct SolverSetup {
   double complexity = 0;          // the entries of all its levels, over those of the first
   Reuse reuse = Reuse::rebuild;   // what last became of the preconditioner
   std::optional<FactorSummary> factor = {};
-  std::string method_reason = {};  // why the method was chosen, if that was left open
-  std::int64_t identity_rows = 0;  // that `automatic` takes as supports
+  std::string method_reason = {};          // why the method was chosen, if that was left open
+  std::int64_t identity_rows = 0;          // that `automatic` takes as supports
+  std::optional<GhostCounts> ghosts = {};  // of a sparse matrix
 };
 
 // Solves A x = b. The bits of x do not depend on the ranks, the threads or the instruction set,

@@ -25,12 +25,9 @@ class LevelSearch {
     });
   }
 
-  std::optional<std::vector<std::int64_t>> run(std::int64_t most_levels) {
-    std::int64_t levels = 0;
+  std::vector<std::int64_t> run() {
     for (int wave = 0; placed_ < graph_.rows.total(); ++wave) {
-      for (std::vector<std::int32_t> level = seeds(wave); place(level); level = children(level)) {
-        if (++levels > most_levels) return std::nullopt;
-      }
+      for (std::vector<std::int32_t> level = seeds(wave); place(level);) level = children(level);
     }
     if (seeds_ <= 1) {
       std::vector<std::int64_t> places;
@@ -154,24 +151,6 @@ class LevelSearch {
 
 }  // namespace
 
-template <class T>
-double share_of_far_entries(const Communicator& comm, const RowMatrix<T>& a) {
-  const std::int64_t first = a.partition.of(comm.rank()).first;
-  std::array<std::int64_t, 2> counts{};  // far, and all
-  // One row in 16 is evidence enough.
-  for (std::int32_t row = 0; row < a.local_rows(); ++row) {
-    if (scramble(first + row) % 16 != 0) continue;
-    for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
-      counts[0] +=
-          std::abs(a.numbering.global(a.columns[e]) - first - row) > a.partition.total() / 8 ? 1
-                                                                                             : 0;
-    }
-    counts[1] += a.starts[row + 1] - a.starts[row] - 1;
-  }
-  comm.reduce(std::span<std::int64_t>(counts), MPI_SUM);
-  return counts[1] > 0 ? static_cast<double>(counts[0]) / static_cast<double>(counts[1]) : 0;
-}
-
 std::vector<std::int64_t> morton_order(const Communicator& comm, std::int64_t first_node,
                                        const std::vector<std::vector<double>>& axes) {
   constexpr int bits = 21;
@@ -196,13 +175,8 @@ std::vector<std::int64_t> morton_order(const Communicator& comm, std::int64_t fi
   return places_in_order(comm, keys);
 }
 
-std::optional<std::vector<std::int64_t>> level_order(const Runtime& runtime,
-                                                     const BlockMatrix& graph,
-                                                     std::int64_t most_levels) {
-  return LevelSearch(runtime, graph).run(most_levels);
+std::vector<std::int64_t> level_order(const Runtime& runtime, const BlockMatrix& graph) {
+  return LevelSearch(runtime, graph).run();
 }
-
-template double share_of_far_entries(const Communicator&, const RowMatrix<float>&);
-template double share_of_far_entries(const Communicator&, const RowMatrix<double>&);
 
 }  // namespace foxgrid::detail

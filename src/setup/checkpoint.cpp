@@ -29,13 +29,13 @@ std::string settings_of(const SolverSetup& setup, std::int64_t columns) {
           : "");
 }
 
-// Without those that set-up may choose otherwise. Version 1 has x only in the solver's order.
-std::vector<std::string> binding_settings(const std::string& settings, bool binds_order) {
+// Without those that set-up may choose otherwise.
+std::vector<std::string> binding_settings(const std::string& settings) {
   std::vector<std::string> binding;
   std::istringstream words(settings);
   for (std::string word; words >> word;) {
-    const bool may_change = word.starts_with("precond=") || word.starts_with("omega=") ||
-                            (!binds_order && word.starts_with("reorder="));
+    const bool may_change =
+        word.starts_with("precond=") || word.starts_with("omega=") || word.starts_with("reorder=");
     if (!may_change) binding.push_back(word);
   }
   return binding;
@@ -86,12 +86,19 @@ std::optional<Choice> choice_in(const std::string& settings, std::string_view na
   return std::nullopt;
 }
 
+// Version 1 has x only in the order of the solver that wrote it.
+bool needs_order_of_version_1(const CheckpointHeader& header) {
+  return header.version == 1 &&
+         choice_in<Reordering>(header.settings, "reorder") == Reordering::graph;
+}
+
 }  // namespace
 
 template <class T>
 void catch_up_with(CheckpointStore& store, System<T>& system) {
   const std::optional<CheckpointHeader> header = store.read_header();
   if (!header) return;
+  system.settle_order_of_version_1(needs_order_of_version_1(*header));
   const auto method = choice_in<Method>(header->settings, "method");
   const auto preconditioner = choice_in<PreconditionerKind>(header->settings, "precond");
   if (method && preconditioner) system.catch_up(*method, *preconditioner);
@@ -228,17 +235,16 @@ template <class T>
 void Checkpoint<T>::resume(CheckpointHeader header, Run& run) {
   const std::string& path = options_.path;
   const bool is_version_1 = header.version == 1;
-  const bool is_in_unused_order = is_version_1 && system_.unused_order() &&
-                                  header.settings.find(" reorder=graph ") != std::string::npos;
-  const bool binds_order = is_version_1 && !is_in_unused_order;
-  if (binding_settings(header.settings, binds_order) != binding_settings(settings_, binds_order)) {
+  const bool is_reordered = needs_order_of_version_1(header);
+  if (binding_settings(header.settings) != binding_settings(settings_) ||
+      (is_reordered && !system_.order_of_version_1())) {
     throw refusal("the checkpoint {} is of another run: it has {}, but this one has {}", path,
                   header.settings, settings_);
   }
   if (is_version_1) {
     // Its fingerprint cannot be made in another order. No guess can make the answer wrong.
-    const bool has_same_data =
-        is_in_unused_order || (header.fingerprint ^ solver_hash_) >> preconditioner_bits == 0;
+    const bool has_same_data = is_reordered || !system_.order().is_natural() ||
+                               (header.fingerprint ^ solver_hash_) >> preconditioner_bits == 0;
     header.scalars =
         scalars_of_version_1(header.scalars, system_.setup().options.method,
                              has_same_data ? system_hash_ : ~system_hash_, state_vectors(1));
@@ -263,12 +269,14 @@ void Checkpoint<T>::resume(CheckpointHeader header, Run& run) {
     };
     return;
   }
-  is_version_1 ? load_state(1)
-               : load_guess(static_cast<std::int64_t>(header.scalars.at(vector_count)));
-  if (is_in_unused_order) {
-    const ScatterPlan to_user(comm_, system_.order().rows(), *system_.unused_order());
-    for (std::int64_t c = 0; c < columns_; ++c)
-      state_->x.set(c, to_user.forward<T>(own_values(state_->x, c)));
+  std::vector<std::vector<T>> x =
+      read_x(static_cast<std::int64_t>(header.scalars.at(vector_count)));
+  const RowOrder& order = system_.order();
+  for (std::int64_t c = 0; c < columns_; ++c) {
+    if (is_reordered)
+      x[c] = ScatterPlan(comm_, order.given(), *system_.order_of_version_1()).forward<T>(x[c]);
+    for (T& value : x[c]) value = std::ldexp(value, is_version_1 ? 0 : exponents_[c]);
+    state_->x.set(c, order.to_solver(std::move(x[c])));
   }
   run.has_guess = true;
   run.done.assign(columns_, *resumed_from_);
@@ -291,18 +299,14 @@ void Checkpoint<T>::load_state(std::uint64_t version) const {
 }
 
 template <class T>
-void Checkpoint<T>::load_guess(std::int64_t vectors) const {
-  const RowOrder& order = system_.order();
-  std::vector<std::vector<T>> callers_x(columns_);
-  store_.read_vectors({order.given(), sizeof(T), std::max(vectors, columns_),
+std::vector<std::vector<T>> Checkpoint<T>::read_x(std::int64_t vectors) const {
+  std::vector<std::vector<T>> x(columns_);
+  store_.read_vectors({system_.order().given(), sizeof(T), std::max(vectors, columns_),
                        [&](std::int64_t v, std::span<std::byte> bytes) {
                          const std::span<T> values = as_values<T>(bytes);
-                         if (v < columns_) callers_x[v].assign(values.begin(), values.end());
+                         if (v < columns_) x[v].assign(values.begin(), values.end());
                        }});
-  for (std::int64_t c = 0; c < columns_; ++c) {
-    for (T& value : callers_x[c]) value = std::ldexp(value, exponents_[c]);
-    state_->x.set(c, order.to_solver(std::move(callers_x[c])));
-  }
+  return x;
 }
 
 template void catch_up_with(CheckpointStore&, System<float>&);

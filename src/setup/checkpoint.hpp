@@ -32,7 +32,8 @@ class Checkpoint {
   void resume(CheckpointHeader header, Run& run);
   [[nodiscard]] std::int64_t state_vectors(std::uint64_t version) const;
   void load_state(std::uint64_t version) const;
-  void load_guess(std::int64_t vectors) const;
+  // The first of the file's vectors, as they are stored.
+  [[nodiscard]] std::vector<std::vector<T>> read_x(std::int64_t vectors) const;
   [[nodiscard]] std::vector<T> own_values(const Vector<T>& vector, std::int64_t column) const;
   [[nodiscard]] std::uint64_t hash_of_solver() const;
   [[nodiscard]] std::uint64_t hash_of_system() const;

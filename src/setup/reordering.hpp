@@ -1,17 +1,39 @@
-// Chooses an order of the rows for the user, from the matrix and the coordinates alone.
+// Chooses an order of the rows for the user, from the matrix alone.
 #pragma once
 
 #include <optional>
 #include <vector>
 
+#include "graph/strip_order.hpp"
 #include "setup/nodes.hpp"
+#include "sparse/row_order.hpp"
 
 namespace foxgrid::detail {
 
-// Collective. The new number of each of this rank's rows, or nothing if they should stay.
+// It borrows the pattern.
+class OrderChoice {
+ public:
+  // Collective. Looks at a sample of the rows.
+  OrderChoice(const Runtime& runtime, const RowPattern& a, const SolverOptions& options, int block);
+
+  // Whether the rows may be reordered, and are in no local order, as a mesher leaves them.
+  [[nodiscard]] bool is_scattered() const { return is_scattered_; }
+  // Collective. Empty if the rows should stay.
+  [[nodiscard]] std::optional<NewOrder> order() const;
+
+ private:
+  const Runtime& runtime_;
+  const RowPattern& a_;
+  int block_;
+  bool is_scattered_ = false;
+  bool needs_cells_ = false;
+  std::optional<StripOrder> strips_;
+};
+
+// Collective. Where a checkpoint of version 1 holds each of this rank's rows, if they were
+// reordered. `axes` are those of Nodes.
 template <class T>
-std::optional<std::vector<std::int64_t>> choose_order(const Runtime& runtime, const RowMatrix<T>& a,
-                                                      const SolverOptions& options,
-                                                      const Nodes& nodes, bool exactly_symmetric);
+std::vector<std::int64_t> order_of_version_1(const Runtime& runtime, const RowMatrix<T>& a,
+                                             int block, const HostColumns& axes);
 
 }  // namespace foxgrid::detail

@@ -112,6 +112,7 @@ SolveResult SystemSolver<T>::solve(CallerArray<const T> b, CallerArray<T> x, std
       store == nullptr && 2 * system_.patience().value_or(0) < options.max_iterations.value_or(0);
   if (!may_rebuild) system_.renew_preconditioner(Reuse::refresh);
   if (store != nullptr && checkpoints.resume) catch_up_with(*store, system_);
+  system_.settle_order_of_version_1(false);
   std::unique_ptr<Kept> kept = take_kept(columns);
   State<T>* state = &kept->workspace.state();
 
@@ -270,6 +271,7 @@ template <class T>
 void SystemSolver<T>::precondition(CallerArray<const T> r, CallerArray<T> z, std::int64_t columns) {
   CallerLayout<T>& of_r = *system_.layouts().input(r.values.size(), columns, "r");
   CallerLayout<T>& of_z = *system_.layouts().output(z.values.size(), columns, "z");
+  system_.settle_order_of_version_1(false);
   system_.renew_preconditioner(Reuse::refresh);  // no iterations will show how old it is
   std::unique_ptr<Kept> kept = take_kept(columns);
   State<T>& state = kept->workspace.state();

@@ -15,6 +15,12 @@ namespace {
 // A multigrid that would need so many is of no use.
 constexpr double most_unproven_iterations = 300;
 
+GhostCounts count_ghosts(const Communicator& comm, const RowPattern& a) {
+  const std::int64_t own = std::ssize(a.numbering.ghosts());
+  return {comm.reduced(own, MPI_MIN), static_cast<double>(comm.reduced(own, MPI_SUM)) / comm.size(),
+          comm.reduced(own, MPI_MAX)};
+}
+
 }  // namespace
 
 template <class T>
@@ -54,21 +60,23 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
     complete_nodes(runtime, matrix->sparse_rows(), may_be_definite_ && may_coarsen(), nodes);
   setup_.options.block_size = block_ = nodes.block = std::max(nodes.block, 1);
   prepare_choices(*matrix, examined, nodes);
-  std::optional<std::vector<std::int64_t>> targets;
+  std::optional<NewOrder> new_order;
   if (given.is_sparse()) {
     SolverOptions first = options;
     first.method = setup_.options.method;
-    targets =
-        choose_order(runtime, matrix->sparse_rows(), first, nodes,
-                     examined.properties.exactly_symmetric && !examined.drops_identity_columns);
+    const OrderChoice choice(runtime, matrix->sparse_rows(), first, block_);
+    if (!expects_factor(matrix->sparse_rows(), nodes, choice.is_scattered()))
+      new_order = choice.order();
+    if (choice.is_scattered()) axes_of_version_1_ = std::move(nodes.axes);
+  } else if (matrix->is_sparse()) {
+    expects_factor(matrix->sparse_rows(), nodes, false);
   }
-  if (history_.factor && matrix->is_sparse())
-    consider_factor(matrix->sparse_rows(), nodes, targets);
   nodes.unknowns = {};
-  if (targets) {
-    parts.free = permuted(runtime, matrix->sparse_rows(), *targets);
+  if (new_order) {
+    if (history_.factor) history_.factor->forget_pattern();
+    parts.free = permuted(runtime, matrix->sparse_rows(), *new_order);
     matrix = &changed.emplace(runtime, parts.free);
-    order_ = {comm, given.rows(), std::move(*targets), matrix->rows()};
+    order_ = {comm, given.rows(), std::move(new_order->targets), matrix->rows()};
   }
   move_to_solver_order(examined);
   pad(examined.scaling);
@@ -80,11 +88,13 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   if (is_supplied_) adopt_source(given, structure, source);
   install(*matrix, examined, Reuse::rebuild);
   latest_ = std::move(examined);
-  if (may_change_over()) {
+  if (may_change_over() || axes_of_version_1_) {
     agree(comm, [&] {
       first_values_ = changed ? std::move(parts.free) : RowMatrix<T>(given.sparse_rows());
     });
-  } else if (!changed && may_factor_dense(latest_->properties) && !setup_.factor) {
+  }
+  if (may_change_over()) return;
+  if (!changed && may_factor_dense(latest_->properties) && !setup_.factor) {
     dense_values_ = given.dense_copy();
   } else {
     latest_.reset();
@@ -125,18 +135,25 @@ void System<T>::prepare_choices(const SystemMatrix<T>& matrix, const Examined& e
 }
 
 template <class T>
-void System<T>::consider_factor(const RowMatrix<T>& a, const Nodes& nodes,
-                                std::optional<std::vector<std::int64_t>>& targets) {
-  FactorChoice& costs = *history_.factor;
-  if (may_be_definite_ && setup_.rows >= least_rows_for_effort &&
-      requested_.reordering != Reordering::graph) {
-    std::optional<double> stiffness_ratio;
-    if (nodes.unknowns.are_of_solid())
-      stiffness_ratio = stretch_over_shear(runtime_, a, nodes.unknowns);
-    if (costs.may_beat_multigrid(a, targets.has_value(), stiffness_ratio))
-      unused_order_ = std::exchange(targets, std::nullopt);
+bool System<T>::expects_factor(const RowMatrix<T>& a, const Nodes& nodes, bool is_scattered) {
+  if (!history_.factor || !may_be_definite_ || setup_.rows < least_rows_for_effort ||
+      requested_.reordering == Reordering::graph)
+    return false;
+  std::optional<double> stiffness_ratio;
+  if (nodes.unknowns.are_of_solid())
+    stiffness_ratio = stretch_over_shear(runtime_, a, nodes.unknowns);
+  return history_.factor->may_beat_multigrid(a, is_scattered, stiffness_ratio);
+}
+
+template <class T>
+void System<T>::settle_order_of_version_1(bool is_needed) {
+  if (axes_of_version_1_ && first_values_ && is_needed) {
+    const RowMatrix<T> given =
+        permuted(runtime_, *first_values_, order_.user_rows(), order_.given());
+    order_of_version_1_ = detail::order_of_version_1(runtime_, given, block_, *axes_of_version_1_);
   }
-  if (targets) costs.forget_pattern();
+  if (axes_of_version_1_ && !latest_) first_values_.reset();
+  axes_of_version_1_.reset();
 }
 
 // Only a definite preconditioner will do for CG, and nothing is known of a caller's function.
@@ -218,6 +235,7 @@ void System<T>::adopt_source(const SystemMatrix<T>& given, const Structure& stru
   theirs.kernel = Kernel::automatic;
   if (theirs.method == Method::automatic) theirs.method = Method::gmres;
   other_ = std::make_unique<System>(runtime_, *source.matrix, theirs, structure);
+  other_->settle_order_of_version_1(false);
   m_ = std::make_unique<OtherSystemsPreconditioner<T>>(
       *other_, listed ? listed->numbers() : order_.user_rows());
 }
@@ -430,6 +448,8 @@ void System<T>::install_as(const SystemMatrix<T>& matrix, const Examined& examin
   negative_row_ = cannot_start ? found.negative_row : std::nullopt;
   checksum_ = found.checksum;
   setup.nonzeros = found.nonzeros;
+  if (kind_ == MatrixKind::sparse && !setup.ghosts)
+    setup.ghosts = count_ghosts(comm, matrix.sparse_rows());
   setup.symmetric = found.symmetric;
   setup.penalty_rows = scaling.penalty_rows;
   setup.reuse = what;

@@ -54,15 +54,18 @@ class System {
   bool change_after(const ColumnResult& failure);
   // Makes the automatic choices that an earlier solve had come to, if it can.
   void catch_up(Method method, PreconditionerKind preconditioner);
+  // A checkpoint of version 1 may hold x in an order that only the matrix can tell, so that is kept
+  // until the first solve calls this.
+  void settle_order_of_version_1(bool is_needed);
   // Of the system whose matrix the preconditioner is made from.
   [[nodiscard]] ReusePolicy& reuse_policy() { return other_ ? other_->policy_ : policy_; }
 
   [[nodiscard]] Runtime& runtime() const { return runtime_; }
   [[nodiscard]] const SolverSetup& setup() const { return setup_; }
   [[nodiscard]] const RowOrder& order() const { return order_; }
-  // The new numbers that this rank's rows would have had, had no factorization been in view.
-  [[nodiscard]] const std::optional<std::vector<std::int64_t>>& unused_order() const {
-    return unused_order_;
+  // Empty unless it was needed, and could be made.
+  [[nodiscard]] const std::optional<std::vector<std::int64_t>>& order_of_version_1() const {
+    return order_of_version_1_;
   }
   // Null without any.
   [[nodiscard]] const Supports<T>* supports() const { return supports_.get(); }
@@ -99,10 +102,9 @@ class System {
   // Only the lists that install() reads.
   void move_to_solver_order(Examined& examined) const;
   void pad(Scaling<T>& scaling) const;
-  // Prepares the automatic choice. If that will probably be a factorization, it takes away the new
-  // order of the rows, which would not repay its cost.
-  void consider_factor(const RowMatrix<T>& a, const Nodes& nodes,
-                       std::optional<std::vector<std::int64_t>>& targets);
+  // Prepares the automatic choice. If that will probably be a factorization, a new order of the
+  // rows would not repay its cost.
+  bool expects_factor(const RowMatrix<T>& a, const Nodes& nodes, bool is_scattered);
   [[nodiscard]] bool may_coarsen() const;
   [[nodiscard]] bool may_choose_factor() const;
   [[nodiscard]] bool may_factor_dense(const MatrixProperties<T>& found) const;
@@ -134,7 +136,8 @@ class System {
   MatrixKind kind_;
   std::unique_ptr<Supports<T>> supports_;
   RowOrder order_;
-  std::optional<std::vector<std::int64_t>> unused_order_;
+  std::optional<HostColumns> axes_of_version_1_;  // until its order is settled
+  std::optional<std::vector<std::int64_t>> order_of_version_1_;
   CallerLayouts<T> layouts_;
   int block_ = 1;
   HostColumns modes_;

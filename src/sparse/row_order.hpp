@@ -17,6 +17,16 @@ RowMatrix<T> permuted(const Runtime& runtime, const RowMatrix<T>& a,
                       const std::vector<std::int64_t>& targets,
                       const std::optional<RowPartition>& rows = {});
 
+struct NewOrder {
+  std::vector<std::int64_t> targets;
+  // Whole leaves that are compact parts in that order, if it has any in mind.
+  std::optional<RowPartition> parts = {};
+};
+
+// Collective. The same, split into the order's parts unless they are out of balance by over a leaf.
+template <class T>
+RowMatrix<T> permuted(const Runtime& runtime, const RowMatrix<T>& a, const NewOrder& order);
+
 // All calls but the accessors are collective.
 class RowOrder {
  public:

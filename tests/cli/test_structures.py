@@ -32,7 +32,7 @@ def tip_load(length, side):
 @pytest.mark.parametrize("side", [32, 64])
 def test_poisson_takes_few_iterations_with_no_flags(side):
     result = report("solve", f"gen:poisson3d:{side}", ranks=2)
-    assert (result["precond"], result["reordered"]) == ("amg", False)
+    assert (result["precond"], result["reordered"]) == ("amg", True)
     assert result["iterations"] <= 18
     assert result["complexity"] < 1.6
 
@@ -133,6 +133,12 @@ def test_the_summary_says_what_coordinates_do():
     assert "found from the matrix" in found
     assert "with rigid-body modes" in found
     assert "--dofs" in refusal("solve", "roller.npz", "--coords", "more.npy", ranks=2)
+
+
+def test_the_ghosts_of_a_product_are_counted():
+    solve = ("solve", "gen:poisson3d:8x12x30", "--iterations", 1)
+    assert report(*solve)["ghosts"] == {"least": 0, "mean": 0, "most": 0}
+    assert report(*solve, ranks=3)["ghosts"] == {"least": 96, "mean": 128, "most": 192}
 
 
 def test_auto_says_why_it_does_without_multigrid():
