@@ -152,7 +152,8 @@ class Choice {
     if (costs && costs->beats_multigrid(sizeof(T)))
       return chosen_factor("its factor has so little fill that it costs less than multigrid");
 
-    constexpr double most_complexity = 2.5;
+    // Its set-up is paid for by now, so only a very costly cycle is worth a trial of Jacobi.
+    constexpr double most_complexity = 4;
     std::unique_ptr<Multigrid<T>> amg = multigrid();
     amg->setup(a_, ends.highest);
     const Hierarchy<T>& levels = amg->hierarchy();
@@ -247,7 +248,9 @@ class Choice {
   }
   [[nodiscard]] FactorUse factor_use() const {
     if (!method().needs_symmetry) return FactorUse::any_matrix;
-    return may_round() ? FactorUse::under_cg : FactorUse::cholesky;
+    // CG would need dozens of iterations to make up for its rounded factor.
+    const bool is_delicate = history_.factor && history_.factor->is_nearly_incompressible();
+    return may_round() && !is_delicate ? FactorUse::under_cg : FactorUse::cholesky;
   }
   std::unique_ptr<Multigrid<T>> multigrid() const {
     return std::make_unique<Multigrid<T>>(may_round());

@@ -8,14 +8,15 @@ namespace {
 
 // No solve of a definite system is expected to take more multigrid iterations than this.
 constexpr double most_iterations = 2000;
+// A stiffness ratio, which is that of a Poisson's ratio of 0.44.
+constexpr double nearly_incompressible = 10;
 
 // What multigrid may cost with its set-up, or 0 where it is at its best. This leans towards the
 // factorization, whose cost has no long tail.
 double multigrid_iterations(int node_size, bool needs_reordering,
                             std::optional<double> stiffness_ratio) {
   constexpr double on_a_mesh = 175;
-  constexpr double with_rotations = 300;        // shells and beams
-  constexpr double nearly_incompressible = 10;  // a Poisson's ratio of 0.44
+  constexpr double with_rotations = 300;  // shells and beams
   // A solid's condition number under multigrid grows as the ratio does.
   if (stiffness_ratio >= nearly_incompressible)
     return std::min(30 + 25 * std::sqrt(*stiffness_ratio), most_iterations);
@@ -60,6 +61,7 @@ bool FactorChoice::suits_small_matrix(const RowPattern& a, std::int64_t value_by
 
 bool FactorChoice::may_beat_multigrid(const RowPattern& a, bool needs_reordering,
                                       std::optional<double> stiffness_ratio) {
+  is_nearly_incompressible_ = stiffness_ratio >= nearly_incompressible;
   const double budget =
       iteration_cost(true) * multigrid_iterations(node_size_, needs_reordering, stiffness_ratio);
   // Where the ordering alone takes much of it, even asking would cost too much.

@@ -44,6 +44,7 @@ class FactorChoice {
   // For a matrix whose rows are about to be renumbered.
   void forget_pattern() { analysis_.reset(); }
 
+  [[nodiscard]] bool is_nearly_incompressible() const { return is_nearly_incompressible_; }
   [[nodiscard]] bool lacked_memory() const { return lacked_memory_; }
   // Null if none was begun.
   [[nodiscard]] const std::shared_ptr<Analysis>& analysis() const { return analysis_; }
@@ -66,6 +67,7 @@ class FactorChoice {
   double entries_;
   double multigrid_budget_ = 0;  // if a factor seems to cost less
   Pivoting pivoting_ = Pivoting::none;
+  bool is_nearly_incompressible_ = false;
   bool lacked_memory_ = false;
   std::shared_ptr<Analysis> analysis_;
 };
