@@ -66,7 +66,7 @@ class System:
             _, self.rows, _, entries = np.fromfile(file, ">i4", 4).tolist()
             starts = np.append(0, np.fromfile(file, ">i4", self.rows).cumsum())
             columns = np.fromfile(file, ">i4", entries).astype(np.int32)
-            values = np.fromfile(file, ">f8", entries).astype(float)
+            values = np.fromfile(file, ">f8", entries).astype(np.longdouble)  # for the residual
             self.b = np.fromfile(file, ">f8", offset=8)
         self.a = scipy.sparse.csr_matrix((values, columns, starts))
 

@@ -5,6 +5,7 @@ target_sources(foxgrid_core PRIVATE
   dense_system.cpp
   examination.cpp
   factor_choice.cpp
+  ladder.cpp
   matrix_free.cpp
   matrix_properties.cpp
   method_choice.cpp

@@ -12,9 +12,6 @@
 namespace foxgrid::detail {
 namespace {
 
-// A multigrid that would need so many is of no use.
-constexpr double most_unproven_iterations = 300;
-
 GhostCounts count_ghosts(const Communicator& comm, const RowPattern& a) {
   const std::int64_t own = std::ssize(a.numbering.ghosts());
   return {comm.reduced(own, MPI_MIN), static_cast<double>(comm.reduced(own, MPI_SUM)) / comm.size(),
@@ -487,42 +484,17 @@ SparseSystem<T> System<T>::latest_matrix() const {
 
 template <class T>
 bool System<T>::may_change_over() const {
-  // A factor of an indefinite matrix is of no use to MINRES itself.
-  const bool is_bound_to_minres = requested_.method == Method::minres && !may_be_definite_;
-  return latest_ && history_.factor && !setup_.factor && !history_.is_well_conditioned &&
-         !negative_row_ && !is_bound_to_minres &&
-         method_traits(setup_.options.method).takes_preconditioner &&
-         (history_.spurned_complexity > 0 || has_unproven_multigrid() ||
-          history_.factor->is_conceivable());
+  return latest_ && !negative_row_ && ladder_.has_stronger_preconditioner();
 }
 
 template <class T>
 bool System<T>::should_change_over(double iterations) {
-  if (!may_change_over()) return false;
-  const bool is_elaborate = setup_.options.preconditioner > PreconditionerKind::block_jacobi;
-  if (history_.spurned_complexity > 0)
-    return history_.factor->multigrid_beats_iterations(history_.spurned_complexity, iterations,
-                                                       is_elaborate);
-  if (has_unproven_multigrid() && iterations >= most_unproven_iterations) return true;
-  return history_.factor->beats_iterations(latest_matrix().sparse_rows(), sizeof(T), iterations,
-                                           is_elaborate);
+  return may_change_over() && ladder_.stronger_one_beats(latest_matrix().sparse_rows(), iterations);
 }
 
 template <class T>
 void System<T>::change_over() {
-  Lessons& lessons = history_.lessons;
-  if (history_.spurned_complexity > 0) {
-    lessons.needs_multigrid = true;
-  } else if (has_unproven_multigrid() &&
-             !history_.factor->beats_iterations(latest_matrix().sparse_rows(), sizeof(T),
-                                                most_unproven_iterations, true)) {
-    lessons.needs_gmres = true;
-    lessons.latest = "multigrid did not help, and a factorization would cost too much";
-  } else {
-    lessons.needs_factor = true;
-    lessons.latest = fmt::format("{} was so slow that a factorization costs less",
-                                 method_traits(setup_.options.method).name);
-  }
+  ladder_.learn_from_slowness(latest_matrix().sparse_rows());
   reinstall();
 }
 
@@ -538,44 +510,27 @@ void System<T>::reinstall() {
 template <class T>
 bool System<T>::change_after(const ColumnResult& failure) {
   constexpr double endless = std::numeric_limits<double>::infinity();
-  const Method method = setup_.options.method;
   const bool is_indefinite = failure.status == Status::not_positive_definite;
   if (failure.gave_up ||
       (!is_indefinite && !history_.may_change_method && should_change_over(endless))) {
     change_over();
     return true;
   }
-  if (!history_.may_change_method || requested_.iterations || method == Method::direct ||
-      (setup_.factor && !is_indefinite))
-    return false;
+  if (!ladder_.may_change_method_after(failure.status)) return false;
 
   if (const std::unique_ptr<SystemMatrix<T>> dense = std::move(dense_values_)) {
     const RowMatrix<T>& rows = dense->sparse_rows();
     agree(runtime_.comm(), [&] { first_values_ = rows; });
     history_.factor.emplace(runtime_, rows, block_);
   }
-  Lessons& lessons = history_.lessons;
-  const bool may_factor =
-      may_change_over() && history_.factor->is_conceivable() && !history_.factor->lacked_memory();
-  if (method == Method::gmres && (!may_factor || lessons.needs_factor)) return false;
-  if (is_indefinite && !lessons.is_indefinite) {
-    lessons.is_indefinite = true;
-    lessons.latest = "CG found that the matrix is indefinite";
-  } else {
-    // ILU is tried before a factorization at any cost.
-    (may_factor && !lessons.needs_factor && method != Method::bicgstab ? lessons.needs_factor
-                                                                       : lessons.needs_gmres) =
-        true;
-    lessons.latest =
-        fmt::format("{} with the preconditioner {} failed ({})", method_traits(method).name,
-                    to_string(setup_.options.preconditioner), to_string(failure.status));
-  }
+  if (!ladder_.learn_from_failure(failure.status, latest_ && !negative_row_)) return false;
   if (latest_ && history_.factor) {
     history_.is_well_conditioned = false;
     reinstall();
     return true;
   }
   // Without the matrix, the preconditioner has to stay.
+  const Lessons& lessons = history_.lessons;
   setup_.options.method = !lessons.needs_gmres && !is_supplied_ ? Method::minres : Method::gmres;
   setup_.method_reason = lessons.latest;
   ++generation_;

@@ -7,7 +7,7 @@
 #include "krylov/verdict.hpp"
 #include "setup/caller_vectors.hpp"
 #include "setup/callers_function.hpp"
-#include "setup/choice.hpp"
+#include "setup/ladder.hpp"
 #include "setup/new_values.hpp"
 #include "setup/nodes.hpp"
 #include "setup/reuse_policy.hpp"
@@ -111,10 +111,6 @@ class System {
   void prepare_choices(const SystemMatrix<T>& matrix, const Examined& examined, const Nodes& nodes);
   void choose_method(const SystemMatrix<T>& matrix, const Examined& examined, SolverSetup& setup);
   void change_over();
-  // No theory says that it helps a matrix that is not definite.
-  [[nodiscard]] bool has_unproven_multigrid() const {
-    return !may_be_definite_ && setup_.options.preconditioner == PreconditionerKind::amg;
-  }
   void adopt_source(const SystemMatrix<T>& given, const Structure& structure,
                     const PreconditionerSource<T>& source);
   [[nodiscard]] Reuse decide(Reuse wanted, const Examined& examined) const;
@@ -172,6 +168,7 @@ class System {
   int preconditioner_exponent_ = 0;
   ReusePolicy policy_;
   ChoiceHistory<T> history_;
+  Ladder<T> ladder_{requested_, setup_, may_be_definite_, history_};
   Breakdown breakdown_;  // by the user's rows
   // Of the present values, if a solve may make another m_ from them.
   std::optional<Examined> latest_;
