@@ -19,6 +19,7 @@ class Cg final : public CgFamily<T> {
         fused_(method_kernels<T>(state.runtime)),
         p_(a_.make_operand(state.columns())),
         pq_(zeroed<ExactSum>(device_, state.columns(), state.runtime.compute())),
+        early_norms_(device_, m_.traits().is_exact ? 2 * state.columns() : 0),
         cg_{state.view(), p_.view(), state.q.view(), pq_.span(), m_.as_diagonal().has_value()},
         update_x_and_p_(fused_.cg_update_direction(cg_)) {}
 
@@ -44,7 +45,7 @@ class Cg final : public CgFamily<T> {
     for (int i = 1; !vectors_.has_stopped(s.active()); ++i) {
       net_.allreduce(cg_.pq, on);
       fused_.cg_update_residual(cg_, on);  // alpha = r.z / p.q; r -= alpha q; r.r
-      if (!cg_.z_is_diagonal) precondition(on);
+      if (!cg_.z_is_diagonal && !is_last_step(on)) precondition(on);
       net_.allreduce(s.norms, on);                           // r.r and r.z in one message
       if (i == iterations) return update_x_and_p_->run(on);  // x += alpha p; p = z + beta p
       a_.apply_after(*update_x_and_p_, cg_.p, q_and_pq, on);
@@ -57,6 +58,22 @@ class Cg final : public CgFamily<T> {
     const SystemView<T>& s = cg_.system;
     m_.apply(s.r, cg_.z, s.active(), on);
     vectors_.add_dots({s.leaves, s.r.cols(), {{}, {s.r, cg_.z}}, s.norms, s.active()}, on);
+  }
+
+  // The last z is of no use. Only a factor costs so much that this is worth a wait and a message.
+  bool is_last_step(Stream& on) {
+    if (early_norms_.size() == 0) return false;
+    const SystemView<T>& s = cg_.system;
+    device_.copy_within(s.norms.data(), early_norms_.span().data(), early_norms_.span().bytes(),
+                        on);
+    net_.allreduce(early_norms_.span(), on);
+    const std::vector<ExactSum> norms = downloaded(device_, early_norms_.span(), on);
+    const std::vector<Iteration> iterations = downloaded(device_, s.iterations, on);
+    for (std::size_t c = 0; c < iterations.size(); ++c) {
+      if (iterations[c].running() && !(norms[2 * c].value() <= iterations[c].rr_target))
+        return false;
+    }
+    return true;
   }
 
   // Moves r.z from the sums to the scalars.
@@ -77,6 +94,7 @@ class Cg final : public CgFamily<T> {
   MethodKernels<T>& fused_;
   Vector<T> p_;
   Buffer<ExactSum> pq_;
+  Buffer<ExactSum> early_norms_;
   CgView<T> cg_;
   std::unique_ptr<DeferredStep> update_x_and_p_;
 };

@@ -103,7 +103,10 @@ bool FactorChoice::begin_analysis(const RowPattern& a) {
 
 bool FactorChoice::seems_to_cost_less(const RowPattern& a, double budget) {
   return begin_analysis(a) && if_memory_allows([&] {
-           return ordering_cost() + factor_cost(analysis_->estimate()) <= budget;
+           // An estimate is only worth its cost where it might save a costly ordering.
+           const FactorCounts counts =
+               20 * ordering_cost() <= budget ? analysis_->tree().counts : analysis_->estimate();
+           return ordering_cost() + factor_cost(counts) <= budget;
          });
 }
 
