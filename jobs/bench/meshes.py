@@ -71,7 +71,7 @@ class System:
         self.a = scipy.sparse.csr_matrix((values, columns, starts))
 
     def output_of(self, program: str, *words: object) -> str | None:
-        warm_memory(min(12 * self.path.stat().st_size, 5 << 29))
+        warm_memory(min(12 * self.path.stat().st_size, 1 << 31))
         command = [*self.launcher, self.programs / program, *map(str, words)]
         done = subprocess.run(command, capture_output=True, text=True, input="", check=False)
         return done.stdout if done.returncode == 0 else None
