@@ -14,14 +14,17 @@ foxgrid_add_library(foxgrid_kernels STATIC
   cpu/library.cpp
   cpu/methods.cpp
   cpu/mirroring.cpp
+  cpu/setup.cpp
   cpu/sliced_layout.cpp
   cpu/sliced_values.cpp
   cpu/sparse.cpp
+  cpu/sparse_products.cpp
   cpu/throttle.cpp
   cpu/vector.cpp
   cpu/workers.cpp
   dense/pinned_staging.cpp
-  primitives/host_lists.cpp)
+  primitives/host_lists.cpp
+  setup/device_lists.cpp)
 target_include_directories(foxgrid_kernels PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(foxgrid_kernels
   PUBLIC fmt::fmt

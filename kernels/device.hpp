@@ -25,6 +25,7 @@ template <class T>
 class FrontKernels;
 template <class T>
 class LibraryKernels;
+class SetupKernels;
 class ScanKernel;
 class PartitionKernel;
 
@@ -126,6 +127,8 @@ class Device {
   virtual std::unique_ptr<ScanKernel> builtin_scan(ItemType type, BuiltinOp op) = 0;
   virtual std::unique_ptr<PartitionKernel> builtin_partition(ItemType type,
                                                              const BuiltinRule& rule) = 0;
+
+  virtual SetupKernels& setup_kernels() = 0;
 
   template <class T>
   const Kernels<T>& kernels() {

@@ -68,6 +68,13 @@ Margins LocalNumbering::margins() const {
   return {margin(lower_), margin(std::ssize(ghosts_) - lower_)};
 }
 
+LocalNumbers LocalNumbering::numbers() const {
+  const auto own = static_cast<std::int32_t>(own_.size());
+  const auto lower = static_cast<std::int32_t>(lower_);
+  const auto higher = static_cast<std::int32_t>(ghosts_.size() - lower_);
+  return {own, lower, higher, lower > 0 ? ghost_at(0) : 0, higher > 0 ? ghost_at(lower) : own};
+}
+
 HaloPlan::HaloPlan(const Runtime& runtime, const RowPartition& rows,
                    const LocalNumbering& numbering) {
   const std::vector<std::int64_t>& ghosts = numbering.ghosts();

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "kernels/buffer.hpp"
+#include "kernels/setup/block_rows.hpp"
 #include "mpi/delivery.hpp"
 #include "mpi/row_partition.hpp"
 #include "mpi/runtime.hpp"
@@ -54,6 +55,8 @@ class LocalNumbering {
   }
   [[nodiscard]] std::int64_t padded_size() const { return round_up(own_.size(), leaf_unit); }
   [[nodiscard]] Margins margins() const;
+  // As kernels see it.
+  [[nodiscard]] LocalNumbers numbers() const;
 
  private:
   [[nodiscard]] std::int32_t ghost(std::int64_t column) const;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "kernels/base/portable.hpp"
+
 namespace foxgrid::detail {
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) {
@@ -33,7 +35,7 @@ constexpr Range even_share(std::int64_t count, std::int64_t part, std::int64_t p
 }
 
 // A bijection that spreads each input bit over the whole word (SplitMix64's constants).
-constexpr std::uint64_t scramble(std::uint64_t x) {
+FOXGRID_HOST_DEVICE constexpr std::uint64_t scramble(std::uint64_t x) {
   x += 0x9e3779b97f4a7c15U;
   x = (x ^ (x >> 30U)) * 0xbf58476d1ce4e5b9U;
   x = (x ^ (x >> 27U)) * 0x94d049bb133111ebU;

@@ -13,6 +13,7 @@
 #include "kernels/cpu/cpu_kernels.hpp"
 #include "kernels/primitives/partition_kernel.hpp"
 #include "kernels/primitives/scan_kernel.hpp"
+#include "kernels/setup/setup_kernels.hpp"
 
 namespace foxgrid::detail {
 namespace cpu {
@@ -125,6 +126,8 @@ class CpuDevice final : public Device {
     return cpu::builtin_partition(*this, type, rule);
   }
 
+  SetupKernels& setup_kernels() override { return *setup_; }
+
  private:
   const Kernels<float>& float_kernels() override { return f32_; }
   const Kernels<double>& double_kernels() override { return f64_; }
@@ -147,6 +150,7 @@ class CpuDevice final : public Device {
   Kernels<float> f32_;
   Kernels<double> f64_;
   Workers workers_;
+  std::unique_ptr<SetupKernels> setup_ = make_setup_kernels(*this);
 };
 
 }  // namespace

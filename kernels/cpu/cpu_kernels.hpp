@@ -34,6 +34,8 @@ std::unique_ptr<LibraryKernels<T>> make_library_kernels(Device& device, const Te
 template <class T>
 std::unique_ptr<Conversions<T>> make_conversions(Device& device, const Team& team);
 
+std::unique_ptr<SetupKernels> make_setup_kernels(Device& device);
+
 std::unique_ptr<ScanKernel> builtin_scan(Device& device, ItemType type, BuiltinOp op);
 std::unique_ptr<PartitionKernel> builtin_partition(Device& device, ItemType type,
                                                    const BuiltinRule& rule);

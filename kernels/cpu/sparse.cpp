@@ -10,6 +10,11 @@ namespace foxgrid::detail::cpu {
 namespace {
 
 template <class T>
+std::span<T> in_place(DeviceSpan<T> memory) {
+  return std::span<T>(memory.data(), memory.size());
+}
+
+template <class T>
 class CpuSparseKernels final : public SparseKernels<T> {
  public:
   CpuSparseKernels(Device& device, const Team& team, const LeafKernels<T>& leaf)
@@ -65,6 +70,18 @@ class CpuSparseKernels final : public SparseKernels<T> {
     on.synchronize();
     auto& a = static_cast<SlicedMatrix<T>&>(matrix);
     fill(a, std::span(a.starts.span().data(), a.starts.size()), given, factor);
+  }
+
+  std::unique_ptr<DeviceMatrix> build_from_device(const RowsOnDevice<T>& rows, T factor,
+                                                  Leaves leaves,
+                                                  std::span<const std::int32_t> order) override {
+    return build({in_place(rows.starts), in_place(rows.columns), in_place(rows.values),
+                  rows.symmetric, rows.updatable},
+                 factor, leaves, order);
+  }
+
+  void set_values_from_device(DeviceMatrix& a, DeviceSpan<const T> values, Stream& on) override {
+    set_values(a, in_place(values), 1, on);
   }
 
   void multiply(const DeviceMatrix& matrix, Range positions, MatrixView<const T> x,

@@ -15,6 +15,7 @@
 #include "kernels/direct/front_kernels.hpp"
 #include "kernels/primitives/partition_kernel.hpp"
 #include "kernels/primitives/scan_kernel.hpp"
+#include "kernels/setup/setup_kernels.hpp"
 #include "kernels/sparse/sparse_kernels.hpp"
 #include "kernels/vector/method_kernels.hpp"
 
@@ -182,6 +183,8 @@ class CudaDevice final : public GpuDevice {
     return cuda::builtin_partition(*this, type, rule);
   }
 
+  SetupKernels& setup_kernels() override { return *setup_; }
+
  private:
   const Kernels<float>& float_kernels() override { return loaded(f32_); }
   const Kernels<double>& double_kernels() override { return loaded(f64_); }
@@ -214,6 +217,7 @@ class CudaDevice final : public GpuDevice {
   Watch* watch_ = nullptr;
   std::optional<Kernels<float>> f32_;
   std::optional<Kernels<double>> f64_;
+  std::unique_ptr<SetupKernels> setup_ = make_setup_kernels(*this);
 };
 
 }  // namespace

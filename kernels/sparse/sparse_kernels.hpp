@@ -25,6 +25,16 @@ struct LocalRows {
   std::int64_t bytes_between = 0;  // that other products read between two of its own
 };
 
+// The same in the device's memory.
+template <class T>
+struct RowsOnDevice {
+  DeviceSpan<const std::int64_t> starts;
+  DeviceSpan<const std::int32_t> columns;
+  DeviceSpan<const T> values;
+  bool symmetric = false;
+  bool updatable = false;
+};
+
 template <class T>
 class SparseKernels {
  public:
@@ -33,10 +43,14 @@ class SparseKernels {
   // Compresses factor * rows. `order` lists all leaves, in the order that multiply() counts.
   virtual std::unique_ptr<DeviceMatrix> build(const LocalRows<T>& rows, T factor, Leaves leaves,
                                               std::span<const std::int32_t> order) = 0;
+  virtual std::unique_ptr<DeviceMatrix> build_from_device(const RowsOnDevice<T>& rows, T factor,
+                                                          Leaves leaves,
+                                                          std::span<const std::int32_t> order) = 0;
 
   // Gives an updatable matrix `factor` times new values, in place and without allocating. They
   // must be symmetric if the first were. It returns once they have been read.
   virtual void set_values(DeviceMatrix& a, std::span<const T> values, T factor, Stream& on) = 0;
+  virtual void set_values_from_device(DeviceMatrix& a, DeviceSpan<const T> values, Stream& on) = 0;
 
   // The product on the leaves at `positions` of the order.
   virtual void multiply(const DeviceMatrix& a, Range positions, MatrixView<const T> x,

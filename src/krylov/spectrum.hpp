@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "krylov/lanczos.hpp"
@@ -12,5 +13,11 @@ namespace foxgrid::detail {
 // have zeros for rows to ignore.
 template <class T>
 Spectrum estimate_spectrum(Operator<T>& a, const std::vector<T>& inverse_diagonal, int most_steps);
+
+// Collective. The same in two parts: the result is called once, and allocates nothing on the
+// device. It borrows the arguments, and reads the operator's values only then.
+template <class T>
+std::function<Spectrum()> prepare_spectrum(Operator<T>& a, DeviceSpan<const T> inverse_diagonal,
+                                           int most_steps);
 
 }  // namespace foxgrid::detail

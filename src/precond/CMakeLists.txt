@@ -1,12 +1,13 @@
 target_sources(foxgrid_core PRIVATE
   amg/aggregation.cpp
+  amg/coarsener.cpp
   amg/coarsest.cpp
+  amg/graph_traits.cpp
   amg/hierarchy.cpp
   amg/mode_relaxation.cpp
   amg/multigrid.cpp
   amg/prolongator.cpp
-  amg/row_traits.cpp
-  amg/scalar_smoothing.cpp
+  amg/tentative.cpp
   coloured_triangles.cpp
   direct/analysis.cpp
   direct/assembly_tree.cpp

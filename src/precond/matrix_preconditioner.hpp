@@ -77,6 +77,8 @@ class MatrixPreconditioner : public Preconditioner<T> {
   virtual void update(const ScaledMatrix<T>& a) { setup(a); }
   // True if update() costs next to nothing and moves no memory, so that it need never be put off.
   [[nodiscard]] virtual bool updates_in_place() const { return false; }
+  // False if the solver's operator may still have the old values during update().
+  [[nodiscard]] virtual bool update_reads_operator() const { return !updates_in_place(); }
 
   // Fills in what the user is told of it.
   virtual void describe(SolverSetup& /*setup*/) const {}

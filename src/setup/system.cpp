@@ -303,7 +303,8 @@ Reuse System<T>::decide(Reuse wanted, const Examined& examined) const {
 // or it might cease to be positive definite, so an operator that it shares is left to it.
 template <class T>
 SparseOperator<T>* System<T>::operator_to_overwrite(const Examined& examined, Reuse what) const {
-  if (what == Reuse::rebuild || (what == Reuse::refresh && !m_->updates_in_place())) return nullptr;
+  if (what == Reuse::rebuild || (what == Reuse::refresh && m_->update_reads_operator()))
+    return nullptr;
   if (vendor_ || a_.use_count() > 1 ||
       (examined.scaling.penalty_rows > 0) != (setup_.penalty_rows > 0))
     return nullptr;
@@ -431,6 +432,7 @@ void System<T>::install_as(const SystemMatrix<T>& matrix, const Examined& examin
 
   if (in_place != nullptr) {
     in_place->set_values(matrix.sparse_rows().values, scaling.factor());
+    if (renews && !m_->updates_in_place()) ++generation_;
   } else {
     a_ = std::move(a);
     vendor_ = std::move(vendor);

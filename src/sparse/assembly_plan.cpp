@@ -1,14 +1,28 @@
 #include "sparse/assembly_plan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 
 #include "kernels/primitives/host_lists.hpp"
-#include "sparse/row_sum.hpp"
+#include "mpi/ghosts.hpp"
 
 namespace foxgrid::detail {
 namespace {
+
+// They must all differ. In a short list, each one's place is a count, which takes no branch.
+void sort_columns(std::span<std::int32_t> columns) {
+  std::array<std::int32_t, 96> given;
+  if (columns.size() > given.size()) return std::sort(columns.begin(), columns.end());
+  const std::size_t padded = (columns.size() + 3) / 4 * 4;
+  for (std::size_t i = 0; i < padded; ++i) given[i] = i < columns.size() ? columns[i] : INT32_MAX;
+  for (const std::int32_t column : std::span(given).first(columns.size())) {
+    std::int32_t place = 0;
+    for (std::size_t i = 0; i < padded; ++i) place += given[i] < column ? 1 : 0;
+    columns[place] = column;
+  }
+}
 
 // One row of one element.
 struct ElementRow {

@@ -1,39 +1,14 @@
 #include "sparse/block_matrix.hpp"
 
 #include <algorithm>
-#include <array>
-#include <limits>
 #include <optional>
 
 #include "kernels/primitives/host_lists.hpp"
 #include "mpi/ghosts.hpp"
+#include "sparse/node_blocks.hpp"
 
 namespace foxgrid::detail {
 namespace {
-
-// Calls add(node column, row in block, column in block, value) for the nonzeros of a node, by
-// rising node column.
-template <class T, class Add>
-void walk_node(const RowMatrix<T>& a, std::int32_t node, int block,
-               const WithGhosts<std::array<std::int32_t, 2>>& places,
-               std::vector<std::int64_t>& cursors, const Add& add) {
-  constexpr std::int32_t none = std::numeric_limits<std::int32_t>::max();
-  const std::int64_t* starts = &a.starts[std::int64_t{node} * block];
-  std::copy_n(starts, block, cursors.begin());
-  while (true) {
-    std::int32_t next = none;
-    for (int i = 0; i < block; ++i) {
-      if (cursors[i] < starts[i + 1]) next = std::min(next, places[a.columns[cursors[i]]][0]);
-    }
-    if (next == none) return;
-    for (int i = 0; i < block; ++i) {
-      for (std::int64_t& e = cursors[i]; e < starts[i + 1] && places[a.columns[e]][0] == next;
-           ++e) {
-        if (a.values[e] != 0) add(next, i, places[a.columns[e]][1], a.values[e]);
-      }
-    }
-  }
-}
 
 template <class T>
 void copy_nonzeros(const RowMatrix<T>& a, double factor, BlockMatrix& b) {
@@ -60,43 +35,19 @@ BlockMatrix gather_blocks(const Runtime& runtime, const RowMatrix<T>& given, int
                           double factor) {
   const Communicator& comm = runtime.comm();
   const RowPartition nodes = nodes_of(given.partition, block, comm.size());
+  if (block == 1) {
+    BlockMatrix b{nodes, nodes, factor == 0 ? 0 : 1, factor == 0 ? 0 : 1};
+    agree(comm, [&] { copy_nonzeros(given, factor, b); });
+    return b;
+  }
   const RowPartition whole_nodes = rows_of(nodes, block, comm.size());
   std::optional<RowMatrix<T>> moved;
   if (whole_nodes != given.partition) moved = with_splits(runtime, given, whole_nodes, whole_nodes);
-  const RowMatrix<T>& a = moved ? *moved : given;
-  const int size = factor == 0 ? 0 : block;
-  BlockMatrix b{nodes, nodes, size, size};
-  agree(comm, [&] {
-    if (block == 1) return copy_nonzeros(a, factor, b);
-    const Range own = nodes.of(comm.rank());
-    std::vector<std::int64_t> ghosts = a.numbering.ghosts();
-    for (std::int64_t& ghost : ghosts) ghost /= block;
-    b.numbering = LocalNumbering(runtime.host_lists(), own, ghosts);
-    // Each column's node, and its place in that.
-    WithGhosts<std::array<std::int32_t, 2>> places(a.numbering, {});
-    for (std::int32_t col = 0; col < a.local_rows(); ++col)
-      places[col] = {col / block, col % block};
-    for (const std::int64_t col : a.numbering.ghosts()) {
-      places[a.numbering.local(col)] = {b.numbering.local(col / block),
-                                        static_cast<std::int32_t>(col % block)};
-    }
-    const std::size_t likely = a.columns.size() / block / block * 2;
-    reserve_large(b.starts, own.size() + 1);
-    reserve_large(b.columns, likely);
-    reserve_large(b.values, likely * b.block_values());
-    std::vector<std::int64_t> cursors(block);
-    for (std::int32_t node = 0; node < own.size(); ++node) {
-      walk_node(a, node, block, places, cursors, [&](std::int32_t col, int i, int j, T value) {
-        if (std::ssize(b.columns) == b.starts.back() || b.columns.back() != col) {
-          b.columns.push_back(col);
-          b.values.resize(b.values.size() + b.block_values());
-        }
-        if (size > 0) b.block(std::ssize(b.columns) - 1)[i * block + j] = factor * value;
-      });
-      b.starts.push_back(std::ssize(b.columns));
-    }
-  });
-  return b;
+  const SetupSite host = SetupSite::on_host(runtime);
+  const DeviceRows<T> a = on_site(host, moved ? *moved : given);
+  const NodeBlocks blocks(host, a, block, /*drops_zeros=*/true);
+  return on_host(host,
+                 factor == 0 ? DeviceBlocks{blocks.pattern(), 0, 0} : blocks.of(host, a, factor));
 }
 
 }  // namespace
@@ -157,6 +108,11 @@ bool has_symmetric_pattern(const Communicator& comm, const BlockMatrix& a) {
   return comm.reduced(sum, MPI_SUM) == 0;
 }
 
+BlockMatrix transposed(const Runtime& runtime, const BlockMatrix& a) {
+  const SetupSite host = SetupSite::on_host(runtime);
+  return on_host(host, transposed(host, on_site(host, a)));
+}
+
 Mirrored mirrored(const Runtime& runtime, const BlockMatrix& a) {
   BlockMatrix back = transposed(runtime, a);
   const bool is_alike = a.columns == back.columns && a.starts == back.starts &&
@@ -196,47 +152,13 @@ Mirrored mirrored(const Runtime& runtime, const BlockMatrix& a) {
 template <class T>
 RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const RowPartition& rows,
                      const RowPartition& cols) {
-  const Communicator& comm = runtime.comm();
+  const SetupSite host = SetupSite::on_host(runtime);
+  const DeviceRows<T> made = single_rows<T>(host, on_site(host, a));
   RowMatrix<T> single;
-  single.partition = rows_of(a.rows, a.height, comm.size());
-  single.column_partition = rows_of(a.cols, a.width, comm.size());
-  agree(comm, [&] {
-    std::vector<std::int64_t> ghosts;
-    // A product leaves its factor's ghosts on a rank without rows, which must not ask for them.
-    const int width = a.local_rows() > 0 ? a.width : 0;
-    for (const std::int64_t node : a.numbering.ghosts()) {
-      for (int j = 0; j < width; ++j) ghosts.push_back(node * width + j);
-    }
-    single.numbering =
-        LocalNumbering(runtime.host_lists(), single.column_partition.of(comm.rank()), ghosts);
-    if (a.block_values() == 1) {
-      single.starts = a.starts;
-      reserve_large(single.columns, a.columns.size());
-      reserve_large(single.values, a.values.size());
-      single.columns.assign(a.columns.begin(), a.columns.end());
-      single.values.assign(a.values.begin(), a.values.end());
-      return;
-    }
-    reserve_large(single.starts, std::int64_t{a.local_rows()} * a.height + 1);
-    single.starts.push_back(0);
-    resize_large(single.columns, a.values.size());
-    resize_large(single.values, a.values.size());
-    std::int64_t next = 0;
-    for (std::int32_t node = 0; node < a.local_rows(); ++node) {
-      for (int i = 0; i < a.height; ++i) {
-        for (std::int64_t e = a.starts[node]; e < a.starts[node + 1]; ++e) {
-          const std::int32_t col = a.columns[e];
-          const std::int32_t first =
-              a.numbering.owns(col) ? col * a.width
-                                    : single.numbering.local(a.numbering.global(col) * a.width);
-          for (int j = 0; j < a.width; ++j, ++next) {
-            single.columns[next] = first + j;
-            single.values[next] = static_cast<T>(a.block(e)[i * a.width + j]);
-          }
-        }
-        single.starts.push_back(next);
-      }
-    }
+  agree(runtime.comm(), [&] {
+    single = {{made.rows, made.cols, made.numbering, host.downloaded(made.starts),
+               host.downloaded(made.columns)},
+              host.downloaded(made.values)};
   });
   if (single.partition == rows && single.column_partition == cols) return single;
   return with_splits(runtime, single, rows, cols);

@@ -17,7 +17,7 @@ struct BlockMatrix {
   int width = 1;
   LocalNumbering numbering = {};
   std::vector<std::int64_t> starts = {0};
-  std::vector<std::int32_t> columns = {};  // local
+  std::vector<std::int32_t> columns = {};  // local, and rising along each row
   std::vector<double> values = {};         // each block by rows
 
   [[nodiscard]] std::int32_t local_rows() const {
@@ -53,22 +53,14 @@ struct Mirrored {
   BlockMatrix transpose;
   std::optional<BlockMatrix> filled;  // unless the matrix has that pattern on this rank already
 };
-// The rows must be sorted.
 Mirrored mirrored(const Runtime& runtime, const BlockMatrix& a);
 
-// In single rows and columns, with these partitions. The rows of `a` must be sorted.
+// In single rows and columns, with these partitions.
 template <class T>
 RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const RowPartition& rows,
                      const RowPartition& cols);
 
-// Its rows are sorted.
 BlockMatrix transposed(const Runtime& runtime, const BlockMatrix& a);
-
-// Each block of the result is summed in the order of the row of `a`. All rows are sorted.
-BlockMatrix product(const Runtime& runtime, const BlockMatrix& a, const BlockMatrix& b);
-// R A P, where R has the shape of P's transpose.
-BlockMatrix galerkin_product(const Runtime& runtime, const BlockMatrix& r, const BlockMatrix& a,
-                             const BlockMatrix& p);
 
 // Not collective. The nodes whose first rows each rank has, and those nodes' rows.
 RowPartition nodes_of(const RowPartition& rows, int block, int ranks);

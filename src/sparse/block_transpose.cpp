@@ -1,6 +1,5 @@
-#include "kernels/base/large_lists.hpp"
 #include "kernels/primitives/host_lists.hpp"
-#include "sparse/block_matrix.hpp"
+#include "sparse/device_blocks.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -10,80 +9,83 @@ struct BlockPlace {
   std::int64_t col;
 };
 
-}  // namespace
-
-BlockMatrix transposed(const Runtime& runtime, const BlockMatrix& a) {
-  const Communicator& comm = runtime.comm();
+// Collective. The entries that other ranks have in this one's columns, by rows. The result's
+// numbering is that of those rows.
+BlockMatrix entries_from_others(const SetupSite& site, const DeviceBlocks& a) {
+  const Communicator& comm = site.comm;
   const Range own_rows = a.rows.of(comm.rank());
-  const Range own_cols = a.cols.of(comm.rank());
   Mail<BlockPlace> places;
   Mail<double> values;
   agree(comm, [&] {
+    const SharedList<const std::int32_t> listed = rows_that_need_ghosts(site, a);
+    if (listed.size() == 0) return;
+    const DeviceBlocks boundary = listed_rows(site, a, listed);
+    const std::vector<std::int32_t> rows = site.downloaded(listed);
+    const std::vector<std::int64_t> starts = site.downloaded(boundary.starts);
+    const std::vector<std::int32_t> columns = site.downloaded(boundary.columns);
+    const std::vector<double> blocks = site.downloaded(boundary.values);
     std::vector<BlockPlace> leaving;  // with an entry's number for its column
-    for (std::int32_t row = 0; row < a.local_rows(); ++row) {
-      for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
-        if (!a.numbering.owns(a.columns[e])) leaving.push_back({own_rows.first + row, e});
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      for (std::int64_t e = starts[i]; e < starts[i + 1]; ++e) {
+        if (!a.numbering.owns(columns[e])) leaving.push_back({own_rows.first + rows[i], e});
       }
     }
-    const auto column = [&](const BlockPlace& place) {
-      return a.numbering.global(a.columns[place.col]);
-    };
+    const auto column = [&](const BlockPlace& of) { return a.numbering.global(columns[of.col]); };
     places = address(std::span<const BlockPlace>(leaving), comm.size(),
                      [&](const BlockPlace& place) { return a.cols.owner(column(place)); });
     for (const Parcel& parcel : places.parcels) {
       for (std::int64_t i = parcel.items.first; i < parcel.items.last; ++i) {
         BlockPlace& place = places.items[i];
-        values.items.insert(values.items.end(), a.block(place.col), a.block(place.col + 1));
+        const double* block = blocks.data() + place.col * a.block_values();
+        values.items.insert(values.items.end(), block, block + a.block_values());
         place.col = column(place);
       }
       values.close_parcel(parcel.rank);
     }
   });
   const std::vector<BlockPlace> arrived = deliver(comm, std::move(places)).items;
-  const std::vector<double> arrived_values = deliver(comm, std::move(values)).items;
-
-  BlockMatrix t{a.cols, a.rows, a.width, a.height};
+  BlockMatrix others{{}, {}, a.height, a.width};
+  others.values = deliver(comm, std::move(values)).items;
   agree(comm, [&] {
-    std::vector<std::int64_t> ghosts;
-    t.starts.assign(own_cols.size() + 1, 0);
+    std::vector<std::int64_t> rows;
     for (const BlockPlace& place : arrived) {
-      ghosts.push_back(place.row);
-      ++t.starts[place.col - own_cols.first + 1];
+      if (rows.empty() || rows.back() != place.row) {
+        rows.push_back(place.row);
+        others.starts.push_back(others.starts.back());
+      }
+      ++others.starts.back();
+      others.columns.push_back(a.numbering.local(place.col));
     }
-    for (const std::int32_t col : a.columns) {
-      if (a.numbering.owns(col)) ++t.starts[col + 1];
-    }
-    runtime.host_lists().running_sum(t.starts);
-    t.numbering = LocalNumbering(runtime.host_lists(), own_rows, ghosts);
-    resize_large(t.columns, t.starts.back());
-    resize_large(t.values, t.starts.back() * t.block_values());
-    std::vector<std::int64_t> next = t.starts;
-    const auto put = [&](std::int64_t row, std::int32_t col, const double* block) {
-      double* to = t.block(next[row]);
-      t.columns[next[row]++] = col;
-      if (t.block_values() == 1) {
-        *to = *block;
-        return;
-      }
-      for (int i = 0; i < t.height; ++i) {
-        for (int j = 0; j < t.width; ++j) *to++ = block[j * t.height + i];
-      }
-    };
-    // What came is in the order of its old rows, so those of lower ranks are first.
-    std::int64_t taken = 0;
-    const auto take_below = [&](std::int64_t limit) {
-      for (; taken < std::ssize(arrived) && arrived[taken].row < limit; ++taken) {
-        put(arrived[taken].col - own_cols.first, t.numbering.local(arrived[taken].row),
-            arrived_values.data() + taken * t.block_values());
-      }
-    };
-    take_below(own_rows.first);
-    for (std::int32_t row = 0; row < a.local_rows(); ++row) {
-      for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
-        if (a.numbering.owns(a.columns[e])) put(a.columns[e], row, a.block(e));
-      }
-    }
-    take_below(a.rows.total());
+    others.numbering = LocalNumbering(site.runtime.host_lists(), own_rows, rows);
+  });
+  return others;
+}
+
+}  // namespace
+
+DeviceBlocks transposed(const SetupSite& site, const DeviceBlocks& a) {
+  const BlockMatrix arrived = entries_from_others(site, a);
+  const DeviceBlocks others = on_site(site, arrived);
+  DeviceBlocks t{{a.cols, a.rows}, a.width, a.height};
+  agree(site.comm, [&] {
+    t.numbering = others.numbering;
+    const RowsWithGhosts rows{t.numbering.numbers(), a.view(), others.view()};
+    const LocalNumbers own = a.numbering.numbers();
+    const std::int64_t bytes = 4 * a.columns.span().bytes();
+    const auto starts = site.zeros<std::int64_t>(own.own + 1);
+    site.each(rows.numbers.count(), DealToColumns{rows, own, starts.data(), nullptr}, bytes);
+    const auto keys = site.make<std::int64_t>(site.counts_to_starts(starts));
+    const auto turns = site.make<std::int64_t>(starts.size());
+    site.copy(starts, turns.data());
+    site.each(rows.numbers.count(), DealToColumns{rows, own, turns.data(), keys.data()}, bytes);
+    const auto columns = site.make<std::int32_t>(keys.size());
+    const auto values = site.make<double>(keys.size() * t.block_values());
+    t.starts = starts;
+    t.columns = columns;
+    t.values = values;
+    site.each(own.own,
+              FillTransposedRow{rows, starts.data(), keys.data(), columns.data(), values.data()},
+              t.bytes());
   });
   return t;
 }

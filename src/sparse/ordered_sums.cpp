@@ -1,11 +1,14 @@
 #include "sparse/ordered_sums.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <numeric>
 
-#include "sparse/row_sum.hpp"
-
 namespace foxgrid::detail {
+
+// A vector that every target has.
+using TwoValues [[gnu::vector_size(16)]] = double;
 
 void OrderedSums::add(std::span<const std::uint32_t> terms) {
   if (terms.size() > most_terms_side_by_side) {

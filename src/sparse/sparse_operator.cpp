@@ -2,34 +2,35 @@
 
 #include <numeric>
 
-#include "kernels/base/large_lists.hpp"
 #include "kernels/primitives/host_lists.hpp"
+#include "sparse/device_blocks.hpp"
 
 namespace foxgrid::detail {
 
 template <class T>
-SparseOperator<T>::SparseOperator(Runtime& runtime, const RowPattern& a, std::span<const T> values,
-                                  T factor, SparseLayoutOptions options)
-    : Operator<T>(runtime, a.partition, a.numbering.margins()),
+SparseOperator<T>::SparseOperator(Runtime& runtime, const DeviceRows<T>& a, T factor,
+                                  SparseLayoutOptions options)
+    : Operator<T>(runtime, a.rows, a.numbering.margins()),
       kernels_(*runtime.device().kernels<T>().sparse),
       options_(options),
-      halo_(runtime, a.column_partition, a.numbering) {
+      halo_(runtime, a.cols, a.numbering) {
   agree(runtime.comm(), [&] {
+    const SetupSite site = SetupSite::on_device(runtime);
     const Leaves leaves = this->leaves();
     std::vector<std::int32_t> order(leaves.count());
     std::iota(order.begin(), order.end(), 0);
-    std::vector<bool> is_sent(order.size());
-    if (a.partition == a.column_partition) {
-      for (const std::int32_t row : halo_.sent_rows()) is_sent[row / leaves.length] = true;
-    }
-    const auto is_interior = [&](std::int32_t leaf) {
-      return !is_sent[leaf] && !a.needs_ghosts(leaves.rows(leaf));
+    std::vector<bool> is_boundary(order.size());
+    const auto mark = [&](std::span<const std::int32_t> rows) {
+      for (const std::int32_t row : rows) is_boundary[row / leaves.length] = true;
     };
-    interior_ = {0, runtime.host_lists().partition(order, is_interior)};
+    mark(site.downloaded(rows_that_need_ghosts(site, a)));
+    if (a.rows == a.cols) mark(halo_.sent_rows());
+    interior_ = {0, runtime.host_lists().partition(
+                        order, [&](std::int32_t leaf) { return !is_boundary[leaf]; })};
     boundary_ = {interior_.last, leaves.count()};
-    matrix_ =
-        kernels_.build({a.starts, a.columns, values, options.exactly_symmetric, options.updatable},
-                       factor, leaves, order);
+    matrix_ = kernels_.build_from_device({a.starts.span(), a.columns.span(), a.values.span(),
+                                          options.exactly_symmetric, options.updatable},
+                                         factor, leaves, order);
   });
 }
 
@@ -54,14 +55,14 @@ template <class T, class Given>
 std::unique_ptr<Operator<T>> make_sparse_operator(Runtime& runtime, const RowMatrix<Given>& a,
                                                   std::type_identity_t<Given> factor,
                                                   SparseLayoutOptions options) {
+  const SetupSite site = SetupSite::on_device(runtime);
+  const DeviceRows<Given> rows = on_site(site, a);
   if constexpr (std::is_same_v<Given, T>) {
-    return std::make_unique<SparseOperator<T>>(runtime, a, a.values, factor, options);
+    return std::make_unique<SparseOperator<T>>(runtime, rows, factor, options);
   } else {
-    std::vector<T> rounded;
-    agree(runtime.comm(), [&] { resize_large(rounded, a.values.size()); });
-    std::transform(a.values.begin(), a.values.end(), rounded.begin(),
-                   [=](Given value) { return static_cast<T>(factor * value); });
-    return std::make_unique<SparseOperator<T>>(runtime, a, rounded, T{1}, options);
+    DeviceRows<T> rounded;
+    agree(runtime.comm(), [&] { rounded = {rows, site.scaled<T>(rows.values, factor)}; });
+    return std::make_unique<SparseOperator<T>>(runtime, rounded, T{1}, options);
   }
 }
 

@@ -7,6 +7,9 @@
 
 namespace foxgrid::detail {
 
+template <class T>
+struct DeviceRows;
+
 struct SparseLayoutOptions {
   bool exactly_symmetric = false;
   bool updatable = false;  // which costs 8 bytes a row on the CPU, and a CSR copy on a GPU
@@ -17,9 +20,9 @@ struct SparseLayoutOptions {
 template <class T>
 class SparseOperator final : public Operator<T> {
  public:
-  // Collective. `factor` times the matrix with this pattern and these values.
-  SparseOperator(Runtime& runtime, const RowPattern& a, std::span<const T> values, T factor,
-                 SparseLayoutOptions options);
+  // Collective. `factor` times the matrix, which it does not keep.
+  SparseOperator(Runtime& runtime, const DeviceRows<T>& a, T factor = 1,
+                 SparseLayoutOptions options = {});
 
   // Whether set_values() will do for such values.
   [[nodiscard]] bool takes_values(bool exactly_symmetric) const {
@@ -28,6 +31,9 @@ class SparseOperator final : public Operator<T> {
   // Writes `factor` times them over the old ones.
   void set_values(std::span<const T> values, T factor) {
     kernels_.set_values(*matrix_, values, factor, this->runtime().compute());
+  }
+  void set_values(DeviceSpan<const T> values) {
+    kernels_.set_values_from_device(*matrix_, values, this->runtime().compute());
   }
 
   [[nodiscard]] std::int64_t bytes() const override { return matrix_->bytes(); }

@@ -7,7 +7,7 @@
 #include "kernels/cuda/solver/leaf_block.cuh"
 #include "kernels/cuda/solver/sliced_layout.hpp"
 #include "kernels/primitives/partition_kernel.hpp"
-#include "kernels/primitives/scan_kernel.hpp"
+#include "kernels/setup/device_lists.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {
@@ -101,7 +101,8 @@ __device__ __forceinline__ bool comes_in_triples(const Building<T>& a, Range own
 
 template <class T>
 __global__ void __launch_bounds__(layout_threads)
-    plan_slices(Building<T> a, int count, std::int32_t* numbers, std::uint8_t* is_shared) {
+    plan_slices(Building<T> a, int count, std::int32_t* numbers, std::uint8_t* is_shared,
+                unsigned long long* longest_row) {
   const int number = warp_number();
   if (number >= count) return;
   const int row = number * slice_rows + lane();
@@ -122,6 +123,7 @@ __global__ void __launch_bounds__(layout_threads)
             (slice.indexing == wide_columns ? 2 : 1);
   }
   if (lane() != 0) return;
+  if (static_cast<unsigned>(width) > *longest_row) atomicMax(longest_row, 0ULL + width);
   a.slices[number] = slice;
   a.steps[number] = width;
   a.index_units[number] = units;
@@ -225,26 +227,10 @@ __global__ void __launch_bounds__(layout_threads) refill_slices(Building<T> a, i
 int layout_blocks(std::int64_t slices) { return block_count(ceil_div(slices, slices_in_block)); }
 
 template <class T>
-Buffer<T> on_device(Device& device, std::span<const T> values, Stream& on) {
-  Buffer<T> buffer(device, std::ssize(values));
-  upload(device, values, buffer.span(), on);
-  return buffer;
-}
-
-// Replaces each count by the sum of those before it, and returns the total.
-std::int64_t counts_to_places(Device& device, DeviceSpan<std::int64_t> counts, Stream& on) {
-  const auto count = static_cast<std::int32_t>(counts.size());
-  const auto kernel = device.builtin_scan(ItemType::i64, BuiltinOp::sum);
-  std::vector<std::byte> carry(kernel->sizes().carry);
-  kernel->start(carry.data(), 0);
-  Buffer<std::byte> carried = uploaded(device, carry, on);
-  Buffer<std::byte> scratch(device, kernel->scratch_bytes(count));
-  kernel->scan({counts.data(), counts.data(), count, carried.span().data(), scratch.span().data(),
-                /*exclusive=*/true},
-               on);
-  std::int64_t total = 0;
-  kernel->read_prefix(downloaded(device, carried.span(), on).data(), &total);
-  return narrow<std::uint32_t>(total, "steps of 32 entries on one rank");
+Buffer<T> copy_of(Device& device, DeviceSpan<const T> items, Stream& on) {
+  Buffer<T> copy(device, items.size());
+  device.copy_within(items.data(), copy.span().data(), items.bytes(), on);
+  return copy;
 }
 
 // Returns how many items are flagged.
@@ -269,82 +255,80 @@ std::int64_t split_by_flags(Device& device, DeviceSpan<std::int32_t> items,
 }  // namespace
 
 template <class T>
-std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& rows, T factor,
+std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const RowsOnDevice<T>& rows, T factor,
                                            Leaves leaves, std::span<const std::int32_t> order) {
   auto matrix = std::make_unique<SlicedMatrix<T>>();
   const auto count = static_cast<int>(leaves.padded_rows / slice_rows);
   if (count == 0) return matrix;
-  constexpr std::int64_t widest = (1 << 28) - 1;
-  for (std::size_t row = 0; row + 1 < rows.starts.size(); ++row) {
-    matrix->longest_row = std::max(matrix->longest_row, rows.starts[row + 1] - rows.starts[row]);
-  }
-  if (matrix->longest_row > widest) {
-    throw bad_input("a row has more than {} entries, which is the limit on a GPU", widest);
-  }
 
   const std::unique_ptr<Stream> stream = device.make_stream();
   Stream& on = *stream;
-  auto starts = on_device(device, rows.starts, on);
-  auto columns = on_device(device, rows.columns, on);
-  auto entries = on_device(device, rows.values, on);
-  matrix->order = on_device(device, order, on);
+  const DeviceLists lists(device, on, false);
+  matrix->order = Buffer<std::int32_t>(device, std::ssize(order));
+  upload(device, order, matrix->order.span(), on);
   matrix->slices = Buffer<Slice>(device, count);
-  Buffer<std::int64_t> steps(device, count);
-  Buffer<std::int64_t> index_units(device, count);
+  const auto steps = lists.make<std::int64_t>(count + 1);
+  const auto index_units = lists.make<std::int64_t>(count + 1);
+  const auto longest = lists.zeros<unsigned long long>(1);
   Buffer<std::int32_t> numbers(device, count);
   Buffer<std::int32_t> leaders(device, count);
   Buffer<std::int32_t> mirrored(device, count);
   Buffer<std::uint8_t> is_shared(device, count);
   Building<T> a{static_cast<int>(rows.starts.size() - 1),
-                starts.span().data(),
-                columns.span().data(),
-                entries.span().data(),
+                rows.starts.data(),
+                rows.columns.data(),
+                rows.values.data(),
                 factor,
                 matrix->slices.span().data(),
                 leaders.span().data(),
                 mirrored.span().data(),
-                steps.span().data(),
-                index_units.span().data(),
+                steps.data(),
+                index_units.data(),
                 nullptr,
                 nullptr};
   launch(plan_slices<T>, layout_blocks(count), layout_threads, on, a, count, numbers.span().data(),
-         is_shared.span().data());
+         is_shared.span().data(), longest.data());
+  constexpr std::int64_t widest = (1 << 28) - 1;
+  matrix->longest_row = static_cast<std::int64_t>(lists.read(longest));
+  if (matrix->longest_row > widest)
+    throw bad_input("a row has more than {} entries, which is the limit on a GPU", widest);
   if (rows.symmetric && tuning(device).mirrors) {
     launch(plan_mirrors<T>, layout_blocks(count), layout_threads, on, a, count);
   }
 
-  matrix->values = Buffer<T>(device, counts_to_places(device, steps.span(), on) * slice_rows);
-  matrix->indices = Buffer<IndexUnit>(device, counts_to_places(device, index_units.span(), on));
+  const auto total_of = [&](const SharedList<std::int64_t>& counts) -> std::int64_t {
+    return narrow<std::uint32_t>(lists.counts_to_starts(counts), "steps of 32 entries on one rank");
+  };
+  matrix->values = Buffer<T>(device, total_of(steps) * slice_rows);
+  matrix->indices = Buffer<IndexUnit>(device, total_of(index_units));
   a.values = matrix->values.span().data();
   a.indices = matrix->indices.span().data();
-  Buffer<std::int32_t> lists(device, std::int64_t{2} * count);
-  std::int32_t* shared = lists.span().data();
+  Buffer<std::int32_t> by_kind(device, std::int64_t{2} * count);
+  std::int32_t* shared = by_kind.span().data();
   std::int32_t* listed = shared + count;
   const auto sharing = static_cast<int>(
       split_by_flags(device, numbers.span(), is_shared.span(), shared, listed, on));
   launch(fill_shared<T>, layout_blocks(sharing), layout_threads, on, a, shared, sharing);
   launch(fill_listed<T>, layout_blocks(count - sharing), layout_threads, on, a, listed,
          count - sharing);
-  on.synchronize();
   if (rows.updatable) {
-    matrix->starts = std::move(starts);
-    matrix->columns = std::move(columns);
-    matrix->entries = std::move(entries);
+    matrix->starts = copy_of(device, rows.starts, on);
+    matrix->columns = copy_of(device, rows.columns, on);
+    matrix->entries = Buffer<T>(device, rows.values.size());
   }
+  on.synchronize();
   return matrix;
 }
 
 template <class T>
-void set_sliced_values(Device& device, SlicedMatrix<T>& a, std::span<const T> values, T factor,
-                       Stream& on) {
+void set_sliced_values(SlicedMatrix<T>& a, DeviceSpan<const T> values, T factor, Stream& on) {
   const auto count = static_cast<int>(a.slices.size());
   if (count == 0) return;
-  upload(device, values, a.entries.span(), on);
   Building<T> building{};
   building.rows = static_cast<int>(a.starts.size() - 1);
   building.starts = a.starts.span().data();
   building.columns = a.columns.span().data();
-  building.entries = a.entries.span().data();
+  building.entries = values.data();
   building.factor = factor;
   building.slices = a.slices.span().data();
   building.values = a.values.span().data();
@@ -352,13 +336,11 @@ void set_sliced_values(Device& device, SlicedMatrix<T>& a, std::span<const T> va
   launch(refill_slices<T>, layout_blocks(count), layout_threads, on, building, count);
 }
 
-template void set_sliced_values(Device&, SlicedMatrix<float>&, std::span<const float>, float,
-                                Stream&);
-template void set_sliced_values(Device&, SlicedMatrix<double>&, std::span<const double>, double,
-                                Stream&);
-template std::unique_ptr<DeviceMatrix> build_sliced(Device&, const LocalRows<float>&, float, Leaves,
-                                                    std::span<const std::int32_t>);
-template std::unique_ptr<DeviceMatrix> build_sliced(Device&, const LocalRows<double>&, double,
+template void set_sliced_values(SlicedMatrix<float>&, DeviceSpan<const float>, float, Stream&);
+template void set_sliced_values(SlicedMatrix<double>&, DeviceSpan<const double>, double, Stream&);
+template std::unique_ptr<DeviceMatrix> build_sliced(Device&, const RowsOnDevice<float>&, float,
+                                                    Leaves, std::span<const std::int32_t>);
+template std::unique_ptr<DeviceMatrix> build_sliced(Device&, const RowsOnDevice<double>&, double,
                                                     Leaves, std::span<const std::int32_t>);
 
 }  // namespace foxgrid::detail::cuda

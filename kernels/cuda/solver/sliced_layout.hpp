@@ -45,7 +45,7 @@ struct SlicedMatrix final : DeviceMatrix {
   Buffer<IndexUnit> indices;
   Buffer<std::int32_t> order;
   std::int64_t longest_row = 0;  // entries
-  // Only if it is updatable: the rows as CSR, through which new values pass.
+  // Only if it is updatable: the rows as CSR, through which the host's values pass.
   Buffer<std::int64_t> starts;
   Buffer<std::int32_t> columns;
   Buffer<T> entries;
@@ -55,13 +55,11 @@ struct SlicedMatrix final : DeviceMatrix {
   }
 };
 
-// Uploads the rows as they are, and compresses them on the device.
 template <class T>
-std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const LocalRows<T>& rows, T factor,
+std::unique_ptr<DeviceMatrix> build_sliced(Device& device, const RowsOnDevice<T>& rows, T factor,
                                            Leaves leaves, std::span<const std::int32_t> order);
 
 template <class T>
-void set_sliced_values(Device& device, SlicedMatrix<T>& a, std::span<const T> values, T factor,
-                       Stream& on);
+void set_sliced_values(SlicedMatrix<T>& a, DeviceSpan<const T> values, T factor, Stream& on);
 
 }  // namespace foxgrid::detail::cuda

@@ -20,5 +20,6 @@ template <class T>
 std::unique_ptr<DenseKernels<T>> make_dense_kernels(Device& device);
 template <class T>
 std::unique_ptr<FrontKernels<T>> make_front_kernels(Device& device);
+std::unique_ptr<SetupKernels> make_setup_kernels(Device& device);
 
 }  // namespace foxgrid::detail::cuda

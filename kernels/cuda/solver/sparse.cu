@@ -2,6 +2,7 @@
 #include "kernels/cuda/solver/product.cuh"
 #include "kernels/cuda/solver/slice_steps.cuh"
 #include "kernels/cuda/solver/solver_kernels.hpp"
+#include "kernels/setup/device_lists.hpp"
 
 namespace foxgrid::detail::cuda {
 namespace {
@@ -101,11 +102,31 @@ class CudaSparseKernels final : public SparseKernels<T> {
 
   std::unique_ptr<DeviceMatrix> build(const LocalRows<T>& rows, T factor, Leaves leaves,
                                       std::span<const std::int32_t> order) override {
+    const std::unique_ptr<Stream> on = device_.make_stream();
+    const DeviceLists lists(device_, *on, false);
+    const auto starts = lists.uploaded(rows.starts);
+    const auto columns = lists.uploaded(rows.columns);
+    const auto values = lists.uploaded(rows.values);
+    return build_from_device(
+        {starts.span(), columns.span(), values.span(), rows.symmetric, rows.updatable}, factor,
+        leaves, order);
+  }
+
+  std::unique_ptr<DeviceMatrix> build_from_device(const RowsOnDevice<T>& rows, T factor,
+                                                  Leaves leaves,
+                                                  std::span<const std::int32_t> order) override {
     return build_sliced(device_, rows, factor, leaves, order);
   }
 
-  void set_values(DeviceMatrix& a, std::span<const T> values, T factor, Stream& on) override {
-    set_sliced_values(device_, static_cast<SlicedMatrix<T>&>(a), values, factor, on);
+  void set_values(DeviceMatrix& matrix, std::span<const T> values, T factor, Stream& on) override {
+    auto& a = static_cast<SlicedMatrix<T>&>(matrix);
+    upload(device_, values, a.entries.span(), on);
+    set_sliced_values<T>(a, a.entries.span(), factor, on);
+  }
+
+  void set_values_from_device(DeviceMatrix& a, DeviceSpan<const T> values, Stream& on) override {
+    set_sliced_values<T>(static_cast<SlicedMatrix<T>&>(a), values, 1, on);
+    on.synchronize();
   }
 
   void multiply(const DeviceMatrix& matrix, Range positions, MatrixView<const T> x,

@@ -1,19 +1,29 @@
 // Groups the nodes of a level into the nodes of the next.
 #pragma once
 
-#include <cstdint>
-#include <vector>
-
-#include "sparse/block_matrix.hpp"
+#include "sparse/device_halo.hpp"
 
 namespace foxgrid::detail {
 
-struct Aggregates {
-  static constexpr std::int64_t none = -1;  // a node that smoothing deals with alone
+// A level's matrix, with what every part of its coarsening needs.
+struct LevelMatrix {
+  // Collective. The inverse is that of the rank's single rows.
+  LevelMatrix(const SetupSite& site, DeviceBlocks matrix, SharedList<const double> inverse)
+      : a(std::move(matrix)),
+        inverse_diagonal(std::move(inverse)),
+        halo(site, a.cols, a.numbering) {}
 
-  std::vector<std::int64_t> of_node;  // numbered over all ranks, in the order of their roots
-  RowPartition roots;                 // by the ranks that have them
-  std::vector<std::uint8_t> strong;   // of each block of the matrix
+  DeviceBlocks a;
+  SharedList<const double> inverse_diagonal;
+  DeviceHalo halo;
+};
+
+struct Aggregates {
+  // Numbered over all ranks, in the order of their roots. The gaps beside the ghosts hold
+  // no_aggregate.
+  HaloList<std::int64_t> of_node;
+  RowPartition roots;                  // by the ranks that have them
+  SharedList<std::uint8_t> is_strong;  // of each block of the matrix
 };
 
 // Which links of a scalar matrix are strong. Sizes are squares, once the diagonal is scaled to 1.
@@ -25,10 +35,9 @@ struct ScalarStrength {
   bool cancels = false;
 };
 
-// Collective. `inverse_diagonal` is that of the rank's single rows. A matrix that is not
-// symmetric comes with its transpose, on the same pattern.
-Aggregates aggregate(const Runtime& runtime, const BlockMatrix& a,
-                     const std::vector<double>& inverse_diagonal, ScalarStrength strength = {},
-                     const BlockMatrix* transpose = nullptr);
+// Collective. The result borrows the level's halo. A matrix that is not symmetric comes with its
+// transpose, on the same pattern.
+Aggregates aggregate(const SetupSite& site, const LevelMatrix& level, ScalarStrength strength = {},
+                     const DeviceBlocks* transpose = nullptr);
 
 }  // namespace foxgrid::detail

@@ -61,7 +61,7 @@ void set_free_motions_apart(SmallCholesky& cholesky, const std::vector<double>& 
   for (std::int64_t i = 0; i < n; ++i) {
     if (inverse_diagonal[i] == 0 || cholesky.l[i * n + i] != 0) continue;
     std::vector<double> z(n);
-    cholesky.motion(i, z.data());
+    cholesky.view().motion(i, z.data());
     for (int twice = 0; twice < 2; ++twice) {
       for (const std::vector<double>& earlier : motions) project_out(earlier, z);
     }

@@ -1,58 +1,49 @@
-// Builds multigrid's levels, from the finest down.
+// Builds multigrid's levels, from the finest down, by kernels on the device.
 #pragma once
 
 #include <memory>
-#include <tuple>
 #include <vector>
 
 #include "linalg/operator.hpp"
 #include "linalg/preconditioner.hpp"
-#include "precond/amg/prolongator.hpp"
+#include "sparse/row_matrix.hpp"
 
 namespace foxgrid::detail {
 
 // That find the largest eigenvalue of a level well enough.
 inline constexpr int lanczos_steps = 10;
 
-// Between a level and the next. It outlasts new values of the matrix.
-struct Transfer {
-  template <class U>
-  struct OnDevice {
-    std::shared_ptr<Operator<U>> restriction;
-    std::shared_ptr<Operator<U>> prolongation;
-  };
-
-  std::shared_ptr<const BlockMatrix> prolongator;
-  std::shared_ptr<const BlockMatrix> restrictor = {};  // null for the prolongator's transpose
-  std::tuple<OnDevice<float>, OnDevice<double>> on_device = {};  // in the precision in use
-};
-using Transfers = std::vector<Transfer>;
-
 template <class T>
 struct FineLevel {
-  BlockMatrix a;
-  RowPartition rows;                       // of the solver's vectors
-  std::shared_ptr<Operator<T>> on_device;  // the same matrix, if it is sparse there
-  const RowMatrix<T>* given = nullptr;     // and as the rows that it is `factor` times
-  T factor = 1;
+  const RowMatrix<T>& given;  // split as the solver's vectors are
+  T factor = 1;               // the level is this times that
+  int block = 1;
+  std::shared_ptr<Operator<T>> on_device;  // the same matrix, if the cycle may share it
   bool exactly_symmetric = false;
   bool may_be_definite = true;  // symmetric with a positive diagonal
   bool in_single_precision = false;
   double largest = 0;  // about the largest eigenvalue of D^-1 A; 0 if not known
-  Modes modes;         // only needed for new transfers
+  // Only needed for new transfers: so many values for each row of the nodes that the rank has.
+  int mode_count = 1;
+  std::vector<double> modes = {};
 };
+
+// The transfers, and all that follows from them and from the matrix's pattern.
+struct LevelPlans;
 
 template <class T>
 struct Hierarchy {
   std::unique_ptr<Preconditioner<T>> cycle;
-  Transfers transfers;
+  std::shared_ptr<const LevelPlans> plans;  // null if there is only one level
   int levels = 0;
   double complexity = 0;  // the entries of all levels over those of the first
   bool indefinite = false;
+  bool shares_operator = false;
 };
 
-// Collective. Makes the transfers too, unless it is given those of a matrix with the same pattern.
+// Collective. Given the plans of a matrix with the same pattern, it does only arithmetic, and may
+// write over the levels of the cycle that came with them. It does so once nothing can fail.
 template <class T>
-Hierarchy<T> build_hierarchy(Runtime& runtime, FineLevel<T> fine, Transfers kept);
+Hierarchy<T> build_hierarchy(Runtime& runtime, const FineLevel<T>& fine, const LevelPlans* kept);
 
 }  // namespace foxgrid::detail

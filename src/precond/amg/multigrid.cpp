@@ -1,61 +1,63 @@
 #include "precond/amg/multigrid.hpp"
 
-#include <algorithm>
-
+#include "kernels/primitives/host_lists.hpp"
 #include "krylov/spectrum.hpp"
+#include "sparse/block_matrix.hpp"
 
 namespace foxgrid::detail {
 namespace {
 
 // Collective. A row that is held, by a penalty or by having no neighbours, does not move with them.
 template <class T>
-Modes finest_modes(const ScaledMatrix<T>& a, const RowPartition& by_nodes) {
+std::vector<double> finest_modes(const ScaledMatrix<T>& a, int count) {
   const Communicator& comm = a.runtime().comm();
-  const Range own = a.on_device->own_rows();
-  const auto count = static_cast<int>(a.modes.empty() ? a.block : a.modes.size());
+  const RowPartition& rows = a.entries.rows();
+  const Range own = rows.of(comm.rank());
   std::vector<double> values;
-  Modes result{count, {}};
-  agree(comm, [&] {
-    values.resize(own.size() * count);
-    result.values.resize(by_nodes.of(comm.rank()).size() * count);
-  });
-  for (std::int64_t row = 0; row < own.size(); ++row) {
-    if (a.largest_other[row] == 0 || (!a.weights.empty() && a.weights[row] <= 0x1p-16)) continue;
-    for (int mode = 0; mode < count; ++mode) {
-      values[row * count + mode] =
-          a.modes.empty() ? ((own.first + row) % count == mode ? 1 : 0) : a.modes[mode][row];
+  agree(comm, [&] { resize_large(values, own.size() * count); });
+  a.runtime().host_lists().share(own.size(), std::ssize(values) * 16, [&](Range some) {
+    for (std::int64_t row = some.first; row < some.last; ++row) {
+      if (a.largest_other[row] == 0 || (!a.weights.empty() && a.weights[row] <= 0x1p-16)) continue;
+      if (a.modes.empty()) values[row * count + (count > 1 ? (own.first + row) % count : 0)] = 1;
+      for (std::size_t mode = 0; mode < a.modes.size(); ++mode)
+        values[row * count + mode] = a.modes[mode][row];
     }
-  }
-  repartition_bytes(comm, a.entries.rows(), std::as_bytes(std::span(values)), by_nodes,
-                    std::as_writable_bytes(std::span(result.values)),
-                    count * std::int64_t{sizeof(double)});
-  return result;
+  });
+  const RowPartition by_nodes = rows_of(nodes_of(rows, a.block, comm.size()), a.block, comm.size());
+  if (by_nodes == rows) return values;
+  std::vector<double> moved;
+  agree(comm, [&] { moved.resize(by_nodes.of(comm.rank()).size() * count); });
+  repartition_bytes(comm, rows, std::as_bytes(std::span(values)), by_nodes,
+                    std::as_writable_bytes(std::span(moved)), count * std::int64_t{sizeof(double)});
+  return moved;
 }
 
 }  // namespace
 
 template <class T>
-double Multigrid<T>::largest_eigenvalue(const ScaledMatrix<T>& a) {
-  if (!a.may_be_definite()) return 0;
-  return estimate_spectrum(*a.on_device, a.inverse_diagonal, lanczos_steps).highest;
+void Multigrid<T>::setup(const ScaledMatrix<T>& a) {
+  setup(a, a.may_be_definite()
+               ? estimate_spectrum(*a.on_device, a.inverse_diagonal, lanczos_steps).highest
+               : 0);
 }
 
 template <class T>
-void Multigrid<T>::build(const ScaledMatrix<T>& a, Transfers kept, double largest) {
-  Runtime& runtime = a.runtime();
-  const Communicator& comm = runtime.comm();
-  FineLevel<T> fine{to_blocks(runtime, a.entries.sparse_rows(), a.block, a.factor),
-                    a.entries.rows(),
-                    a.entries.is_sparse() ? a.on_device : nullptr,
-                    &a.entries.sparse_rows(),
-                    a.factor,
-                    a.exactly_symmetric,
-                    a.may_be_definite(),
-                    may_round_ && a.gains_from_float(),
-                    largest,
-                    {}};
-  if (kept.empty()) fine.modes = finest_modes(a, rows_of(fine.a.rows, a.block, comm.size()));
-  hierarchy_ = build_hierarchy(runtime, std::move(fine), std::move(kept));
+void Multigrid<T>::build(const ScaledMatrix<T>& a, const LevelPlans* kept, double largest,
+                         bool may_share) {
+  const auto mode_count = static_cast<int>(a.modes.empty() ? a.block : a.modes.size());
+  hierarchy_ = build_hierarchy<T>(
+      a.runtime(),
+      {.given = a.entries.sparse_rows(),
+       .factor = a.factor,
+       .block = a.block,
+       .on_device = may_share && a.entries.is_sparse() ? a.on_device : nullptr,
+       .exactly_symmetric = a.exactly_symmetric,
+       .may_be_definite = a.may_be_definite(),
+       .in_single_precision = may_round_ && a.gains_from_float(),
+       .largest = largest,
+       .mode_count = mode_count,
+       .modes = kept == nullptr ? finest_modes(a, mode_count) : std::vector<double>()},
+      kept);
 }
 
 template class Multigrid<float>;

@@ -1,9 +1,7 @@
-// Algebraic multigrid by smoothed aggregation. It is set up on the host, in double precision.
+// Algebraic multigrid by smoothed aggregation. It is set up in double precision.
 #pragma once
 
 #include <memory>
-#include <optional>
-#include <vector>
 
 #include "precond/amg/hierarchy.hpp"
 #include "precond/matrix_preconditioner.hpp"
@@ -16,13 +14,14 @@ class Multigrid final : public MatrixPreconditioner<T> {
   // With `may_round`, the levels may be in single precision, which is not quite linear.
   explicit Multigrid(bool may_round) : may_round_(may_round) {}
 
-  void setup(const ScaledMatrix<T>& a) override { build(a, {}, largest_eigenvalue(a)); }
+  void setup(const ScaledMatrix<T>& a) override;
   // For a caller that knows about the largest eigenvalue of D^-1 A.
-  void setup(const ScaledMatrix<T>& a, double largest) { build(a, {}, largest); }
+  void setup(const ScaledMatrix<T>& a, double largest) { build(a, nullptr, largest, true); }
   // Keeps the transfers between the levels, if there are any.
   void update(const ScaledMatrix<T>& a) override {
-    build(a, hierarchy_.transfers, largest_eigenvalue(a));
+    build(a, hierarchy_.plans.get(), 0, hierarchy_.shares_operator);
   }
+  [[nodiscard]] bool update_reads_operator() const override { return hierarchy_.shares_operator; }
 
   [[nodiscard]] const Hierarchy<T>& hierarchy() const { return hierarchy_; }
   void describe(SolverSetup& setup) const override {
@@ -40,8 +39,7 @@ class Multigrid final : public MatrixPreconditioner<T> {
   }
 
  private:
-  static double largest_eigenvalue(const ScaledMatrix<T>& a);
-  void build(const ScaledMatrix<T>& a, Transfers kept, double largest);
+  void build(const ScaledMatrix<T>& a, const LevelPlans* kept, double largest, bool may_share);
 
   bool may_round_;
   Hierarchy<T> hierarchy_;

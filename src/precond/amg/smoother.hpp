@@ -5,6 +5,7 @@
 #include <cmath>
 #include <memory>
 
+#include "kernels/setup/shared_list.hpp"
 #include "linalg/operator.hpp"
 #include "linalg/preconditioner.hpp"
 
@@ -31,11 +32,19 @@ class Smoother {
 template <class U>
 class ChebyshevSmoother final : public Smoother<U> {
  public:
-  // `largest` is about the largest eigenvalue of D^-1 A.
-  ChebyshevSmoother(std::shared_ptr<Operator<U>> a, Buffer<U> inverse_diagonal, double largest)
-      : a_(std::move(a)),
-        inverse_diagonal_(std::move(inverse_diagonal)),
-        omegas_(omegas(largest)) {}
+  // The inverse is padded.
+  ChebyshevSmoother(std::shared_ptr<Operator<U>> a, SharedList<const U> inverse_diagonal)
+      : a_(std::move(a)), inverse_diagonal_(std::move(inverse_diagonal)) {}
+
+  // Comes before the first use. `largest` is about the largest eigenvalue of D^-1 A. The polynomial
+  // damps the upper part of the spectrum, with a margin for the estimate's error.
+  void tune(double largest) {
+    const double high = 1.1 * largest;
+    const double low = 0.15 * largest;
+    const double offset = (high - low) / 2 * std::sqrt(0.5);
+    omegas_ = {static_cast<U>(1 / ((high + low) / 2 + offset)),
+               static_cast<U>(1 / ((high + low) / 2 - offset))};
+  }
 
   void presmooth(MatrixView<const U> b, MatrixView<U> scratch, MatrixView<U> result,
                  ActiveColumns active, Stream& on) override {
@@ -50,16 +59,6 @@ class ChebyshevSmoother final : public Smoother<U> {
   }
 
  private:
-  // The inverses of the polynomial's roots. It damps the upper part of the spectrum, with a margin
-  // for the estimate's error.
-  static std::array<U, 2> omegas(double largest) {
-    const double high = 1.1 * largest;
-    const double low = 0.15 * largest;
-    const double offset = (high - low) / 2 * std::sqrt(0.5);
-    return {static_cast<U>(1 / ((high + low) / 2 + offset)),
-            static_cast<U>(1 / ((high + low) / 2 - offset))};
-  }
-
   // to = from + omega D^-1 (b - A from)
   [[nodiscard]] Product<U> jacobi_step(int number, MatrixView<const U> b, MatrixView<const U> from,
                                        MatrixView<U> to, ActiveColumns active) const {
@@ -74,8 +73,8 @@ class ChebyshevSmoother final : public Smoother<U> {
   }
 
   std::shared_ptr<Operator<U>> a_;
-  Buffer<U> inverse_diagonal_;
-  std::array<U, 2> omegas_;
+  SharedList<const U> inverse_diagonal_;
+  std::array<U, 2> omegas_{};  // the inverses of the polynomial's roots
 };
 
 // One step of x += M^-1 (b - Ax).

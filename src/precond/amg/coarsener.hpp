@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "precond/amg/prolongator.hpp"
+#include "sparse/galerkin_product.hpp"
+
+namespace foxgrid::detail {
+
+// Chooses the transfers from each level to the next, from the finest down. If smoothed ones would
+// need many times the finest level's work or memory, that level and those below it get unsmoothed
+// ones, which never do. The calls are collective, and return null if the level does not coarsen.
+class Coarsener {
+ public:
+  // `fine_values` counts those of the finest level, on all ranks.
+  Coarsener(const SetupSite& site, Modes modes, std::int64_t fine_values)
+      : site_(site), modes_(std::move(modes)), fine_values_(fine_values) {}
+
+  // `largest` is about the largest eigenvalue of D^-1 A.
+  std::shared_ptr<const GalerkinProduct> symmetric(const DeviceBlocks& a,
+                                                   const SharedList<const double>& inverse_diagonal,
+                                                   double largest);
+  std::shared_ptr<const GalerkinProduct> nonsymmetric(
+      const DeviceBlocks& a, const BlockMatrix& on_host,
+      const SharedList<const double>& inverse_diagonal);
+
+ private:
+  template <class Coarsen>
+  std::shared_ptr<const GalerkinProduct> plan(const DeviceBlocks& a, const Coarsen& coarsen);
+
+  const SetupSite& site_;
+  Modes modes_;
+  std::int64_t fine_values_;
+  std::optional<GraphTraits> traits_;
+};
+
+}  // namespace foxgrid::detail

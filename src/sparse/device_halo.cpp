@@ -1,0 +1,128 @@
+#include "sparse/device_halo.hpp"
+
+#include <numeric>
+
+#include "kernels/primitives/host_lists.hpp"
+
+namespace foxgrid::detail {
+namespace {
+
+// Collective. Returns the parcels that came, one after another. An item has `width` values.
+template <class V>
+std::vector<V> exchanged(const Communicator& comm, const std::vector<V>& sent,
+                         const std::vector<Parcel>& to_send, const std::vector<Parcel>& to_receive,
+                         std::int64_t width = 1) {
+  std::int64_t count = 0;
+  for (const Parcel& from : to_receive) count += from.items.size() * width;
+  std::vector<V> received(count);
+  std::vector<Outgoing> sends;
+  std::vector<Incoming> receives;
+  for (const Parcel& to : to_send) {
+    const std::span<const V> part(sent.data() + to.items.first * width, to.items.size() * width);
+    if (!part.empty()) sends.push_back({to.rank, std::as_bytes(part)});
+  }
+  V* next = received.data();
+  for (const Parcel& from : to_receive) {
+    const std::span<V> part(next, from.items.size() * width);
+    if (!part.empty()) receives.push_back({from.rank, std::as_writable_bytes(part)});
+    next += part.size();
+  }
+  comm.exchange(sends, receives);
+  return received;
+}
+
+// The entries of parcels of rows, which follow each other.
+std::vector<Parcel> entries_of_parcels(std::vector<Parcel> parcels,
+                                       const std::vector<std::int64_t>& starts) {
+  std::int64_t row = 0;
+  for (Parcel& parcel : parcels) {
+    const std::int64_t first = std::exchange(row, row + parcel.items.size());
+    parcel.items = {starts[first], starts[row]};
+  }
+  return parcels;
+}
+
+}  // namespace
+
+DeviceHalo::DeviceHalo(const SetupSite& site, const RowPartition& rows,
+                       const LocalNumbering& numbering)
+    : plan_(site.runtime, rows, numbering), numbers_(numbering.numbers()) {
+  agree(site.comm, [&] { sent_rows_ = site.uploaded(plan_.send_rows); });
+}
+
+void DeviceHalo::fill(const SetupSite& site, unsigned char* items, std::int64_t item_bytes,
+                      const SharedList<unsigned char>& packed) const {
+  if (plan_.to_send.empty() && plan_.to_receive.empty()) return;
+  site.each(sent_rows_.size(), GatherItems{items, sent_rows_.data(), item_bytes, packed.data()});
+  const std::vector<unsigned char> ghosts =
+      exchanged(site.comm, site.downloaded(packed), plan_.to_send, plan_.to_receive, item_bytes);
+  const std::int64_t lower_bytes = numbers_.lower * item_bytes;
+  site.upload(std::span(ghosts).first(lower_bytes), items + numbers_.first_lower * item_bytes);
+  site.upload(std::span(ghosts).subspan(lower_bytes), items + numbers_.first_higher * item_bytes);
+}
+
+HaloList<double> with_ghosts(const SetupSite& site, const DeviceHalo& halo,
+                             const SharedList<const double>& own, std::int64_t width) {
+  HaloList<double> list;
+  agree(site.comm, [&] { list = {site, halo, width}; });
+  site.copy(own, list.data());
+  list.fill(site);
+  return list;
+}
+
+RowHalo::RowHalo(const SetupSite& site, const LocalNumbering& left, const DevicePattern& right)
+    : halo_(site, right.rows, left) {
+  const Communicator& comm = site.comm;
+  const HaloPlan& plan = halo_.plan();
+  std::vector<std::int64_t> lengths;
+  std::vector<std::int64_t> named;
+  agree(comm, [&] {
+    if (plan.to_send.empty()) return;
+    const DeviceBlocks sent = listed_rows(site, {right}, halo_.sent_rows());
+    lengths = site.downloaded(sent.starts);
+    sent_entries_ = entries_of_parcels(plan.to_send, lengths);
+    std::adjacent_difference(lengths.begin(), lengths.end(), lengths.begin());
+    lengths.erase(lengths.begin());
+    for (const std::int32_t column : site.downloaded(sent.columns))
+      named.push_back(right.numbering.global(column));
+  });
+  std::vector<std::int64_t> starts = exchanged(comm, lengths, plan.to_send, plan.to_receive);
+  starts.insert(starts.begin(), 0);
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  received_entries_ = entries_of_parcels(plan.to_receive, starts);
+  named = exchanged(comm, named, sent_entries_, received_entries_);
+  agree(comm, [&] {
+    std::vector<std::int32_t> columns(named.size());
+    named.insert(named.end(), right.numbering.ghosts().begin(), right.numbering.ghosts().end());
+    numbering_ = LocalNumbering(site.runtime.host_lists(), right.cols.of(comm.rank()), named);
+    for (std::size_t e = 0; e < columns.size(); ++e) columns[e] = numbering_.local(named[e]);
+    ghost_starts_ = site.uploaded(starts);
+    ghost_columns_ = site.uploaded(columns);
+    DevicePattern own = right;
+    renumber(site, own, numbering_);
+    if (own.columns.data() != right.columns.data()) renumbered_ = own.columns;
+  });
+}
+
+RowsWithGhosts RowHalo::pattern(const DevicePattern& right) const {
+  return {halo_.numbers(),
+          {right.starts.data(), (renumbered_.size() > 0 ? renumbered_ : right.columns).data()},
+          {ghost_starts_.data(), ghost_columns_.data()}};
+}
+
+RowsWithGhosts RowHalo::rows(const SetupSite& site, const DeviceBlocks& right,
+                             SharedList<const double>& fetched) const {
+  std::vector<double> values;
+  agree(site.comm, [&] {
+    if (!sent_entries_.empty())
+      values = site.downloaded(listed_rows(site, right, halo_.sent_rows()).values);
+  });
+  values = exchanged(site.comm, values, sent_entries_, received_entries_, right.block_values());
+  agree(site.comm, [&] { fetched = site.uploaded(values); });
+  const auto [numbers, own, ghosts] = pattern(right);
+  return {numbers,
+          {own.starts, own.columns, right.values.data(), right.height, right.width},
+          {ghosts.starts, ghosts.columns, fetched.data(), right.height, right.width}};
+}
+
+}  // namespace foxgrid::detail
