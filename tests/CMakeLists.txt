@@ -89,7 +89,7 @@ foxgrid_add_suite(api_test RANKS 1 2 4 6 SOURCES
   api/listed_rows_test.cpp
   api/preconditioning_test.cpp
   api/reuse_test.cpp)
-foxgrid_add_test(sparse_test RANKS 1 2 3 4 6 9 SOURCES
+foxgrid_add_suite(sparse_test RANKS 1 2 3 4 6 9 SOURCES
   precond/aggregation_test.cpp
   sparse/block_product_test.cpp)
 add_subdirectory(io)

@@ -33,6 +33,10 @@ target_link_libraries(bench_kernels PRIVATE foxgrid foxgrid_mpi OpenMP::OpenMP_C
 foxgrid_add_executable(bench_read bench_read.cpp)
 target_link_libraries(bench_read PRIVATE foxgrid foxgrid_mpi)
 
+foxgrid_add_executable(bench_setup bench_setup.cpp)
+target_link_libraries(bench_setup PRIVATE foxgrid foxgrid_mpi)
+target_compile_options(bench_setup PRIVATE -O1)
+
 foxgrid_add_executable(bench_gemm bench_gemm.cpp)
 target_link_libraries(bench_gemm PRIVATE foxgrid foxgrid_mpi foxgrid_cblas PkgConfig::SCALAPACK)
 

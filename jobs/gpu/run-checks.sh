@@ -100,6 +100,7 @@ run_tests() {
 
 run_benchmarks() {
   local bench=("$bin/foxgrid" bench --device cuda "${runs[@]}")
+  local matrix device
   local cusparse='^vendor .* times the first' cublas='^f32 reaches .* of cuBLAS'
   race "$cusparse" "CG beside cuSPARSE, large (target: vendor takes 1.5 times)" 60 \
     "${bench[@]}" solve "gen:poisson3d:$large"
@@ -109,6 +110,12 @@ run_benchmarks() {
   race '^partition ' "scan, select and partition beside CUB" 90 "$bin/bench_cub" "$items"
   step "the variants of the solvers' kernels" 90 "$bin/bench_tuning" "$middle"
   step "a solve with no flags" 30 "$bin/foxgrid" solve "gen:poisson3d:$((2 * small))" --device cuda
+  for matrix in "poisson3d:$middle" "elasticity3d:$((2 * small))x${small}x$small"; do
+    for device in cuda cpu; do
+      step "multigrid's set-up and solve, $matrix on $device" 30 \
+        "$bin/foxgrid" solve "gen:$matrix" --precond amg --device "$device"
+    done
+  done
   step "dense Jacobi's three kernels" 60 "${bench[@]}" solve "gen:poisson2d:$dense" --layout dense
   ((gpus > 1)) || return
   step "the network" 20 "${all[@]}" "${bench[@]}" network --transport nccl

@@ -67,6 +67,18 @@ struct StrongLinks {
   std::int32_t* counts;
   std::int32_t* neighbours;
   float* weights;
+
+  // Calls visit(neighbour) at least once for each. It takes a fixed number at a time, since the end
+  // of a short loop would be mispredicted.
+  template <class Visit>
+  FOXGRID_HOST_DEVICE void around(std::int64_t node, const Visit& visit) const {
+    constexpr std::int32_t step = 8;
+    const std::int32_t* list = neighbours + starts[node];
+    const std::int32_t last = counts[node] - 1;
+    for (std::int32_t first = 0; first <= last; first += step) {
+      for (std::int32_t i = 0; i < step; ++i) visit(list[lesser(first + i, last)]);
+    }
+  }
 };
 
 // An open node's state is its priority, which lies between these.
@@ -120,14 +132,13 @@ struct LookAround {
 
   FOXGRID_HOST_DEVICE void operator()(std::int64_t place) const {
     const std::int32_t node = nodes[place];
-    const std::int32_t* neighbours = links.neighbours + links.starts[node];
     std::uint32_t highest = seen[node];
-    for (std::int32_t e = 0, count = links.counts[node]; e < count; ++e)
-      highest = greater(highest, seen[neighbours[e]]);
+    links.around(node, [&](std::int32_t other) { highest = greater(highest, seen[other]); });
     if (decides) {
       const std::uint32_t own = results[node];
-      const std::uint32_t if_no_root = highest == own && own != covered_state ? root_state : own;
-      highest = highest == root_state ? covered_state : if_no_root;
+      const std::uint32_t wins = 0U - (static_cast<std::uint32_t>(highest == own) & is_open(own));
+      const std::uint32_t is_near_root = 0U - static_cast<std::uint32_t>(highest == root_state);
+      highest = (own | wins) & ~is_near_root;
     }
     results[node] = highest;
     may_change[place] = is_open(highest);
@@ -172,10 +183,10 @@ struct JoinAggregate {
     // Without a sign, no_aggregate is above all the others.
     auto lowest = static_cast<std::uint64_t>(no_aggregate);
     std::int64_t highest = no_aggregate;
-    for (std::int32_t e = 0; e < count; ++e) {
-      lowest = lesser(lowest, static_cast<std::uint64_t>(before[neighbours[e]]));
-      highest = greater(highest, before[neighbours[e]]);
-    }
+    links.around(node, [&](std::int32_t other) {
+      lowest = lesser(lowest, static_cast<std::uint64_t>(before[other]));
+      highest = greater(highest, before[other]);
+    });
     if (static_cast<std::int64_t>(lowest) == highest) return highest;
 
     std::int64_t best = no_aggregate;

@@ -49,6 +49,14 @@ FOXGRID_HOST_DEVICE std::int64_t first_not_below(T wanted, const T* items, std::
   return first + (count == 1 && items[first] < wanted ? 1 : 0);
 }
 
+// The place that an item has in a short list, once that is sorted. It takes no branch.
+FOXGRID_HOST_DEVICE inline std::int64_t count_below(std::int32_t item, const std::int32_t* items,
+                                                    std::int64_t count) {
+  std::int64_t below = 0;
+  for (std::int64_t i = 0; i < count; ++i) below += items[i] < item ? 1 : 0;
+  return below;
+}
+
 // Shell's sort, which needs no memory. Most lists are short, or in order already.
 template <class T>
 FOXGRID_HOST_DEVICE void sort_items(T* items, std::int64_t count) {

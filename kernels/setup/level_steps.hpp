@@ -25,8 +25,7 @@ struct InvertDiagonal {
 
   FOXGRID_HOST_DEVICE void operator()(std::int64_t node) const {
     const BlockRow row = a.row(node);
-    std::int64_t place = 0;
-    for (std::int64_t e = 0; e < row.count; ++e) place += row.columns[e] < node ? 1 : 0;
+    const std::int64_t place = count_below(static_cast<std::int32_t>(node), row.columns, row.count);
     const bool is_stored = place < row.count && row.columns[place] == node;
     for (std::int64_t i = 0; i < a.height; ++i) {
       const double diagonal = is_stored ? row.values[(place * a.height + i) * a.height + i] : 0;

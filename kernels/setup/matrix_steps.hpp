@@ -15,6 +15,7 @@ struct PackRows {
   const std::int32_t* from_columns;
   const double* from_values;
   std::int64_t block_values;
+  bool sorts;  // rows that are short, and have at most one value to an entry
   const std::int64_t* starts;
   std::int32_t* columns;
   double* values;
@@ -23,6 +24,14 @@ struct PackRows {
     const std::int64_t from = from_starts != nullptr ? from_starts[row * stride] : row;
     const std::int64_t to = starts[row];
     const std::int64_t count = starts[row + 1] - to;
+    if (sorts) {
+      for (std::int64_t e = from; e < from + count; ++e) {
+        const std::int64_t place = to + count_below(from_columns[e], from_columns + from, count);
+        columns[place] = from_columns[e];
+        if (block_values > 0) values[place] = from_values[e];
+      }
+      return;
+    }
     for (std::int64_t e = 0; e < count; ++e) columns[to + e] = from_columns[from + e];
     for (std::int64_t v = 0; v < count * block_values; ++v)
       values[to * block_values + v] = from_values[from * block_values + v];

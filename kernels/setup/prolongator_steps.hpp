@@ -123,15 +123,39 @@ struct Smoothing {
   }
 };
 
-// The place of a column in a short list, or else its length. Where it lies cannot be predicted.
-FOXGRID_HOST_DEVICE inline std::int32_t slot_of(std::int32_t column, const std::int32_t* columns,
-                                                std::int32_t count) {
-  std::int32_t slot = count;
-  for (std::int32_t k = 0; k < count; ++k) slot -= (count - k) & -(columns[k] == column ? 1 : 0);
-  return slot;
-}
+// The distinct columns of a short row, in the order in which they are met. Whether one is new
+// cannot be predicted, so that takes no branch unless two of them share their last bits.
+class ColumnSlots {
+ public:
+  FOXGRID_HOST_DEVICE explicit ColumnSlots(std::int32_t* columns) : columns_(columns) {}
 
-// The columns of a row of P, from the place of the node's first entry in A on.
+  [[nodiscard]] FOXGRID_HOST_DEVICE std::int32_t count() const { return count_; }
+
+  // The column's place in the list, to which it is added if it is new.
+  FOXGRID_HOST_DEVICE std::int32_t slot(std::int32_t column) {
+    const std::uint32_t key = static_cast<std::uint32_t>(column) % keys;
+    const auto is_known = static_cast<std::int32_t>(known_ >> key & 1U);
+    known_ |= 1U << key;
+    std::int32_t place = count_ + ((hints_[key] - count_) & -is_known);
+    if (((columns_[place] ^ column) & -is_known) != 0) {
+      for (place = 0; place < count_ && columns_[place] != column;) ++place;
+    }
+    hints_[key] = static_cast<std::uint16_t>(place);
+    columns_[place] = column;
+    count_ += place == count_ ? 1 : 0;
+    return place;
+  }
+
+ private:
+  static constexpr std::uint32_t keys = 32;
+
+  std::int32_t* columns_;
+  std::int32_t count_ = 0;
+  std::uint32_t known_ = 0;
+  std::uint16_t hints_[keys] = {};
+};
+
+// The unsorted columns of a row of P, from the place of the node's first entry in A on.
 struct ListReachedAggregates {
   Smoothing smoothing;
   std::int32_t* lists;
@@ -140,14 +164,12 @@ struct ListReachedAggregates {
   FOXGRID_HOST_DEVICE void operator()(std::int64_t node) const {
     const BlockRow row = smoothing.a.row(node);
     const bool spreads = smoothing.spreads(node);
-    std::int32_t* list = lists + smoothing.a.starts[node];
-    std::int32_t count = 0;
+    ColumnSlots reached(lists + smoothing.a.starts[node]);
     for (std::int64_t e = 0; e < row.count; ++e) {
       const std::int32_t column = smoothing.column_at[spreads ? row.columns[e] : node];
-      if (column != no_column && slot_of(column, list, count) == count) list[count++] = column;
+      if (column != no_column) reached.slot(column);
     }
-    sort_items(list, count);
-    counts[node] = count;
+    counts[node] = reached.count();
   }
 };
 
@@ -176,7 +198,7 @@ struct SmoothBlocks {
       if (column == no_column) continue;
       add_product(height, width, row.values + e * height * height,
                   tentative + row.columns[e] * size,
-                  blocks + slot_of(column, columns, count) * size);
+                  blocks + count_below(column, columns, count) * size);
     }
     for (std::int32_t k = 0; k < count; ++k) {
       const bool is_own = columns[k] == smoothing.column_at[node];
@@ -202,7 +224,8 @@ struct SmoothBlocks {
   }
 };
 
-// A row of P for a scalar matrix with one mode, from the place of the node's first entry in A on.
+// An unsorted row of P for a scalar matrix with one mode, from the place of the node's first entry
+// in A on.
 //
 // Weak links and small entries would widen every coarser level for little gain, and are left out.
 // The rest of the row makes up for them, so that P still reproduces the mode. A node that is in no
@@ -247,25 +270,19 @@ struct SmoothScalar {
     // neighbour is weak for the aggregates, but the row still follows it.
     const std::uint8_t* strong = is_strong + smoothing.a.starts[number];
     const std::int64_t spreads = smoothing.spreads(number) ? 1 : 0;
-    std::int32_t count = 1;
-    columns[0] = own;
-    shares[0] = mode[number];
+    for (std::int64_t e = 0; e < row.count; ++e) shares[e] = 0;
+    ColumnSlots reached(columns);
+    shares[reached.slot(own)] = mode[number];
     for (std::int64_t e = 0; e < row.count; ++e) {
       const double term = pull(e);
       const std::int64_t follows = spreads & (strong[e] | static_cast<int>(2 * term > strongest));
       const std::int32_t found = column_at[number + follows * (row.columns[e] - number)];
-      const std::int32_t column = found != no_column ? found : own;
-      const std::int32_t slot = slot_of(column, columns, count);
-      if (slot == count) {
-        columns[count] = column;
-        shares[count++] = 0;
-      }
-      shares[slot] += damping * term;
+      shares[reached.slot(found != no_column ? found : own)] += damping * term;
     }
-    return count;
+    return reached.count();
   }
 
-  // Turns the large shares into entries, by rising column. Returns how many there are.
+  // Turns the large shares into entries. Returns how many there are.
   FOXGRID_HOST_DEVICE std::int32_t truncate(std::int32_t* columns, double* shares,
                                             std::int32_t count) const {
     constexpr double least_share = 0.1;
@@ -280,15 +297,11 @@ struct SmoothScalar {
     for (std::int32_t k = 0; k < count; ++k) {
       const std::int32_t column = columns[k];
       const double share = shares[k];
-      if (!(std::fabs(share) > least_share * largest)) continue;
-      kept += share;
-      std::int32_t place = large++;
-      for (; place > 0 && column < columns[place - 1]; --place) {
-        columns[place] = columns[place - 1];
-        shares[place] = shares[place - 1];
-      }
-      columns[place] = column;
-      shares[place] = share;
+      const bool is_large = std::fabs(share) > least_share * largest;
+      columns[large] = column;
+      shares[large] = share;
+      large += is_large ? 1 : 0;
+      kept += share * static_cast<double>(is_large);
     }
     // Where the shares cancel, scaling them would not be a small change.
     const double scale = std::fabs(all - kept) < std::fabs(kept) ? all / kept : 1;

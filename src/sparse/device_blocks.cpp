@@ -48,7 +48,7 @@ void pack_rows(const SetupSite& site, LooseRows from, const SharedList<std::int6
   to.values = values;
   site.each(to.local_rows(),
             PackRows{from.starts, from.stride, from.columns, from.values, block_values,
-                     counts.data(), columns.data(), values.data()},
+                     from.is_unsorted, counts.data(), columns.data(), values.data()},
             to.bytes());
 }
 

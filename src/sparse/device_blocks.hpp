@@ -57,6 +57,7 @@ struct LooseRows {
   const std::int32_t* columns;
   const double* values = nullptr;  // null for a pattern
   std::int64_t stride = 1;
+  bool is_unsorted = false;  // only if they are short, and have at most one value to an entry
 };
 
 // Gives the matrix these rows. `counts` has their lengths and one more place, and becomes its

@@ -90,6 +90,18 @@ TEST_F(Reusing, AKeptPreconditionerStaysAsItWasAndARefreshedOneFollows) {
   EXPECT_LT(2 * solve(context, solver, second).iterations, with_old);
 }
 
+// The first refresh makes levels that later ones write over. So many rows get them in f32.
+TEST_F(Reusing, ARefreshedMultigridKeepsNothingOfTheValuesBefore) {
+  for (const auto& [side, block] : {std::pair{44, 2}, {142, 1}}) {
+    const SolverOptions options{.preconditioner = Preconditioner::amg, .block_size = block};
+    const Mesh last = plate(side, 50, 1);
+    const std::vector<Step> done =
+        steps({plate(side, 50), last, plate(side, 3000, 2), last}, options, Reuse::refresh);
+    EXPECT_GT(done[3].setup.levels, 2);
+    EXPECT_TRUE(done[3].x == done[1].x);
+  }
+}
+
 TEST_F(Reusing, ByDefaultMultigridIsKeptUntilItsAgeHasCostARenewal) {
   std::vector<Mesh> meshes(3, plate(30, 50));
   meshes.resize(8, plate(30, 50, 2));

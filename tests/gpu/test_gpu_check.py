@@ -60,6 +60,7 @@ def test_the_tests_come_before_the_timings(tmp_path, gpus):
     assert {"NCCL on one GPU", "device_test_real"} < set(names[:first_timing])
     assert not [name for name in names[first_timing:] if "suites" in name]
     assert "the variants of the solvers' kernels" in names
+    assert "multigrid's set-up and solve, poisson3d:12 on cuda" in names
     assert ("CG on 2 GPUs" in names) == (gpus == 2)
 
 

@@ -30,7 +30,7 @@ std::vector<std::int64_t> plain_aggregates(const Graph& graph) {
     }
   }
 
-  std::vector<std::int64_t> of_node(graph.size(), Aggregates::none);
+  std::vector<std::int64_t> of_node(graph.size(), detail::no_aggregate);
   std::int64_t count = 0;
   for (const std::int64_t root : roots) of_node[root] = count++;
   for (int pass = 0; pass < 2; ++pass) {
@@ -38,7 +38,7 @@ std::vector<std::int64_t> plain_aggregates(const Graph& graph) {
     for (std::size_t node = 0; node < graph.size(); ++node) {
       std::int64_t most = 0;
       for (const std::int64_t near : graph[node]) {
-        if (before[node] != Aggregates::none || before[near] == Aggregates::none) continue;
+        if (before[node] != detail::no_aggregate || before[near] == detail::no_aggregate) continue;
         const std::int64_t links =
             std::count_if(graph[node].begin(), graph[node].end(),
                           [&](auto to) { return before[to] == before[near]; });
@@ -65,15 +65,18 @@ class Aggregation : public WithBlocks {
       for (const std::int64_t other : strong[node]) a.rows[node][other] = times_identity(-0.125);
     }
     const detail::Range own = own_rows(context, a.cols);
-    const Aggregates found =
-        aggregate(runtime, distributed(a), std::vector<double>(own.size() * block, 1));
+    const detail::BlockMatrix on_host = distributed(a);
+    const detail::LevelMatrix level(site, on_site(site, on_host),
+                                    site.uploaded(std::vector<double>(own.size() * block, 1)));
+    const Aggregates found = aggregate(site, level);
     const std::vector<std::int64_t> expected = plain_aggregates(strong);
-    EXPECT_EQ(found.of_node,
+    EXPECT_EQ(site.downloaded(found.of_node.own()),
               std::vector(expected.begin() + own.first, expected.begin() + own.last));
     EXPECT_EQ(found.roots.total(), *std::max_element(expected.begin(), expected.end()) + 1);
     std::size_t links = 0;
     for (std::int64_t node = own.first; node < own.last; ++node) links += strong[node].size();
-    EXPECT_EQ(std::count(found.strong.begin(), found.strong.end(), 1), links);
+    const std::vector<std::uint8_t> is_strong = site.downloaded(found.is_strong);
+    EXPECT_EQ(std::count(is_strong.begin(), is_strong.end(), 1), links);
   }
 
   static void link(Graph& graph, std::int64_t a, std::int64_t b) {

@@ -66,6 +66,20 @@ TEST_F(AwkwardMultigrid, NeitherStallsNorFillsUpOnANetwork) {
   EXPECT_LT(setup.complexity, 3);
 }
 
+// With no hubs to show what it is, only the counts of its products do.
+TEST_F(AwkwardMultigrid, DoesNotFillUpOnARandomGraph) {
+  constexpr std::int64_t n = 24'000;
+  Mesh mesh = unjoined(n);
+  for (std::int64_t link = 0; link < 3 * n; ++link) {
+    const std::int64_t from = link % n;
+    const auto other = static_cast<std::int64_t>(detail::hash_pair(1, link) % n);
+    const std::int64_t to = link < n ? (from + 1) % n : other;
+    if (from != to) mesh.couple(from, to, std::pow(30, random_at(3, link)));
+  }
+  EXPECT_LE(iterations(grounded(mesh), amg), 40);
+  EXPECT_LT(setup.complexity, 4);
+}
+
 TEST_F(AwkwardMultigrid, ADenseRowDoesNotFillTheLevels) {
   const Mesh body = grounded(lattice(side, side));
   for (const int block : {1, 2}) {

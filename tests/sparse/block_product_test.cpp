@@ -1,4 +1,9 @@
-// Sparse products and transposes, against plain loops. Small whole values make all sums exact.
+// Sparse products, transposes and blocks, against plain loops. Small whole values make all sums
+// exact.
+#include <list>
+
+#include "sparse/galerkin_product.hpp"
+#include "sparse/node_blocks.hpp"
 #include "support/block_matrices.hpp"
 
 namespace foxgrid::test {
@@ -51,7 +56,13 @@ PlainBlocks plain_product(const PlainBlocks& a, const PlainBlocks& b) {
 // The sizes of a fine and a coarse node, and their numbers.
 class BlockProducts : public WithBlocks, public testing::WithParamInterface<std::array<int, 4>> {
  protected:
-  void expect_equal(const detail::BlockMatrix& found, const PlainBlocks& expected) const {
+  // It keeps the copy on the host, which a CPU borrows.
+  detail::DeviceBlocks on_device(const PlainBlocks& plain) {
+    return on_site(site, borrowed.emplace_back(distributed(plain)));
+  }
+
+  void expect_equal(const detail::DeviceBlocks& made, const PlainBlocks& expected) const {
+    const detail::BlockMatrix found = on_host(site, made);
     ASSERT_EQ(
         std::tuple(found.rows.total(), found.cols.total(), found.height, found.width),
         std::tuple(std::ssize(expected.rows), expected.cols, expected.height, expected.width));
@@ -67,6 +78,7 @@ class BlockProducts : public WithBlocks, public testing::WithParamInterface<std:
     }
   }
 
+  std::list<detail::BlockMatrix> borrowed;
   const int fine = GetParam()[0];
   const int coarse = GetParam()[1];
   const PlainBlocks a = random_blocks(1, GetParam()[2], GetParam()[2], fine, fine);
@@ -74,23 +86,48 @@ class BlockProducts : public WithBlocks, public testing::WithParamInterface<std:
 };
 
 TEST_P(BlockProducts, Transpose) {
-  expect_equal(transposed(runtime, distributed(p)), plain_transpose(p));
+  expect_equal(transposed(site, on_device(p)), plain_transpose(p));
 }
 
-TEST_P(BlockProducts, Product) {
-  expect_equal(product(runtime, distributed(a), distributed(p)), plain_product(a, p));
-}
-
-TEST_P(BlockProducts, GalerkinProduct) {
+TEST_P(BlockProducts, OnePlanServesEveryMatrixWithItsPattern) {
   const PlainBlocks r = plain_transpose(p);
-  expect_equal(galerkin_product(runtime, distributed(r), distributed(a), distributed(p)),
-               plain_product(r, plain_product(a, p)));
+  const auto product =
+      detail::GalerkinProduct::plan(site, on_device(r), on_device(a), on_device(p));
+  expect_equal(product->of(site, on_device(a)), plain_product(r, plain_product(a, p)));
+  PlainBlocks changed = a;
+  for (auto& row : changed.rows) {
+    for (auto& entry : row) entry.second.back() += static_cast<double>(entry.first % 5);
+  }
+  expect_equal(product->of(site, on_device(changed)), plain_product(r, plain_product(changed, p)));
+}
+
+TEST_P(BlockProducts, APlanWithTooManyTermsIsGivenUp) {
+  const auto terms = [](const PlainBlocks& left, const PlainBlocks& right) {
+    std::int64_t count = 0;
+    for (const auto& row : left.rows) {
+      for (const auto& entry : row) count += std::ssize(right.rows[entry.first]);
+    }
+    return count;
+  };
+  const PlainBlocks r = plain_transpose(p);
+  const std::int64_t most = std::max(terms(r, a), terms(plain_product(r, a), p));
+  for (const std::int64_t limit : {most - 1, most}) {
+    EXPECT_EQ(detail::GalerkinProduct::plan(site, on_device(r), on_device(a), on_device(p), limit)
+                  .has_value(),
+              limit == most);
+  }
+}
+
+TEST_P(BlockProducts, SingleRowsMakeTheirBlocksAgain) {
+  const auto rows = detail::single_rows<double>(site, on_device(a));
+  expect_equal(detail::NodeBlocks(site, rows, fine).of(site, rows, 1), a);
 }
 
 INSTANTIATE_TEST_SUITE_P(Shapes, BlockProducts,
                          testing::Values(std::array{1, 1, 400, 130}, std::array{1, 1, 2, 1},
                                          std::array{3, 6, 90, 31}, std::array{6, 6, 50, 11},
-                                         std::array{2, 3, 70, 100}, std::array{5, 1, 40, 9}));
+                                         std::array{2, 3, 70, 100}, std::array{1, 6, 60, 9},
+                                         std::array{5, 1, 40, 9}));
 
 }  // namespace
 }  // namespace foxgrid::test

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "api/session.hpp"
-#include "sparse/block_matrix.hpp"
+#include "sparse/device_blocks.hpp"
 #include "support/problems.hpp"
 
 namespace foxgrid::test {
@@ -39,8 +39,9 @@ class WithBlocks : public testing::Test {
             a.numbering, a.starts,           a.columns,    values};
   }
 
-  Context context{MPI_COMM_WORLD, {.device = "cpu", .threads = 1}};
+  Context context{MPI_COMM_WORLD, under_test()};
   detail::Runtime& runtime = *detail::Access::session(context);
+  const detail::SetupSite site = detail::SetupSite::on_device(runtime);
 };
 
 }  // namespace foxgrid::test

@@ -61,11 +61,17 @@ class ProlongatorSmoother {
                    SmoothScalar{smoothing, aggregates_.is_strong.data(), smoothed_.data(),
                                 t_.coarse_modes.data(), lists.data(), values.data(), counts.data()},
                    a.bytes());
-        pack_rows(site_, {a.starts.data(), lists.data(), values.data()}, counts, p);
+        pack_rows(site_,
+                  {.starts = a.starts.data(),
+                   .columns = lists.data(),
+                   .values = values.data(),
+                   .is_unsorted = true},
+                  counts, p);
       } else {
         site_.each(a.local_rows(), ListReachedAggregates{smoothing, lists.data(), counts.data()},
                    a.bytes());
-        pack_rows(site_, {a.starts.data(), lists.data()}, counts, p);
+        pack_rows(site_, {.starts = a.starts.data(), .columns = lists.data(), .is_unsorted = true},
+                  counts, p);
         const auto values = site_.make<double>(p.columns.size() * p.block_values());
         site_.each(a.local_rows(),
                    SmoothBlocks{smoothing, smoothed_.data(), p.view(), values.data()}, a.bytes());

@@ -6,7 +6,7 @@ target_link_libraries(gpu_solver_suite PRIVATE foxgrid_test_main)
 target_compile_options(gpu_solver_suite PRIVATE -O1)
 set(suites gpu_solver_suite
   api_test_suite dense_test_suite direct_test_suite kernels_test_suite krylov_test_suite
-  methods_test_suite solvers_test_suite)
+  methods_test_suite solvers_test_suite sparse_test_suite)
 list(TRANSFORM suites REPLACE ".+" "$<TARGET_OBJECTS:\\0>")
 
 foxgrid_add_gpu_test(gpu_suites STANDIN_ONLY SOURCES counts_test.cpp)

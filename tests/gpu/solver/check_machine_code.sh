@@ -8,7 +8,7 @@ root=$(cd "$(dirname "$0")/../../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
-printf '#include "kernels/cuda/solver/%s.cu"\n' dense methods sparse vector >"$work/kernels.cu"
+printf '#include "kernels/cuda/solver/%s.cu"\n' dense methods setup sparse vector >"$work/kernels.cu"
 "$nvcc" -std=c++20 --fmad=false -DNDEBUG -DFMT_USE_CONSTEXPR=1 -I "$root" -arch="$architecture" -ptx \
   -o "$work/kernels.ptx" "$work/kernels.cu"
 "$nvcc" -arch="$architecture" --fmad=false -cubin -Xptxas=-v -o "$work/kernels.cubin" \

@@ -97,6 +97,21 @@ TEST_F(Counts, MultigridRunsAtMostOneIterationTooMany) {
   EXPECT_EQ(launches, (iterations + 1) / 2);
 }
 
+// Each further level reads back a few counts, and the coarsest is fetched whole.
+TEST(CountsOfOneGpu, MultigridsSetUpAndRefreshCopyBackLessThanAByteARow) {
+  const Context lone(MPI_COMM_SELF, {.device = "cuda"});
+  const auto bytes_for = [&](std::int64_t rows) {
+    const SparseMatrix<double> a = sparse_matrix<double>(lone, poisson({rows, 1, 1}));
+    return counted([&] {
+             Solver<double> solver(a, {.preconditioner = Preconditioner::amg});
+             solver.update(a, Reuse::refresh);
+             EXPECT_GT(solver.setup().levels, 2);
+           })
+        .bytes_to_host;
+  };
+  EXPECT_LT(bytes_for(64'000) - bytes_for(4'000), 60'000);
+}
+
 // A block converts the sums that it reads once, and adds at most a few words to each of the others.
 TEST(CountsOfOneGpu, ExactSumsArePaidForByEachResidentBlockAndNotByEachLeaf) {
   const Context lone(MPI_COMM_SELF, {.device = "cuda"});
