@@ -28,9 +28,7 @@ struct Aggregates {
 
 // Which links of a scalar matrix are strong. Sizes are squares, once the diagonal is scaled to 1.
 struct ScalarStrength {
-  // Of the heaviest at a link's ends. Rows have few links, and would make small aggregates of only
-  // the strongest.
-  double least_share = 1.0 / 16;
+  double least_share = 1.0 / 4;  // of the heaviest at a link's ends, as for blocks
   // A positive entry cancels the negative ones of about its size, as across a stretched element.
   bool cancels = false;
 };

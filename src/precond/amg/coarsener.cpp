@@ -3,35 +3,34 @@
 namespace foxgrid::detail {
 
 template <class Coarsen>
-std::shared_ptr<const GalerkinProduct> Coarsener::plan(const DeviceBlocks& a,
-                                                       const Coarsen& coarsen) {
+Transfer Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
   const auto limit = [&](std::int64_t multiple) {
     constexpr std::int64_t negligible = 1'000'000;
     return traits_->is_network ? INT64_MAX : multiple * fine_values_ + negligible;
   };
   for (;; traits_->is_network = true) {
     const std::optional<Coarsening> made = coarsen();
-    if (!made) return nullptr;
+    if (!made) return {};
     std::optional<GalerkinProduct> product =
         GalerkinProduct::plan(site_, made->restrictor, a, made->prolongator, limit(16));
     if (!product) continue;
     const std::int64_t blocks = site_.comm.reduced(product->pattern().columns.size(), MPI_SUM);
     if (blocks * modes_.count * modes_.count > limit(4)) continue;
     modes_ = made->modes;
-    return std::make_shared<const GalerkinProduct>(std::move(*product));
+    traits_->is_finest = false;
+    return {std::make_shared<const GalerkinProduct>(std::move(*product)), made->overcorrection};
   }
 }
 
-std::shared_ptr<const GalerkinProduct> Coarsener::symmetric(
-    const DeviceBlocks& a, const SharedList<const double>& inverse_diagonal, double largest) {
+Transfer Coarsener::symmetric(const DeviceBlocks& a,
+                              const SharedList<const double>& inverse_diagonal, double largest) {
   const LevelMatrix level(site_, a, inverse_diagonal);
   if (!traits_) traits_ = find_traits(site_, level, modes_);
   return plan(a, [&] { return coarsen_symmetric(site_, level, largest, modes_, *traits_); });
 }
 
-std::shared_ptr<const GalerkinProduct> Coarsener::nonsymmetric(
-    const DeviceBlocks& a, const BlockMatrix& on_host,
-    const SharedList<const double>& inverse_diagonal) {
+Transfer Coarsener::nonsymmetric(const DeviceBlocks& a, const BlockMatrix& on_host,
+                                 const SharedList<const double>& inverse_diagonal) {
   const Mirrored both = mirrored(site_.runtime, on_host);
   const LevelMatrix level(site_, on_site(site_, both.filled ? *both.filled : on_host),
                           inverse_diagonal);

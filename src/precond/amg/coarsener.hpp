@@ -7,9 +7,14 @@
 
 namespace foxgrid::detail {
 
+struct Transfer {
+  std::shared_ptr<const GalerkinProduct> product;  // null if the level does not coarsen
+  double overcorrection = 1;
+};
+
 // Chooses the transfers from each level to the next, from the finest down. If smoothed ones would
 // need many times the finest level's work or memory, that level and those below it get unsmoothed
-// ones, which never do. The calls are collective, and return null if the level does not coarsen.
+// ones, which never do. The calls are collective.
 class Coarsener {
  public:
   // `fine_values` counts those of the finest level, on all ranks.
@@ -17,16 +22,14 @@ class Coarsener {
       : site_(site), modes_(std::move(modes)), fine_values_(fine_values) {}
 
   // `largest` is about the largest eigenvalue of D^-1 A.
-  std::shared_ptr<const GalerkinProduct> symmetric(const DeviceBlocks& a,
-                                                   const SharedList<const double>& inverse_diagonal,
-                                                   double largest);
-  std::shared_ptr<const GalerkinProduct> nonsymmetric(
-      const DeviceBlocks& a, const BlockMatrix& on_host,
-      const SharedList<const double>& inverse_diagonal);
+  Transfer symmetric(const DeviceBlocks& a, const SharedList<const double>& inverse_diagonal,
+                     double largest);
+  Transfer nonsymmetric(const DeviceBlocks& a, const BlockMatrix& on_host,
+                        const SharedList<const double>& inverse_diagonal);
 
  private:
   template <class Coarsen>
-  std::shared_ptr<const GalerkinProduct> plan(const DeviceBlocks& a, const Coarsen& coarsen);
+  Transfer plan(const DeviceBlocks& a, const Coarsen& coarsen);
 
   const SetupSite& site_;
   Modes modes_;

@@ -10,7 +10,7 @@ namespace {
 // Collective.
 std::int64_t links_between_aggregates(const SetupSite& site, const LevelMatrix& level,
                                       const Modes& modes) {
-  const Tentative t(site, level, aggregate(site, level), modes);
+  const Tentative t(site, level, aggregate(site, level, {.least_share = 1.0 / 16}), modes);
   const auto product = GalerkinProduct::plan(site, t.members, level.a, t.cut);
   return site.comm.reduced(product->pattern().columns.size(), MPI_SUM);
 }

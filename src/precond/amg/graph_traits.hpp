@@ -13,6 +13,7 @@ struct GraphTraits {
   bool has_stretched_elements = false;
   // Its neighbourhoods hardly overlap, so smoothing would fill the levels.
   bool is_network = false;
+  bool is_finest = true;  // of the level at hand
 };
 
 // Collective.

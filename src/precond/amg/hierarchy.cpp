@@ -23,7 +23,7 @@ struct LevelPlans {
     std::shared_ptr<Operator<U>> prolongation;
   };
   struct OfLevel {
-    std::shared_ptr<const GalerkinProduct> product;
+    Transfer transfer;
     std::tuple<Operators<float>, Operators<double>> operators = {};  // in the precision in use
   };
 
@@ -114,35 +114,38 @@ class HierarchyBuilder {
     std::unique_ptr<Smoother<U>> smoother =
         fine_.may_be_definite ? make_chebyshev(a, inverse_diagonal) : make_ilu_step(a, for_ilu);
     if (!reuses_) {
-      plan.product = fine_.may_be_definite
-                         ? coarsener_->symmetric(a_, inverse_diagonal, largest_)
-                         : coarsener_->nonsymmetric(a_, for_ilu, inverse_diagonal);
+      plan.transfer = fine_.may_be_definite
+                          ? coarsener_->symmetric(a_, inverse_diagonal, largest_)
+                          : coarsener_->nonsymmetric(a_, for_ilu, inverse_diagonal);
     }
-    if (!plan.product) {
+    const auto& [product, overcorrection] = plan.transfer;
+    if (!product) {
       coarsest_ = std::make_unique<SmoothingOnly<U>>(a, std::move(smoother));
       return;
     }
 
-    const DeviceBlocks& p = plan.product->prolongator();
+    const DeviceBlocks& p = product->prolongator();
     const RowPartition coarse_rows = rows_of(p.cols, p.width, comm_.size());
     if (!restriction) {
-      prolongation = transfer_operator(p, rows_, coarse_rows);
-      restriction = transfer_operator(plan.product->restrictor(), coarse_rows, rows_);
+      prolongation = transfer_operator(p, static_cast<U>(overcorrection), rows_, coarse_rows);
+      restriction = transfer_operator(product->restrictor(), 1, coarse_rows, rows_);
     }
     levels_.push_back({a, std::move(smoother), restriction, prolongation});
-    a_ = plan.product->of(site_, a_);
+    a_ = product->of(site_, a_);
     rows_ = coarse_rows;
     largest_ = 0;
     (is_planned ? plans_->levels[depth] : plans_->levels.emplace_back()) = plan;
   }
 
   // A node of the finest level may lie across two ranks of the solver's.
-  std::unique_ptr<Operator<U>> transfer_operator(const DeviceBlocks& a, const RowPartition& rows,
+  std::unique_ptr<Operator<U>> transfer_operator(const DeviceBlocks& a, U factor,
+                                                 const RowPartition& rows,
                                                  const RowPartition& cols) {
     if (rows != rows_of(a.rows, a.height, comm_.size()) ||
         cols != rows_of(a.cols, a.width, comm_.size()))
-      return make_sparse_operator<U>(runtime_, to_rows<U>(runtime_, on_host(site_, a), rows, cols));
-    return std::make_unique<SparseOperator<U>>(runtime_, single_rows<U>(site_, a));
+      return make_sparse_operator<U>(runtime_, to_rows<U>(runtime_, on_host(site_, a), rows, cols),
+                                     factor);
+    return std::make_unique<SparseOperator<U>>(runtime_, single_rows<U>(site_, a), factor);
   }
 
   // `own` is the one that the level had before, and becomes the one that it has now. Most matrices

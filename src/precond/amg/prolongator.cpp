@@ -14,6 +14,8 @@ bool coarsens(const DeviceBlocks& a, const Aggregates& aggregates, const Modes& 
 
 ScalarStrength strength_for(GraphTraits traits) {
   ScalarStrength strength{.cancels = traits.has_stretched_elements};
+  // Its rows have few links, and would make small aggregates of only the strongest.
+  if (traits.is_finest) strength.least_share = 1.0 / 8;
   // Without smoothing, an aggregate must move as one, so only the heaviest links may join it.
   if (traits.is_network) strength.least_share = 0.6;
   return strength;
@@ -104,14 +106,19 @@ std::optional<Coarsening> coarsen_symmetric(const SetupSite& site, const LevelMa
   const Aggregates aggregates = aggregate(site, level, strength);
   if (!coarsens(level.a, aggregates, modes)) return std::nullopt;
   const ProlongatorSmoother smoother(site, level, aggregates, modes);
-  const DeviceBlocks p = smoother.smooth(level.a, traits.is_network ? 0 : 4.0 / 3 / largest);
-  return {{p, transposed(site, p), smoother.coarse_modes()}};
+  // Theory says 4/3. A scalar row would keep more entries with a longer step, but blocks do not.
+  const double step = modes.count > 1 ? 1.55 : 4.0 / 3;
+  const DeviceBlocks p = smoother.smooth(level.a, traits.is_network ? 0 : step / largest);
+  // Smoothed aggregates have too much energy, so their correction falls short.
+  return {{p, transposed(site, p), smoother.coarse_modes(), traits.is_network ? 1 : 1.15}};
 }
 
 std::optional<Coarsening> coarsen_nonsymmetric(const SetupSite& site, const LevelMatrix& level,
                                                const DeviceBlocks& transpose, const Modes& modes,
                                                GraphTraits traits) {
-  const Aggregates aggregates = aggregate(site, level, strength_for(traits), &transpose);
+  ScalarStrength strength = strength_for(traits);
+  if (!traits.is_network) strength.least_share = 1.0 / 16;  // ILU copes with what is then mixed
+  const Aggregates aggregates = aggregate(site, level, strength, &transpose);
   if (!coarsens(level.a, aggregates, modes)) return std::nullopt;
   const ProlongatorSmoother smoother(site, level, aggregates, modes);
   // About 4/3 over the largest eigenvalue of D^-1 A, which on a mesh lies between 1.4 and 2.

@@ -9,7 +9,8 @@ namespace foxgrid::detail {
 struct Coarsening {
   DeviceBlocks prolongator;
   DeviceBlocks restrictor;
-  Modes modes;  // of the next level
+  Modes modes;                // of the next level
+  double overcorrection = 1;  // by which the cycle multiplies what the next level gives
 };
 
 // These are collective, and return nothing if the matrix does not coarsen.
