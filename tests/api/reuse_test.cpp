@@ -92,7 +92,7 @@ TEST_F(Reusing, AKeptPreconditionerStaysAsItWasAndARefreshedOneFollows) {
 
 // The first refresh makes levels that later ones write over. So many rows get them in f32.
 TEST_F(Reusing, ARefreshedMultigridKeepsNothingOfTheValuesBefore) {
-  for (const auto& [side, block] : {std::pair{44, 2}, {142, 1}}) {
+  for (const auto& [side, block] : {std::pair{70, 2}, {142, 1}}) {
     const SolverOptions options{.preconditioner = Preconditioner::amg, .block_size = block};
     const Mesh last = plate(side, 50, 1);
     const std::vector<Step> done =

@@ -5,7 +5,7 @@ namespace foxgrid::detail {
 template <class Coarsen>
 Transfer Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
   const auto limit = [&](std::int64_t multiple) {
-    constexpr std::int64_t negligible = 1'000'000;
+    constexpr std::int64_t negligible = 100'000;
     return traits_->is_network ? INT64_MAX : multiple * fine_values_ + negligible;
   };
   for (;; traits_->is_network = true) {
@@ -15,7 +15,7 @@ Transfer Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
         GalerkinProduct::plan(site_, made->restrictor, a, made->prolongator, limit(16));
     if (!product) continue;
     const std::int64_t blocks = site_.comm.reduced(product->pattern().columns.size(), MPI_SUM);
-    if (blocks * modes_.count * modes_.count > limit(4)) continue;
+    if (blocks * modes_.count * modes_.count > limit(modes_.count == 1 ? 2 : 4)) continue;
     modes_ = made->modes;
     traits_->is_finest = false;
     return {std::make_shared<const GalerkinProduct>(std::move(*product)), made->overcorrection};

@@ -15,7 +15,7 @@ bool coarsens(const DeviceBlocks& a, const Aggregates& aggregates, const Modes& 
 ScalarStrength strength_for(GraphTraits traits) {
   ScalarStrength strength{.cancels = traits.has_stretched_elements};
   // Its rows have few links, and would make small aggregates of only the strongest.
-  if (traits.is_finest) strength.least_share = 1.0 / 8;
+  if (traits.is_finest) strength.least_share = 1.0 / 16;
   // Without smoothing, an aggregate must move as one, so only the heaviest links may join it.
   if (traits.is_network) strength.least_share = 0.6;
   return strength;
