@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "kernels/primitives/host_lists.hpp"
+#include "sparse/local_columns.hpp"
 
 namespace foxgrid::detail {
 namespace {
@@ -92,15 +92,18 @@ RowHalo::RowHalo(const SetupSite& site, const LocalNumbering& left, const Device
   received_entries_ = entries_of_parcels(plan.to_receive, starts);
   named = exchanged(comm, named, sent_entries_, received_entries_);
   agree(comm, [&] {
+    const HostLists lists = site.runtime.host_lists();
+    const Range own = right.cols.of(comm.rank());
     std::vector<std::int32_t> columns(named.size());
     named.insert(named.end(), right.numbering.ghosts().begin(), right.numbering.ghosts().end());
-    numbering_ = LocalNumbering(site.runtime.host_lists(), right.cols.of(comm.rank()), named);
-    for (std::size_t e = 0; e < columns.size(); ++e) columns[e] = numbering_.local(named[e]);
+    numbering_ = LocalNumbering(lists, own, named);
+    named.resize(columns.size());
+    to_local(lists, numbering_, own, right.cols.total(), named, columns);
     ghost_starts_ = site.uploaded(starts);
     ghost_columns_ = site.uploaded(columns);
-    DevicePattern own = right;
-    renumber(site, own, numbering_);
-    if (own.columns.data() != right.columns.data()) renumbered_ = own.columns;
+    DevicePattern renumbered = right;
+    renumber(site, renumbered, numbering_);
+    if (renumbered.columns.data() != right.columns.data()) renumbered_ = renumbered.columns;
   });
 }
 
