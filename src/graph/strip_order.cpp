@@ -52,22 +52,21 @@ std::optional<GridShape> find_grid(std::int64_t nodes, std::span<const std::int6
 }
 
 StripOrder::StripOrder(const GridShape& shape, int block) : shape_(shape) {
-  // The axes keep their roles where they can, which makes the rows cheaper to move. In a cube the
-  // strips are runs of the old order, so few rows change ranks in a small job.
+  // The axes keep their roles where they can, which makes the rows cheaper to move.
   const int shortest = shape[0] < shape[1] ? 0 : 1;
   if (2 * shape[whole_] > 3 * shape[shortest]) std::swap(whole_, shortest == 0 ? swept_ : cut_);
-  if (shape[cut_] >= shape[swept_] * (shape[whole_] > 1 ? 1 : 2)) std::swap(swept_, cut_);
+  if (shape[cut_] > 2 * shape[swept_]) std::swap(swept_, cut_);
 
   // Parts are square on this many ranks. On 4 times more or fewer, they have 25% more ghosts.
   const auto nodes = static_cast<double>(shape[0] * shape[1] * shape[2]);
   const double ranks = std::max(16.0, std::sqrt(nodes) / 32);
   const double width = std::sqrt(nodes / static_cast<double>(shape[whole_]) / ranks);
-  // The lines at a strip's edges have other offsets, so they should be few. An even number
-  // of strips halves well.
+  // The lines at a strip's edges have other offsets, so they should be few. The
+  // count of strips is a power of two, as that of ranks mostly is.
   constexpr std::int64_t least_rows_across = 64;
   const std::int64_t across = shape[cut_];
   const std::int64_t strips = std::clamp<std::int64_t>(
-      2 * std::llround(static_cast<double>(across) / width / 2), 1,
+      std::llround(std::exp2(std::round(std::log2(static_cast<double>(across) / width)))), 1,
       std::max<std::int64_t>(
           1, std::min(across / 4, across * shape[whole_] * block / least_rows_across)));
   for (std::int64_t strip = 0; strip < strips; ++strip) {
@@ -84,12 +83,14 @@ StripOrder::StripOrder(const GridShape& shape, int block) : shape_(shape) {
 }
 
 void StripOrder::number(Range nodes, std::int64_t* places) const {
+  const std::int64_t middle = shape_[swept_] / 2;
   GridShape at{nodes.first / shape_[2] / shape_[1], nodes.first / shape_[2] % shape_[1],
                nodes.first % shape_[2]};
   for (std::int64_t i = 0; i < nodes.size(); ++i) {
     const Range strip = strip_at_[at[cut_]];
-    const std::int64_t line =
-        strip.first * shape_[swept_] + at[swept_] * strip.size() + at[cut_] - strip.first;
+    const Range half = at[swept_] < middle ? Range{0, middle} : Range{middle, shape_[swept_]};
+    const std::int64_t line = half.first * shape_[cut_] + strip.first * half.size() +
+                              (at[swept_] - half.first) * strip.size() + at[cut_] - strip.first;
     places[i] = line * shape_[whole_] + at[whole_];
     for (int axis = 2; axis >= 0 && ++at[axis] == shape_[axis]; --axis) at[axis] = 0;
   }

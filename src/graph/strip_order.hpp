@@ -1,8 +1,9 @@
 // An order of a structured grid in which runs of nodes are compact parts, and in which neighbours
 // keep constant offsets.
 //
-// The grid is cut into strips along one axis, and each strip is swept along another. Lines along
-// the third stay whole. A run of nodes is then a piece of one strip.
+// Each half of the grid is cut into strips along one axis, and each strip is swept along the axis
+// that was halved. Lines along the third stay whole. A run of nodes is then a piece of one strip,
+// and two ranks keep the halves, with their ghosts' neighbours in few leaves.
 #pragma once
 
 #include <array>
