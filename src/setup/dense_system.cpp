@@ -81,7 +81,7 @@ RowStatistics<T> DenseSystem<T>::row_statistics() const {
 }
 
 template <class T>
-SymmetryCheck DenseSystem<T>::check_symmetry(std::span<const T> /*diagonal*/,
+SymmetryCheck DenseSystem<T>::check_symmetry(const RowStatistics<T>& /*statistics*/,
                                              bool /*finds_first*/) const {
   const Range rows = a_.layout.rows.range();
   const Range cols = a_.layout.cols.range();

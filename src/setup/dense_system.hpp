@@ -17,7 +17,7 @@ class DenseSystem final : public SystemMatrix<T> {
   [[nodiscard]] const RowPartition& rows() const override { return partition_; }
   [[nodiscard]] const RowMatrix<T>& sparse_rows() const override;
   [[nodiscard]] RowStatistics<T> row_statistics() const override;
-  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal,
+  [[nodiscard]] SymmetryCheck check_symmetry(const RowStatistics<T>& statistics,
                                              bool finds_first) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, SparseLayoutOptions layout,
                                                            Kernel kernel) const override;

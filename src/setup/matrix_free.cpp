@@ -112,7 +112,7 @@ RowStatistics<T> MatrixFreeSystem<T>::row_statistics() const {
 
 // Who asks for CG vouches for symmetry. If that is wrong, the true residual still decides.
 template <class T>
-SymmetryCheck MatrixFreeSystem<T>::check_symmetry(std::span<const T> /*diagonal*/,
+SymmetryCheck MatrixFreeSystem<T>::check_symmetry(const RowStatistics<T>& /*statistics*/,
                                                   bool /*finds_first*/) const {
   if (method_traits(options_.method).needs_symmetry) return {.first = std::nullopt, .exact = false};
   return {.first = Asymmetry{}, .exact = false};

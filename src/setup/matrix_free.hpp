@@ -20,7 +20,7 @@ class MatrixFreeSystem final : public SystemMatrix<T> {
   [[nodiscard]] const RowPartition& rows() const override { return rows_; }
   [[nodiscard]] const RowMatrix<T>& sparse_rows() const override;
   [[nodiscard]] RowStatistics<T> row_statistics() const override;
-  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal,
+  [[nodiscard]] SymmetryCheck check_symmetry(const RowStatistics<T>& statistics,
                                              bool finds_first) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, SparseLayoutOptions layout,
                                                            Kernel kernel) const override;

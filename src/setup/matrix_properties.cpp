@@ -86,7 +86,7 @@ MatrixProperties<T> check_matrix(const Communicator& comm, const SystemMatrix<T>
   found.lacks_diagonal_entries = lost > 0;
   found.identity_rows = matrix.kind() == MatrixKind::matrix_free ? 0 : alone;
   found.checksum = comm.reduced(found.statistics.checksum, MPI_SUM);
-  const SymmetryCheck symmetry = matrix.check_symmetry(diagonal, method.needs_symmetry);
+  const SymmetryCheck symmetry = matrix.check_symmetry(found.statistics, method.needs_symmetry);
   const std::optional<Asymmetry> pair = first_asymmetry<T>(comm, symmetry);
   found.symmetric = !pair;
   found.exactly_symmetric = !comm.any(!symmetry.exact);

@@ -34,7 +34,6 @@ class NewValues {
       });
       to_solver_.emplace(comm, partition_of_entries(comm, free), wanted);
     }
-    pairs_.emplace(runtime, ordered_);
   }
 
   void take(const RowMatrix<T>& a) {
@@ -47,8 +46,8 @@ class NewValues {
   }
 
   // These are of the matrix that was last taken.
-  [[nodiscard]] SparseSystem<T> in_solver_order() const {
-    return {runtime_, ordered_, *pairs_, user_rows_};
+  [[nodiscard]] SparseSystem<T> in_solver_order() {
+    return {runtime_, ordered_, pairs_, user_rows_};
   }
   [[nodiscard]] SparseSystem<T> in_user_order(const RowMatrix<T>& a) const {
     return {runtime_, free_part(a)};

@@ -1,7 +1,6 @@
 #include "setup/sparse_system.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <bit>
 #include <cmath>
 #include <mutex>
@@ -55,27 +54,12 @@ void share_rows(const Runtime& runtime, const RowPattern& a, const Body& body) {
   });
 }
 
-// Collective. The hashes of an entry and its mirror cancel, wherever they are, so nothing is sent.
-// Any other matrix passes with a chance of 2^-64.
-template <class T>
-bool is_exactly_symmetric(const Runtime& runtime, const RowMatrix<T>& a) {
-  const WithGhosts<std::uint64_t> keys =
-      hashed_numbers(runtime.comm(), a.numbering, a.local_rows());
-  std::atomic<std::uint64_t> total = 0;
-  share_rows(runtime, a, [&](Range rows) {
-    std::uint64_t sum = 0;
-    for (std::int64_t row = rows.first; row < rows.last; ++row) {
-      const std::uint64_t own = keys[row];
-      for (std::int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e) {
-        const std::uint64_t other = keys[a.columns[e]];
-        const std::uint64_t hash = scramble(own + other + std::bit_cast<BitsOf<T>>(a.values[e]));
-        const int sign = (a.columns[e] > row ? 1 : 0) - (a.columns[e] < row ? 1 : 0);
-        sum += hash * static_cast<std::uint64_t>(a.values[e] != 0 ? sign : 0);
-      }
-    }
-    total += sum;
-  });
-  return runtime.comm().reduced(total.load(), MPI_SUM) == 0;
+// The same for an entry and its mirror, and 0 for a zero. Each key is a hash of a row's number.
+inline std::uint64_t hash_of_entry(std::uint64_t row_key, std::uint64_t col_key,
+                                   std::uint64_t bits) {
+  const std::uint64_t place = row_key * col_key;
+  __extension__ const auto product = static_cast<unsigned __int128>(place) * bits;
+  return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64U);
 }
 
 // A matrix that is not symmetric mostly shows it in a few rows.
@@ -144,11 +128,15 @@ RowStatistics<T> SparseSystem<T>::row_statistics() const {
   using Bits = BitsOf<T>;
   constexpr Bits magnitude_mask = ~Bits{0} >> 1U;
   RowStatistics<T> statistics;
+  const WithGhosts<std::uint64_t> hashed =
+      hashed_numbers(runtime_.comm(), a_.numbering, a_.local_rows());
   std::mutex merging;
   const auto survey = [&](Range rows) {
     const std::int64_t first_row = a_.partition.of(runtime_.comm().rank()).first;
     const std::int32_t* const columns = a_.columns.data();
     const T* const values = a_.values.data();
+    const std::uint64_t* const keys = &hashed[0];
+    std::uint64_t asymmetry = 0;
     std::int64_t below = 0;
     std::int64_t others = 0;
     std::uint64_t checksum = 0;
@@ -158,14 +146,16 @@ RowStatistics<T> SparseSystem<T>::row_statistics() const {
       std::uint64_t sum = 0;
       for (std::int64_t e = a_.starts[row], last = a_.starts[row + 1]; e < last; ++e) {
         const auto bits = std::bit_cast<Bits>(values[e] + 0);
-        const Bits if_diagonal = bits & (Bits{0} - (columns[e] == row ? 1 : 0));
-        const Bits other = (bits ^ if_diagonal) & magnitude_mask;
+        const std::int64_t col = columns[e];
+        const Bits other = bits & (Bits{0} - (col != row ? 1 : 0));
+        const std::int64_t if_below = (col - row) >> 63U;
         const std::int64_t counts = other != 0 ? 1 : 0;
         sum += bits;
-        diagonal |= if_diagonal;
-        largest = std::max(largest, other);
+        diagonal += bits - other;
+        largest = std::max<Bits>(largest, other & magnitude_mask);
         others += counts;
-        below += counts & (columns[e] < row ? 1 : 0);
+        below += counts & if_below;
+        asymmetry += (hash_of_entry(keys[row], keys[col], other) ^ if_below) - if_below;
       }
       statistics.diagonal[row] = std::bit_cast<T>(diagonal);
       statistics.largest_other[row] = std::bit_cast<T>(largest);
@@ -178,6 +168,7 @@ RowStatistics<T> SparseSystem<T>::row_statistics() const {
     statistics.below += below;
     statistics.above += others - below;
     statistics.checksum += checksum;
+    statistics.asymmetry += asymmetry;
   };
   agree(runtime_.comm(), [&] {
     resize_large(statistics.diagonal, a_.local_rows());
@@ -187,19 +178,22 @@ RowStatistics<T> SparseSystem<T>::row_statistics() const {
   return statistics;
 }
 
+// A matrix that is not symmetric to the bit has a chance of about 2^-60 that its hashes cancel.
 // No pair can fail the search's test if even the least diagonal entry excuses its difference.
 template <class T>
-SymmetryCheck SparseSystem<T>::check_symmetry(std::span<const T> diagonal, bool finds_first) const {
+SymmetryCheck SparseSystem<T>::check_symmetry(const RowStatistics<T>& statistics,
+                                              bool finds_first) const {
+  const Communicator& comm = runtime_.comm();
+  const std::span<const T> diagonal = statistics.diagonal;
+  if (comm.reduced(statistics.asymmetry, MPI_SUM) == 0) return {};
   if (!finds_first) {
     const SymmetryCheck sampled = sample_symmetry(a_, diagonal);
-    if (runtime_.comm().any(sampled.first.has_value())) return sampled;
+    if (comm.any(sampled.first.has_value())) return sampled;
   }
-  if (pairs_ == nullptr)
-    return is_exactly_symmetric(runtime_, a_) ? SymmetryCheck{} : search_asymmetry(diagonal);
-  const Communicator& comm = runtime_.comm();
+  if (pairs_ == nullptr) return search_asymmetry(diagonal);
+  if (!*pairs_) pairs_->emplace(runtime_, a_);
   const T difference =
-      comm.reduced(pairs_->largest_difference<T>(runtime_.host_lists(), a_.values), MPI_MAX);
-  if (difference == 0) return {};
+      comm.reduced((*pairs_)->largest_difference<T>(runtime_.host_lists(), a_.values), MPI_MAX);
   T least = std::numeric_limits<T>::max();
   for (const T value : diagonal) least = std::min(least, std::abs(value));
   if (difference > AsymmetrySearch<T>::tolerance * comm.reduced(least, MPI_MIN))

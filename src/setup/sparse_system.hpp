@@ -11,9 +11,10 @@ template <class T>
 class SparseSystem final : public SystemMatrix<T> {
  public:
   SparseSystem(Runtime& runtime, const RowMatrix<T>& a) : runtime_(runtime), a_(a) {}
-  // A reordered one. The pairs of its pattern make the check of symmetry quick, and the user's
-  // numbers of its rows give it the checksum of the user's matrix.
-  SparseSystem(Runtime& runtime, const RowMatrix<T>& a, const MirrorPairs& pairs,
+  // A reordered one, whose pattern comes again. If it is symmetric only to rounding, it finds the
+  // `pairs` of that pattern, which make later checks quick. The user's numbers of its rows give it
+  // the checksum of the user's matrix.
+  SparseSystem(Runtime& runtime, const RowMatrix<T>& a, std::optional<MirrorPairs>& pairs,
                std::span<const std::int64_t> user_rows)
       : runtime_(runtime), a_(a), pairs_(&pairs), user_rows_(user_rows) {}
   SparseSystem(Runtime& runtime, const GivenMatrix<T>& a)
@@ -29,7 +30,7 @@ class SparseSystem final : public SystemMatrix<T> {
     return given_ != nullptr ? given_->owned_rows() : nullptr;
   }
   [[nodiscard]] RowStatistics<T> row_statistics() const override;
-  [[nodiscard]] SymmetryCheck check_symmetry(std::span<const T> diagonal,
+  [[nodiscard]] SymmetryCheck check_symmetry(const RowStatistics<T>& statistics,
                                              bool finds_first) const override;
   [[nodiscard]] std::unique_ptr<Operator<T>> make_operator(T factor, SparseLayoutOptions layout,
                                                            Kernel kernel) const override;
@@ -40,7 +41,7 @@ class SparseSystem final : public SystemMatrix<T> {
 
   Runtime& runtime_;
   const RowMatrix<T>& a_;
-  const MirrorPairs* pairs_ = nullptr;
+  std::optional<MirrorPairs>* pairs_ = nullptr;
   std::span<const std::int64_t> user_rows_;
   const GivenMatrix<T>* given_ = nullptr;
 };

@@ -17,7 +17,7 @@ namespace foxgrid::detail {
 template <class T>
 using BitsOf = std::conditional_t<std::is_same_v<T, float>, std::uint32_t, std::uint64_t>;
 
-// Of this rank's rows. The counts and the checksum add up over the ranks, in any share.
+// Of this rank's rows. The counts and the hashes add up over the ranks, in any share.
 template <class T>
 struct RowStatistics {
   std::vector<T> diagonal;
@@ -26,6 +26,8 @@ struct RowStatistics {
   std::int64_t above = 0;
   // Checkpoints hold it: the sum of hash_pair(row, the sum of the bits of its values).
   std::uint64_t checksum = 0;
+  // Of a sparse matrix: a sum of hashes, in which those of an entry and an equal mirror cancel.
+  std::uint64_t asymmetry = 0;
 };
 
 // Entries (row, col) and (col, row) differ, and row < col.
@@ -53,7 +55,7 @@ class SystemMatrix : public MatrixEntries<T> {
   // The rest is collective. This one refuses NaN and Inf.
   [[nodiscard]] virtual RowStatistics<T> row_statistics() const = 0;
   // Without `finds_first`, any pair that differs will do.
-  [[nodiscard]] virtual SymmetryCheck check_symmetry(std::span<const T> diagonal,
+  [[nodiscard]] virtual SymmetryCheck check_symmetry(const RowStatistics<T>& statistics,
                                                      bool finds_first) const = 0;
 
   // These give `factor` times the matrix, and keep no reference to this object.
