@@ -1,4 +1,5 @@
-// An iteration of CG on large systems, beside PETSc's. Usage: bench_cg FOLDER [ROUNDS]
+// An iteration of CG on large systems, beside PETSc's. Usage: bench_cg FOLDER [ROUNDS [meshes]]
+// With `meshes`, the folder has the systems that meshes.py names.
 #include "cg_race.hpp"
 
 namespace foxgrid::bench {
@@ -43,6 +44,13 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   return with_petsc(argc, argv, [&](const foxgrid::Context& context, const std::string& folder) {
     say("{} ranks, {}, PETSc {}.{}", context.ranks(), context.resources().simd, PETSC_VERSION_MAJOR,
         PETSC_VERSION_MINOR);
+    if (argc > 3) {
+      for (const std::string name : {"heat_p1", "heat_p2", "solid_p1", "solid_p2"}) {
+        const int block = name.starts_with("solid") ? 3 : 1;
+        compare(context, {name, fmt::format("{}/{}.petsc", folder, name), 64, block}, rounds);
+      }
+      return;
+    }
     compare(context, {"7-point, 1 M rows", folder + "/diffusion100.petsc", 200, 1}, rounds);
     compare(context, {"7-point, 8 M rows", folder + "/diffusion200.petsc", 64, 1}, rounds);
     compare(context, {"7-point with holes, 1 M rows", folder + "/porous.petsc", 128, 1}, rounds);

@@ -46,7 +46,11 @@ on_two_hosts() {
 run_part() {
   case $1 in cg | amg | file | kernels) mkdir -p "$inputs" && on_ranks inputs "$inputs" ;; esac
   case $1 in
-  cg | amg) on_ranks "$1" "$inputs" ;;
+  cg)
+    on_ranks cg "$inputs"
+    if [[ ${PROBLEMS:-} ]]; then on_ranks cg "$PROBLEMS" 11 meshes; fi
+    ;;
+  amg) on_ranks amg "$inputs" ;;
   steps)
     cmake/install-dependencies.sh meshes >&2
     mkdir -p "$inputs"
