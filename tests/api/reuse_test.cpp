@@ -146,6 +146,16 @@ TEST_F(Reusing, JacobiGivesWayWhenTheTimeStepOutgrowsIt) {
   EXPECT_LT(done[2].iterations, 20);
 }
 
+TEST_F(Reusing, ValuesThatAreSymmetricOnlyToRoundingStayWithCg) {
+  Mesh rounded = plate(20, 5);
+  rounded.rows[7][8] *= 1 + 1e-14;
+  const std::vector<Mesh> meshes{plate(20, 3), plate(20, 4), rounded, plate(20, 6), rounded};
+  for (const Step& step : steps(meshes, {.reordering = Reordering::graph}, Reuse::keep)) {
+    EXPECT_TRUE(step.setup.symmetric);
+    EXPECT_EQ(step.setup.options.method, Method::cg);
+  }
+}
+
 TEST_F(Reusing, BadValuesLeaveTheOldSystemInPlace) {
   const Mesh good = plate(20, 3);
   Mesh unsymmetric = good;
