@@ -78,19 +78,21 @@ struct SurveyRows {
   }
 };
 
-// A step of Jacobi on A mode = 0, but for the rows where the mode is zero.
+// A step of Jacobi with momentum on A mode = 0, but for the rows where the mode is zero.
 struct RelaxMode {
   BlockRows a;
   const double* inverse_diagonal;
-  double root;           // of the steps' polynomial
-  const double* before;  // with the ghosts
-  double* mode;
+  double step;
+  double momentum;
+  const double* mode;  // with the ghosts
+  double* other;       // the mode before, and then the next
 
   FOXGRID_HOST_DEVICE void operator()(std::int64_t row) const {
     double sum = 0;
     for (std::int64_t e = a.starts[row], last = a.starts[row + 1]; e < last; ++e)
-      sum += a.values[e] * before[a.columns[e]];
-    mode[row] = before[row] != 0 ? before[row] - inverse_diagonal[row] * sum / root : 0;
+      sum += a.values[e] * mode[a.columns[e]];
+    const double change = momentum * (mode[row] - other[row]) - step * inverse_diagonal[row] * sum;
+    other[row] = mode[row] != 0 ? mode[row] + change : 0;
   }
 };
 

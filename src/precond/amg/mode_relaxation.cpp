@@ -1,23 +1,28 @@
 #include "precond/amg/mode_relaxation.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace foxgrid::detail {
 
 SharedList<const double> relaxed_mode(const SetupSite& site, const LevelMatrix& level,
                                       double largest, const SharedList<const double>& mode) {
-  HaloList<double> before = with_ghosts(site, level.halo, mode);
-  HaloList<double> after;
-  agree(site.comm, [&] { after = {site, level.halo}; });
-  // Steps of Jacobi, whose polynomial has its roots evenly over the upper part of the spectrum.
-  constexpr int steps = 12;
-  for (int step = 0; step < steps; ++step) {
+  HaloList<double> latest = with_ghosts(site, level.halo, mode);
+  HaloList<double> other = with_ghosts(site, level.halo, mode);
+  // Chebyshev's polynomial of the fourth kind leaves the least energy for its degree. That falls
+  // with the degree's fourth power, and must stay below the lowest eigenvalue.
+  const double wanted = std::sqrt(std::sqrt(static_cast<double>(level.a.rows.total())));
+  const int degree = std::clamp(static_cast<int>(wanted), 12, 64);
+  for (int k = 0; k < degree; ++k) {
     site.each(level.a.local_rows(),
               RelaxMode{level.a.view(), level.inverse_diagonal.data(),
-                        1.1 * largest * (steps - step) / steps, before.data(), after.data()},
+                        (8.0 * k + 4) / (2 * k + 3) / (1.1 * largest), (2.0 * k - 1) / (2 * k + 3),
+                        latest.data(), other.data()},
               level.a.bytes());
-    after.fill(site);
-    std::swap(before, after);
+    other.fill(site);
+    std::swap(latest, other);
   }
-  return before.own();
+  return latest.own();
 }
 
 }  // namespace foxgrid::detail
