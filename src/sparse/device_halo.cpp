@@ -7,14 +7,11 @@
 namespace foxgrid::detail {
 namespace {
 
-// Collective. Returns the parcels that came, one after another. An item has `width` values.
+// Collective. The parcels that come lie one after another. An item has `width` values.
 template <class V>
-std::vector<V> exchanged(const Communicator& comm, const std::vector<V>& sent,
-                         const std::vector<Parcel>& to_send, const std::vector<Parcel>& to_receive,
-                         std::int64_t width = 1) {
-  std::int64_t count = 0;
-  for (const Parcel& from : to_receive) count += from.items.size() * width;
-  std::vector<V> received(count);
+void exchange_parcels(const Communicator& comm, const std::vector<V>& sent,
+                      const std::vector<Parcel>& to_send, std::vector<V>& received,
+                      const std::vector<Parcel>& to_receive, std::int64_t width = 1) {
   std::vector<Outgoing> sends;
   std::vector<Incoming> receives;
   for (const Parcel& to : to_send) {
@@ -28,7 +25,6 @@ std::vector<V> exchanged(const Communicator& comm, const std::vector<V>& sent,
     next += part.size();
   }
   comm.exchange(sends, receives);
-  return received;
 }
 
 // The entries of parcels of rows, which follow each other.
@@ -54,8 +50,9 @@ void DeviceHalo::fill(const SetupSite& site, unsigned char* items, std::int64_t 
                       const SharedList<unsigned char>& packed) const {
   if (plan_.to_send.empty() && plan_.to_receive.empty()) return;
   site.each(sent_rows_.size(), GatherItems{items, sent_rows_.data(), item_bytes, packed.data()});
-  const std::vector<unsigned char> ghosts =
-      exchanged(site.comm, site.downloaded(packed), plan_.to_send, plan_.to_receive, item_bytes);
+  std::vector<unsigned char> ghosts((numbers_.lower + numbers_.higher) * item_bytes);
+  exchange_parcels(site.comm, site.downloaded(packed), plan_.to_send, ghosts, plan_.to_receive,
+                   item_bytes);
   const std::int64_t lower_bytes = numbers_.lower * item_bytes;
   site.upload(std::span(ghosts).first(lower_bytes), items + numbers_.first_lower * item_bytes);
   site.upload(std::span(ghosts).subspan(lower_bytes), items + numbers_.first_higher * item_bytes);
@@ -75,8 +72,11 @@ RowHalo::RowHalo(const SetupSite& site, const LocalNumbering& left, const Device
   const Communicator& comm = site.comm;
   const HaloPlan& plan = halo_.plan();
   std::vector<std::int64_t> lengths;
+  std::vector<std::int64_t> sent_columns;
+  std::vector<std::int64_t> starts;
   std::vector<std::int64_t> named;
   agree(comm, [&] {
+    starts.resize(left.ghosts().size() + 1);
     if (plan.to_send.empty()) return;
     const DeviceBlocks sent = listed_rows(site, {right}, halo_.sent_rows());
     lengths = site.downloaded(sent.starts);
@@ -84,13 +84,16 @@ RowHalo::RowHalo(const SetupSite& site, const LocalNumbering& left, const Device
     std::adjacent_difference(lengths.begin(), lengths.end(), lengths.begin());
     lengths.erase(lengths.begin());
     for (const std::int32_t column : site.downloaded(sent.columns))
-      named.push_back(right.numbering.global(column));
+      sent_columns.push_back(right.numbering.global(column));
   });
-  std::vector<std::int64_t> starts = exchanged(comm, lengths, plan.to_send, plan.to_receive);
-  starts.insert(starts.begin(), 0);
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  received_entries_ = entries_of_parcels(plan.to_receive, starts);
-  named = exchanged(comm, named, sent_entries_, received_entries_);
+  exchange_parcels(comm, lengths, plan.to_send, starts, plan.to_receive);
+  agree(comm, [&] {
+    std::int64_t before = 0;
+    for (std::int64_t& start : starts) before += std::exchange(start, before);
+    received_entries_ = entries_of_parcels(plan.to_receive, starts);
+    named.resize(starts.back());
+  });
+  exchange_parcels(comm, sent_columns, sent_entries_, named, received_entries_);
   agree(comm, [&] {
     const HostLists lists = site.runtime.host_lists();
     const Range own = right.cols.of(comm.rank());
@@ -115,13 +118,16 @@ RowsWithGhosts RowHalo::pattern(const DevicePattern& right) const {
 
 RowsWithGhosts RowHalo::rows(const SetupSite& site, const DeviceBlocks& right,
                              SharedList<const double>& fetched) const {
-  std::vector<double> values;
+  std::vector<double> sent;
+  std::vector<double> received;
   agree(site.comm, [&] {
+    received.resize(ghost_columns_.size() * right.block_values());
     if (!sent_entries_.empty())
-      values = site.downloaded(listed_rows(site, right, halo_.sent_rows()).values);
+      sent = site.downloaded(listed_rows(site, right, halo_.sent_rows()).values);
   });
-  values = exchanged(site.comm, values, sent_entries_, received_entries_, right.block_values());
-  agree(site.comm, [&] { fetched = site.uploaded(values); });
+  exchange_parcels(site.comm, sent, sent_entries_, received, received_entries_,
+                   right.block_values());
+  agree(site.comm, [&] { fetched = site.uploaded(received); });
   const auto [numbers, own, ghosts] = pattern(right);
   return {numbers,
           {own.starts, own.columns, right.values.data(), right.height, right.width},

@@ -34,15 +34,17 @@ std::optional<DevicePattern> pattern_of_product(const SetupSite& site, const Dev
 
 }  // namespace
 
-GalerkinProduct::GalerkinProduct(DeviceBlocks r, DeviceBlocks p, RowHalo of_a, RowHalo of_p,
-                                 DevicePattern ra, DevicePattern rap, DevicePattern result)
+GalerkinProduct::GalerkinProduct(const SetupSite& site, DeviceBlocks r, DeviceBlocks p,
+                                 RowHalo of_a, RowHalo of_p, DevicePattern ra, DevicePattern rap)
     : r_(std::move(r)),
       p_(std::move(p)),
       of_a_(std::move(of_a)),
       of_p_(std::move(of_p)),
+      rows_of_p_(of_p_.rows(site, p_, fetched_of_p_)),
       ra_(std::move(ra)),
-      rap_(std::move(rap)),
-      result_(std::move(result)) {}
+      rap_(std::move(rap)) {
+  agree(site.comm, [&] { drop_unused_ghosts(site, result_ = rap_); });
+}
 
 std::optional<GalerkinProduct> GalerkinProduct::plan(const SetupSite& site, const DeviceBlocks& r,
                                                      const DevicePattern& a, const DeviceBlocks& p,
@@ -53,23 +55,19 @@ std::optional<GalerkinProduct> GalerkinProduct::plan(const SetupSite& site, cons
   RowHalo of_p(site, ra->numbering, p);
   std::optional<DevicePattern> rap = pattern_of_product(site, *ra, p, of_p, most_terms);
   if (!rap) return std::nullopt;
-  DevicePattern result;
-  agree(site.comm, [&] { drop_unused_ghosts(site, result = *rap); });
-  return GalerkinProduct(r, p, std::move(of_a), std::move(of_p), std::move(*ra), std::move(*rap),
-                         std::move(result));
+  return GalerkinProduct(site, r, p, std::move(of_a), std::move(of_p), std::move(*ra),
+                         std::move(*rap));
 }
 
 DeviceBlocks GalerkinProduct::of(const SetupSite& site, const DeviceBlocks& a) const {
   SharedList<const double> fetched_of_a;
-  SharedList<const double> fetched_of_p;
   const RowsWithGhosts rows_of_a = of_a_.rows(site, a, fetched_of_a);
-  const RowsWithGhosts rows_of_p = of_p_.rows(site, p_, fetched_of_p);
   DeviceBlocks product;
   agree(site.comm, [&] {
     product = {result_, r_.height, p_.width};
     const auto values = site.make<double>(product.columns.size() * product.block_values());
     site.multiply({r_.local_rows(), ra_.columns.size(), r_.view(), rows_of_a, ra_.graph(),
-                   rows_of_p, rap_.graph(), rap_.numbering.numbers(), values.data()});
+                   rows_of_p_, rap_.graph(), rap_.numbering.numbers(), values.data()});
     product.values = values;
   });
   return product;

@@ -25,13 +25,15 @@ class GalerkinProduct {
   [[nodiscard]] DeviceBlocks of(const SetupSite& site, const DeviceBlocks& a) const;
 
  private:
-  GalerkinProduct(DeviceBlocks r, DeviceBlocks p, RowHalo of_a, RowHalo of_p, DevicePattern ra,
-                  DevicePattern rap, DevicePattern result);
+  GalerkinProduct(const SetupSite& site, DeviceBlocks r, DeviceBlocks p, RowHalo of_a, RowHalo of_p,
+                  DevicePattern ra, DevicePattern rap);
 
   DeviceBlocks r_;
   DeviceBlocks p_;
   RowHalo of_a_;
   RowHalo of_p_;
+  SharedList<const double> fetched_of_p_;
+  RowsWithGhosts rows_of_p_;
   DevicePattern ra_;
   DevicePattern rap_;     // in the numbering of P's rows and their halo
   DevicePattern result_;  // the same, with only the ghosts that it uses

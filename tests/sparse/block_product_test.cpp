@@ -125,9 +125,9 @@ TEST_P(BlockProducts, SingleRowsMakeTheirBlocksAgain) {
 
 INSTANTIATE_TEST_SUITE_P(Shapes, BlockProducts,
                          testing::Values(std::array{1, 1, 400, 130}, std::array{1, 1, 2, 1},
-                                         std::array{3, 6, 90, 31}, std::array{6, 6, 50, 11},
-                                         std::array{2, 3, 70, 100}, std::array{1, 6, 60, 9},
-                                         std::array{5, 1, 40, 9}));
+                                         std::array{1, 1, 2700, 1}, std::array{3, 6, 90, 31},
+                                         std::array{6, 6, 50, 11}, std::array{2, 3, 70, 100},
+                                         std::array{1, 6, 60, 9}, std::array{5, 1, 40, 9}));
 
 }  // namespace
 }  // namespace foxgrid::test

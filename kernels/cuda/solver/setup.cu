@@ -22,6 +22,10 @@ __global__ void __launch_bounds__(setup_threads) run_setup_step(Step step, std::
   if (thread_in_grid() < items) step(thread_in_grid());
 }
 
+// A merge goes through all of a left row's entries again and again, which a hub's cannot afford.
+constexpr std::int64_t longest_merged_row = 2048;
+constexpr std::int64_t marking_warps = 32;
+
 // Merges the rows of the right factor that a row of the left one names. Each lane has some of them,
 // with a cursor in each. A round takes the window of columns that starts at the lowest one left.
 __global__ void __launch_bounds__(setup_threads)
@@ -30,6 +34,7 @@ __global__ void __launch_bounds__(setup_threads)
   const std::int64_t row = thread_in_grid() / warp_lanes;
   if (row >= product.rows) return;
   const BlockRow left = product.left.row(row);
+  if (left.count > longest_merged_row) return;
   std::int32_t* cursors = all_cursors + product.left.starts[row];
   std::int32_t* list = product.lists + product.terms_before[row];
   std::int64_t count = 0;
@@ -57,6 +62,40 @@ __global__ void __launch_bounds__(setup_threads)
   if (lane() != 0) return;
   product.firsts[row] = product.terms_before[row];
   product.counts[row] = count;
+}
+
+// For the rows that are too long to merge. A warp has a mark for every column, and leaves them
+// clear.
+__global__ void __launch_bounds__(setup_threads)
+    mark_columns(ProductColumns product, std::uint8_t* all_marks) {
+  const std::int64_t warp = thread_in_grid() / warp_lanes;
+  const std::int64_t first = product.numbers.first();
+  const std::int64_t end = product.numbers.end();
+  std::uint8_t* marks = all_marks + warp * (end - first) - first;
+  for (std::int64_t row = warp; row < product.rows; row += marking_warps) {
+    const BlockRow left = product.left.row(row);
+    if (left.count <= longest_merged_row) continue;
+    __syncwarp();
+    for (std::int64_t e = lane(); e < left.count; e += warp_lanes) {
+      const BlockRow right = product.right.row(left.columns[e]);
+      for (std::int64_t f = 0; f < right.count; ++f) marks[right.columns[f]] = 1;
+    }
+    __syncwarp();
+    std::int32_t* list = product.lists + product.terms_before[row];
+    std::int64_t count = 0;
+    for (std::int64_t column = first + lane(); column - lane() < end; column += warp_lanes) {
+      const bool is_marked = column < end && marks[column] != 0;
+      const unsigned marked = __ballot_sync(all_lanes, is_marked);
+      if (is_marked) {
+        list[count + __popc(marked & ((1U << lane()) - 1))] = static_cast<std::int32_t>(column);
+        marks[column] = 0;
+      }
+      count += __popc(marked);
+    }
+    if (lane() != 0) continue;
+    product.firsts[row] = product.terms_before[row];
+    product.counts[row] = count;
+  }
 }
 
 // The entries of the left row take their turns, which gives every sum its order. The lanes share
@@ -104,6 +143,10 @@ class CudaSetupKernels final : public SetupKernels {
     Buffer<std::int32_t> cursors = zeroed<std::int32_t>(device_, product.left_entries, on);
     launch(merge_columns, setup_blocks(product.rows * warp_lanes), setup_threads, on, product,
            cursors.span().data());
+    const std::int64_t columns = std::int64_t{product.numbers.end()} - product.numbers.first();
+    Buffer<std::uint8_t> marks = zeroed<std::uint8_t>(device_, marking_warps * columns, on);
+    launch(mark_columns, setup_blocks(marking_warps * warp_lanes), setup_threads, on, product,
+           marks.span().data());
     on.synchronize();
   }
 

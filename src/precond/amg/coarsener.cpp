@@ -2,20 +2,27 @@
 
 namespace foxgrid::detail {
 
+Coarsener::Coarsener(const SetupSite& site, const DeviceBlocks& finest, Modes modes)
+    : site_(site), modes_(std::move(modes)) {
+  constexpr std::int64_t negligible = 100'000;
+  const std::int64_t blocks = site.comm.reduced(finest.columns.size(), MPI_SUM);
+  most_terms_ = 16 * blocks + negligible;
+  values_left_ = (modes_.count == 1 ? 2 : 4) * blocks * finest.block_values() + negligible;
+}
+
 template <class Coarsen>
 Transfer Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
-  const auto limit = [&](std::int64_t multiple) {
-    constexpr std::int64_t negligible = 100'000;
-    return traits_->is_network ? INT64_MAX : multiple * fine_values_ + negligible;
-  };
   for (;; traits_->is_network = true) {
+    const bool is_smoothed = !traits_->is_network;
     const std::optional<Coarsening> made = coarsen();
     if (!made) return {};
-    std::optional<GalerkinProduct> product =
-        GalerkinProduct::plan(site_, made->restrictor, a, made->prolongator, limit(16));
+    std::optional<GalerkinProduct> product = GalerkinProduct::plan(
+        site_, made->restrictor, a, made->prolongator, is_smoothed ? most_terms_ : INT64_MAX);
     if (!product) continue;
-    const std::int64_t blocks = site_.comm.reduced(product->pattern().columns.size(), MPI_SUM);
-    if (blocks * modes_.count * modes_.count > limit(modes_.count == 1 ? 2 : 4)) continue;
+    const std::int64_t values = site_.comm.reduced(product->pattern().columns.size(), MPI_SUM) *
+                                modes_.count * modes_.count;
+    if (is_smoothed && values > values_left_) continue;
+    values_left_ -= values;
     modes_ = made->modes;
     traits_->is_finest = false;
     return {std::make_shared<const GalerkinProduct>(std::move(*product)), made->overcorrection};

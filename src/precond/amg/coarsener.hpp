@@ -17,9 +17,8 @@ struct Transfer {
 // ones, which never do. The calls are collective.
 class Coarsener {
  public:
-  // `fine_values` counts those of the finest level, on all ranks.
-  Coarsener(const SetupSite& site, Modes modes, std::int64_t fine_values)
-      : site_(site), modes_(std::move(modes)), fine_values_(fine_values) {}
+  // Collective.
+  Coarsener(const SetupSite& site, const DeviceBlocks& finest, Modes modes);
 
   // `largest` is about the largest eigenvalue of D^-1 A.
   Transfer symmetric(const DeviceBlocks& a, const SharedList<const double>& inverse_diagonal,
@@ -33,7 +32,9 @@ class Coarsener {
 
   const SetupSite& site_;
   Modes modes_;
-  std::int64_t fine_values_;
+  // On all ranks.
+  std::int64_t most_terms_;   // of one product
+  std::int64_t values_left_;  // for all coarser levels together
   std::optional<GraphTraits> traits_;
 };
 

@@ -56,9 +56,9 @@ class HierarchyBuilder {
   Hierarchy<T> build() {
     take_finest();
     const std::int64_t fine_values = std::max<std::int64_t>(1, all_values());
-    agree(comm_, [&] {
-      coarsener_.emplace(site_, Modes{fine_.mode_count, site_.borrowed(fine_.modes)}, fine_values);
-    });
+    Modes modes{fine_.mode_count};
+    agree(comm_, [&] { modes.values = site_.borrowed(fine_.modes); });
+    coarsener_.emplace(site_, a_, modes);
     std::int64_t values = 0;
     for (; !coarsest_; add_level()) values += all_values();
     result_.levels = static_cast<int>(levels_.size()) + 1;

@@ -41,8 +41,9 @@ struct Hierarchy {
   bool shares_operator = false;
 };
 
-// Collective. Given the plans of a matrix with the same pattern, it does only arithmetic, and may
-// write over the levels of the cycle that came with them. It does so once nothing can fail.
+// Collective. Given the plans of a matrix with the same pattern, it keeps their transfers and
+// patterns, and may write over the levels of the cycle that came with them. It does so once nothing
+// can fail.
 template <class T>
 Hierarchy<T> build_hierarchy(Runtime& runtime, const FineLevel<T>& fine, const LevelPlans* kept);
 
