@@ -18,7 +18,7 @@ __device__ __forceinline__ std::int64_t thread_in_grid() {
 }
 
 template <class Step>
-__global__ void __launch_bounds__(setup_threads) run_setup_step(Step step, std::int64_t items) {
+__global__ void __launch_bounds__(setup_threads, 1) run_setup_step(Step step, std::int64_t items) {
   if (thread_in_grid() < items) step(thread_in_grid());
 }
 
@@ -28,7 +28,7 @@ constexpr std::int64_t marking_warps = 32;
 
 // Merges the rows of the right factor that a row of the left one names. Each lane has some of them,
 // with a cursor in each. A round takes the window of columns that starts at the lowest one left.
-__global__ void __launch_bounds__(setup_threads)
+__global__ void __launch_bounds__(setup_threads, 1)
     merge_columns(ProductColumns product, std::int32_t* all_cursors) {
   constexpr int window = 64;
   const std::int64_t row = thread_in_grid() / warp_lanes;
@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(setup_threads)
 
 // For the rows that are too long to merge. A warp has a mark for every column, and leaves them
 // clear.
-__global__ void __launch_bounds__(setup_threads)
+__global__ void __launch_bounds__(setup_threads, 1)
     mark_columns(ProductColumns product, std::uint8_t* all_marks) {
   const std::int64_t warp = thread_in_grid() / warp_lanes;
   const std::int64_t first = product.numbers.first();
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(setup_threads)
 
 // The entries of the left row take their turns, which gives every sum its order. The lanes share
 // the values of the right row that each names.
-__global__ void __launch_bounds__(setup_threads)
+__global__ void __launch_bounds__(setup_threads, 1)
     sum_product(std::int64_t rows, BlockRows left, RowsWithGhosts right, BlockRows pattern,
                 double* values) {
   const std::int64_t row = thread_in_grid() / warp_lanes;
