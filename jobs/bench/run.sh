@@ -2,7 +2,7 @@
 # Builds and runs the benchmarks beside the peers. It prints the table of docs/performance.md, and
 # draws build/performance.png. Name some parts to run only those:
 #   cg small amg direct krylov steps file kernels gemm layers bits network primitives   the table
-#   plugin python                                                                the same, for PETSc and Python
+#   plugin python setup                                                          the same, for PETSc, Python and multigrid's set-up
 #   meshes read pgemm busy                                                       tables of their own, run only if named
 # RANKS is the number of ranks, one to a core. MATRICES is a folder of small systems in Matrix
 # Market files. INPUTS is where the large ones are written and kept, 2 GB in all.
@@ -62,6 +62,11 @@ run_part() {
   direct)
     [[ ${PROBLEMS:-} ]] || { echo "No PROBLEMS, so no factorizations." && return; }
     tests/one-host.sh "$python" jobs/bench/direct.py build/bin "$PROBLEMS" "$ranks"
+    ;;
+  setup)
+    for name in heat_p1 reservoir; do
+      OMPI_MCA_hwloc_base_binding_policy=none GOMP_SPINCOUNT=300000 on_ranks setup "${PROBLEMS:?}/$name.petsc"
+    done
     ;;
   meshes)
     tests/one-host.sh "$(cmake/install-dependencies.sh --python scipy)" \
