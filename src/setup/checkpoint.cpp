@@ -236,10 +236,15 @@ void Checkpoint<T>::resume(CheckpointHeader header, Run& run) {
   const std::string& path = options_.path;
   const bool is_version_1 = header.version == 1;
   const bool is_reordered = needs_order_of_version_1(header);
-  if (binding_settings(header.settings) != binding_settings(settings_) ||
-      (is_reordered && !system_.order_of_version_1())) {
+  if (binding_settings(header.settings) != binding_settings(settings_)) {
     throw refusal("the checkpoint {} is of another run: it has {}, but this one has {}", path,
                   header.settings, settings_);
+  }
+  if (is_reordered && !system_.order_of_version_1()) {
+    throw refusal(
+        "the checkpoint {} is of version 1, and holds x in an order of its own; resume it with "
+        "--reorder graph, in a solver's first solve",
+        path);
   }
   if (is_version_1) {
     // Its fingerprint cannot be made in another order. No guess can make the answer wrong.

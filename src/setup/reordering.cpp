@@ -95,7 +95,9 @@ std::vector<std::int64_t> order_of_rows(const Communicator& comm, const RowParti
 OrderChoice::OrderChoice(const Runtime& runtime, const RowPattern& a, const SolverOptions& options,
                          int block)
     : runtime_(runtime), a_(a), block_(block) {
-  if (options.reordering == Reordering::none || options.method == Method::cholesky) return;
+  if (options.reordering == Reordering::none || options.method == Method::cholesky ||
+      a.partition.total() == 0)
+    return;
   const bool is_asked = is_scattered_ = needs_cells_ = options.reordering == Reordering::graph;
   // A factorization has its own order, and needs few products.
   if (a.partition.total() < least_rows_for_effort || (!is_asked && asks_for_factor(options)))

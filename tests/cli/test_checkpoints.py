@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, SHARED, launch, manifest, report
+from conftest import ROOT, SHARED, launch, manifest, refusal, report
 
 SOLVE = ("solve", "gen:poisson2d:21")
 RESUME = ("--checkpoint", "c", "--resume")
@@ -67,7 +67,13 @@ def test_a_released_checkpoint_resumes(row, tmp_path):
     assert (resumed["status"], resumed["resumed_from"]) == ("converged", 6)
     if row["file"] in ("jacobi.ckpt", "sor.ckpt", "single.ckpt"):
         assert "resumed_as_guess" not in resumed
-    if row["file"] == "auto_small.ckpt":  # it had Jacobi, and is now factored
+    if (
+        row["file"] == "auto_large.ckpt"
+    ):  # multigrid has changed, and 6 iterations of it still count
+        fresh = report(*row["args"].split(), cwd=folder)["iterations"]
+        assert resumed["resumed_as_guess"]
+        assert resumed["iterations"] - 6 < fresh - 2
+    elif row["file"] == "auto_small.ckpt":  # it had Jacobi, and is now factored
         assert (resumed["resumed_as_guess"], resumed["iterations"]) == (True, 7)
     elif not resumed.get("resumed_as_guess"):
         assert outcome(resumed) == (int(row["iterations"]), row["checksum"])
@@ -82,6 +88,9 @@ def test_the_x_of_a_released_checkpoint_is_put_back_in_order(row, tmp_path):
     resumed = report(*solve, *flags, ranks=3, cwd=folder, code=1)
     assert (resumed["iterations"], resumed["resumed_as_guess"]) == (6, True)
     assert resumed["relative_residual"] == pytest.approx(RESIDUALS[row["file"]], rel=1e-6)
+    unordered = [word.replace("graph", "none") for word in row["args"].split()]
+    shutil.copyfile(folder / row["file"], "c")
+    assert "resume it with --reorder graph" in refusal(*unordered, *flags, cwd=folder)
 
 
 @pytest.mark.parametrize(

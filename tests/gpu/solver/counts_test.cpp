@@ -98,7 +98,7 @@ TEST_F(Counts, MultigridRunsAtMostOneIterationTooMany) {
 }
 
 // Each further level reads back a few counts, and the coarsest is fetched whole.
-TEST(CountsOfOneGpu, MultigridsSetUpAndRefreshCopyBackLessThanAByteARow) {
+TEST(CountsOfOneGpu, MultigridsSetUpAndRefreshCopyBackNoListOfRows) {
   const Context lone(MPI_COMM_SELF, {.device = "cuda"});
   const auto bytes_for = [&](std::int64_t rows) {
     const SparseMatrix<double> a = sparse_matrix<double>(lone, poisson({rows, 1, 1}));
@@ -109,7 +109,7 @@ TEST(CountsOfOneGpu, MultigridsSetUpAndRefreshCopyBackLessThanAByteARow) {
            })
         .bytes_to_host;
   };
-  EXPECT_LT(bytes_for(64'000) - bytes_for(4'000), 60'000);
+  EXPECT_LT(bytes_for(64'000) - bytes_for(4'000), 20'000);
 }
 
 // A block converts the sums that it reads once, and adds at most a few words to each of the others.
