@@ -133,26 +133,25 @@ class ColumnSlots {
 
   // The column's place in the list, to which it is added if it is new.
   FOXGRID_HOST_DEVICE std::int32_t slot(std::int32_t column) {
-    const std::uint32_t key = static_cast<std::uint32_t>(column) % keys;
+    const std::uint32_t key = static_cast<std::uint32_t>(column) % 16;
     const auto is_known = static_cast<std::int32_t>(known_ >> key & 1U);
     known_ |= 1U << key;
-    std::int32_t place = count_ + ((hints_[key] - count_) & -is_known);
+    const auto hint = static_cast<std::int32_t>(hints_ >> 4 * key & 15U);
+    std::int32_t place = count_ + ((hint - count_) & -is_known);
     if (((columns_[place] ^ column) & -is_known) != 0) {
       for (place = 0; place < count_ && columns_[place] != column;) ++place;
     }
-    hints_[key] = static_cast<std::uint16_t>(place);
+    hints_ ^= static_cast<std::uint64_t>((hint ^ place) & 15) << 4 * key;
     columns_[place] = column;
     count_ += place == count_ ? 1 : 0;
     return place;
   }
 
  private:
-  static constexpr std::uint32_t keys = 32;
-
   std::int32_t* columns_;
   std::int32_t count_ = 0;
   std::uint32_t known_ = 0;
-  std::uint16_t hints_[keys] = {};
+  std::uint64_t hints_ = 0;  // for each key, the last four bits of its latest place
 };
 
 // The unsorted columns of a row of P, from the place of the node's first entry in A on.

@@ -72,10 +72,10 @@ TEST_F(ChangeOver, ASlowMultigridGivesWayAndAFastOneDoesNot) {
 // Random links with no hubs coarsen badly, and stiffnesses over many decades leave Jacobi thousands
 // of steps.
 TEST_F(ChangeOver, ASlowJacobiGivesWayToACostlyMultigrid) {
-  constexpr std::int64_t n = 16'000;
+  constexpr std::int64_t n = 30'000;
   Mesh network{springs(n, 0)};
   network.rows[0][0] += 1;
-  for (std::int64_t e = 0; e < 2 * n; ++e) {
+  for (std::int64_t e = 0; e < 4 * n; ++e) {
     const auto end = [&](int which) {
       return static_cast<std::int64_t>(n * (1 + random_at(which, e)) / 2);
     };

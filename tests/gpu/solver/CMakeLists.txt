@@ -24,6 +24,8 @@ function(run_suites program ranks transport)
     set(filter "--gtest_filter=BesideTheCpu*:DenseKernels*:LongRows*:Counts*:Gemm.Checker*:*SparseProduct*/6")
   elseif(ranks GREATER 1 OR transport STREQUAL nccl)
     set(filter "--gtest_filter=-*SparseProduct*:SparseLayout*:ExactSum*:DenseKernels*:LongRows*:ChangeOver*")
+    # These are large, and one rank shows what they are for.
+    string(APPEND filter ":*NoListOfRows:*OnARandomGraph:*ValuesBefore:*DofsThatAreNotGiven")
   else()
     set(filter "--gtest_filter=-ChangeOver.AC*:ChangeOver.AL*:ChangeOver.ASlowJ*")  # they take half a minute
   endif()
