@@ -91,7 +91,8 @@ class Aggregator {
     });
     result_.roots = RowPartition::gather(comm_, count);
     const SharedList<std::int64_t>& all = result_.of_node.all();
-    if (all.size() > nodes_) site_.each(all.size(), FillList{no_aggregate, all.data()});
+    if (all.size() > nodes_)
+      site_.each(all.size(), FillList<std::int64_t>{no_aggregate, all.data()});
     site_.each(nodes_, NumberRoots{before.data(), result_.roots.of(comm_.rank()).first,
                                    result_.of_node.data()});
   }
