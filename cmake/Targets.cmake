@@ -50,7 +50,7 @@ function(foxgrid_group_sources)
     # Highway includes the first again for each instruction set, and the second has its own options.
     list(FILTER sources EXCLUDE REGEX "leaf_kernels|solver/dense")
     # These take longer than all their neighbours together.
-    list(FILTER sources EXCLUDE REGEX "cpu/(builtin_|setup|sparse_products)")
+    list(FILTER sources EXCLUDE REGEX "cpu/(builtin_|setup|[a-z]+_products)")
     foreach(source IN LISTS sources)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${base} NORMALIZE)
       cmake_path(GET source PARENT_PATH folder)

@@ -1,6 +1,7 @@
 foxgrid_add_library(foxgrid_kernels STATIC
   cpu/avx512_moves.cpp
   cpu/blas.cpp
+  cpu/block_products.cpp
   cpu/builtin_partitions.cpp
   cpu/builtin_scans.cpp
   cpu/cgroup.cpp

@@ -24,7 +24,15 @@ class CpuSetupKernels final : public SetupKernels {
 
   void multiply(const TripleProduct& product, Stream& on) override {
     on.synchronize();
-    multiply_triple(device_, product);
+    const bool is_scalar = product.r.height * product.r.width == 1;
+    (is_scalar ? multiply_scalars : multiply_blocks)(device_, product);
+  }
+
+  [[nodiscard]] bool multiplies_unplanned() const override { return true; }
+
+  std::optional<std::int64_t> try_multiply(const UnplannedProduct& product, Stream& on) override {
+    on.synchronize();
+    return multiply_unplanned(device_, product);
   }
 
  private:

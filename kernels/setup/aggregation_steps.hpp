@@ -68,15 +68,24 @@ struct StrongLinks {
   std::int32_t* neighbours;
   float* weights;
 
-  // Calls visit(neighbour) at least once for each. It takes a fixed number at a time, since the end
+  // Calls visit(neighbour) at least once for each. It takes fixed runs that overlap, since the end
   // of a short loop would be mispredicted.
   template <class Visit>
   FOXGRID_HOST_DEVICE void around(std::int64_t node, const Visit& visit) const {
-    constexpr std::int32_t step = 8;
     const std::int32_t* list = neighbours + starts[node];
-    const std::int32_t last = counts[node] - 1;
-    for (std::int32_t first = 0; first <= last; first += step) {
-      for (std::int32_t i = 0; i < step; ++i) visit(list[lesser(first + i, last)]);
+    const std::int64_t count = counts[node];
+    const auto four_from = [&](std::int64_t first) {
+      for (std::int64_t i = 0; i < 4; ++i) visit(list[first + i]);
+    };
+    if (count >= 4) {
+      for (std::int64_t end = count; end > 0; end -= 8) {
+        four_from(greater<std::int64_t>(end - 4, 0));
+        four_from(greater<std::int64_t>(end - 8, 0));
+      }
+    } else if (count > 0) {
+      visit(list[0]);
+      visit(list[count / 2]);
+      visit(list[count - 1]);
     }
   }
 };
@@ -86,6 +95,11 @@ inline constexpr std::uint32_t covered_state = 0;
 inline constexpr std::uint32_t root_state = ~std::uint32_t{0};
 
 FOXGRID_HOST_DEVICE inline bool is_open(std::uint32_t state) { return state - 1 < root_state - 1; }
+
+FOXGRID_HOST_DEVICE inline std::uint32_t priority_of(std::int64_t global_node) {
+  const auto hash = static_cast<std::uint32_t>(scramble(global_node) >> 32U);
+  return lesser(greater(hash, covered_state + 1), root_state - 1);
+}
 
 // A link is strong if it compares with the heaviest at both of its ends, and is not cancelled at
 // both. The links' weights come in as those of all entries. A node with a strong link is open.
@@ -113,9 +127,7 @@ struct KeepStrongLinks {
       kept += is_strong[e] = left * left >= greater(negligible * negligible, bar * other.heaviest);
     }
     links.counts[node] = static_cast<std::int32_t>(kept - first);
-    const auto priority = static_cast<std::uint32_t>(scramble(first_node + node) >> 32U);
-    states[node] =
-        kept > first ? lesser(greater(priority, covered_state + 1), root_state - 1) : covered_state;
+    states[node] = kept > first ? priority_of(first_node + node) : covered_state;
   }
 };
 
@@ -127,13 +139,17 @@ struct LookAround {
   const std::int32_t* nodes;
   const std::uint32_t* seen;
   bool decides;
+  bool has_roots;  // from an earlier round
   std::uint32_t* results;
   std::uint8_t* may_change;
 
   FOXGRID_HOST_DEVICE void operator()(std::int64_t place) const {
     const std::int32_t node = nodes[place];
     std::uint32_t highest = seen[node];
-    links.around(node, [&](std::int32_t other) { highest = greater(highest, seen[other]); });
+    const bool is_settled =
+        decides && (has_roots ? highest == root_state : highest != results[node]);
+    if (!is_settled)
+      links.around(node, [&](std::int32_t other) { highest = greater(highest, seen[other]); });
     if (decides) {
       const std::uint32_t own = results[node];
       const std::uint32_t wins = 0U - (static_cast<std::uint32_t>(highest == own) & is_open(own));

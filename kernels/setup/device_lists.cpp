@@ -62,4 +62,12 @@ void DeviceLists::multiply(const TripleProduct& product) const {
   if (product.rows > 0) device_.setup_kernels().multiply(product, on_);
 }
 
+bool DeviceLists::multiplies_unplanned() const {
+  return device_.setup_kernels().multiplies_unplanned();
+}
+
+std::optional<std::int64_t> DeviceLists::try_multiply(const UnplannedProduct& product) const {
+  return product.columns.rows > 0 ? device_.setup_kernels().try_multiply(product, on_) : 0;
+}
+
 }  // namespace foxgrid::detail

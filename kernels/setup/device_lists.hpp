@@ -87,6 +87,8 @@ class DeviceLists {
 
   void list_columns(const ProductColumns& product) const;
   void multiply(const TripleProduct& product) const;
+  [[nodiscard]] bool multiplies_unplanned() const;
+  [[nodiscard]] std::optional<std::int64_t> try_multiply(const UnplannedProduct& product) const;
 
  private:
   static constexpr std::int64_t chunk = std::int64_t{1} << 30;

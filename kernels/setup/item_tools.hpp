@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 
 #include "kernels/base/portable.hpp"
 
@@ -17,12 +18,29 @@ FOXGRID_HOST_DEVICE T greater(T a, T b) {
   return a < b ? b : a;
 }
 
+// For a flag of 0 or 1. It takes no branch.
+FOXGRID_HOST_DEVICE inline double zero_if(std::uint32_t flag, double value) {
+  std::uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  bits &= std::uint64_t{flag} - 1;
+  memcpy(&value, &bits, sizeof bits);
+  return value;
+}
+
 // Returns the count before.
 FOXGRID_HOST_DEVICE inline std::int64_t count_one(std::int64_t* count) {
 #ifdef __CUDA_ARCH__
   return static_cast<std::int64_t>(atomicAdd(reinterpret_cast<unsigned long long*>(count), 1ULL));
 #else
   return __atomic_fetch_add(count, 1, __ATOMIC_RELAXED);
+#endif
+}
+
+FOXGRID_HOST_DEVICE inline void raise_flag(std::uint32_t* flag) {
+#ifdef __CUDA_ARCH__
+  *static_cast<volatile std::uint32_t*>(flag) = 1;
+#else
+  if (__atomic_load_n(flag, __ATOMIC_RELAXED) == 0) __atomic_store_n(flag, 1, __ATOMIC_RELAXED);
 #endif
 }
 
@@ -52,7 +70,7 @@ FOXGRID_HOST_DEVICE std::int64_t first_not_below(T wanted, const T* items, std::
 // The place that an item has in a short list, once that is sorted. It takes no branch.
 FOXGRID_HOST_DEVICE inline std::int64_t count_below(std::int32_t item, const std::int32_t* items,
                                                     std::int64_t count) {
-  std::int64_t below = 0;
+  std::int32_t below = 0;
   for (std::int64_t i = 0; i < count; ++i) below += items[i] < item ? 1 : 0;
   return below;
 }

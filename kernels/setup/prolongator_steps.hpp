@@ -253,6 +253,11 @@ struct SmoothScalar {
     const auto pull = [&](std::int64_t e) { return scale * row.values[e] * mode[row.columns[e]]; };
     std::int32_t own = column_at[number];
     const double damping = own != no_column ? smoothing.damping : 1;
+    if (damping == 0) {
+      columns[0] = own;
+      shares[0] = mode[number];
+      return 1;
+    }
     double strongest = 0;
     if (own != no_column) {
       for (std::int64_t e = 0; e < row.count; ++e) strongest = greater(strongest, pull(e));
@@ -268,17 +273,27 @@ struct SmoothScalar {
     // The diagonal and the weak links count for the row's own aggregate. A link to a stiff
     // neighbour is weak for the aggregates, but the row still follows it.
     const std::uint8_t* strong = is_strong + smoothing.a.starts[number];
-    const std::int64_t spreads = smoothing.spreads(number) ? 1 : 0;
-    for (std::int64_t e = 0; e < row.count; ++e) shares[e] = 0;
-    ColumnSlots reached(columns);
-    shares[reached.slot(own)] = mode[number];
+    const std::uint32_t spreads = smoothing.spreads(number) ? 1 : 0;
+    double at_home = 0;
+    std::int32_t leaving = 0;
     for (std::int64_t e = 0; e < row.count; ++e) {
       const double term = pull(e);
-      const std::int64_t follows = spreads & (strong[e] | static_cast<int>(2 * term > strongest));
-      const std::int32_t found = column_at[number + follows * (row.columns[e] - number)];
-      shares[reached.slot(found != no_column ? found : own)] += damping * term;
+      const std::int32_t found = columns[leaving] = column_at[row.columns[e]];
+      const std::uint32_t leaves = spreads & (strong[e] | std::uint32_t{2 * term > strongest}) &
+                                   std::uint32_t{found != own} & std::uint32_t{found != no_column};
+      shares[leaving] = term;
+      at_home += zero_if(leaves, term);
+      leaving += static_cast<std::int32_t>(leaves);
     }
-    return reached.count();
+    ColumnSlots reached(columns);
+    for (std::int32_t k = 0; k < leaving; ++k) {
+      const double term = shares[k];
+      shares[k] = 0;
+      shares[reached.slot(columns[k])] += damping * term;
+    }
+    columns[reached.count()] = own;
+    shares[reached.count()] = mode[number] + damping * at_home;
+    return reached.count() + 1;
   }
 
   // Turns the large shares into entries. Returns how many there are.

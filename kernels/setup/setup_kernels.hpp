@@ -4,10 +4,12 @@
 // must go about them differently.
 #pragma once
 
+#include <optional>
 #include <variant>
 
 #include "kernels/device.hpp"
 #include "kernels/setup/aggregation_steps.hpp"
+#include "kernels/setup/leader_steps.hpp"
 #include "kernels/setup/level_steps.hpp"
 #include "kernels/setup/list_steps.hpp"
 #include "kernels/setup/matrix_steps.hpp"
@@ -31,6 +33,7 @@ using SetupStep = std::variant<
     InvertDiagonal, SurveyRows, RelaxMode, MakeRandomLoad<float>, MakeRandomLoad<double>,
 
     WeighLinks, KeepStrongLinks, LookAround, CountRoots, NumberRoots, JoinAggregate,
+    NameCandidates, ChooseLeader, MarkRoots, FollowLeader,
 
     FlagOthersAggregates, NumberAggregatesLocally, CountMembers, FactorModes, OrthonormalizeModes,
     ListReachedAggregates, SmoothBlocks, SmoothScalar>;
@@ -64,7 +67,14 @@ struct TripleProduct {
   double* values;
 };
 
-// Each call waits for its result. The last two allocate their scratch.
+// The columns and the same values of a product of single values, where neither pattern is known.
+struct UnplannedProduct {
+  ProductColumns columns;  // of R A, but its `numbers` and its lists are the result's
+  RowsWithGhosts p;
+  double* values;  // beside the lists
+};
+
+// Each call waits for its result. The products allocate their scratch.
 class SetupKernels {
  public:
   virtual ~SetupKernels() = default;
@@ -73,6 +83,13 @@ class SetupKernels {
   virtual void run(const SetupStep& step, std::int64_t items, std::int64_t bytes, Stream& on) = 0;
   virtual void list_columns(const ProductColumns& product, Stream& on) = 0;
   virtual void multiply(const TripleProduct& product, Stream& on) = 0;
+  // A short cut, which a back end need not have. It returns the terms of the product with P, or
+  // nothing if they are many times those of R A, or if the lists are too short.
+  [[nodiscard]] virtual bool multiplies_unplanned() const { return false; }
+  virtual std::optional<std::int64_t> try_multiply(const UnplannedProduct& /*product*/,
+                                                   Stream& /*on*/) {
+    return std::nullopt;
+  }
 };
 
 }  // namespace foxgrid::detail

@@ -4,6 +4,7 @@ target_sources(foxgrid_core PRIVATE
   amg/coarsest.cpp
   amg/graph_traits.cpp
   amg/hierarchy.cpp
+  amg/leader_trees.cpp
   amg/mode_relaxation.cpp
   amg/multigrid.cpp
   amg/prolongator.cpp

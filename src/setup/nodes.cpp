@@ -22,7 +22,7 @@ HostColumns columns_in(const Communicator& comm, std::span<const double> values,
 
 // Collective. A node has a displacement along each axis, and in a frame or a shell then its
 // rotations. Nodes of any other kind get no unknowns.
-Unknowns unknowns_of_even_nodes(const Communicator& comm, const Nodes& nodes,
+Unknowns unknowns_of_even_nodes(const Communicator& comm, const EvenNodes& nodes,
                                 const RowPartition& rows) {
   const auto dimensions = static_cast<int>(nodes.axes.size());
   const int rotations = dimensions == 3 ? 3 : 1;
@@ -45,19 +45,15 @@ Unknowns unknowns_of_even_nodes(const Communicator& comm, const Nodes& nodes,
   return unknowns;
 }
 
-// Collective. `located` says how the ranks gave the coordinates.
-Nodes even_nodes(const Communicator& comm, const RowPartition& rows, int block,
-                 const Structure& structure, const RowPartition& located) {
+// Collective. `located` says how the ranks gave the coordinates. Empty if they do not fit the rows.
+std::optional<EvenNodes> located_nodes(const Communicator& comm, const RowPartition& rows,
+                                       int block, const Structure& structure,
+                                       const RowPartition& located) {
   const std::int64_t n = rows.total();
-  Nodes nodes{block};
+  EvenNodes nodes{block};
   if (block == 0 && located.total() > 0)
     nodes.block = static_cast<int>(std::min<std::int64_t>(n / located.total(), largest_block));
-  if (nodes.block * located.total() != n) {
-    throw refusal(
-        "size mismatch: the matrix has {} rows{}, but the coordinates are of {} nodes; leave out "
-        "the nodes that have no unknowns, or give each row's node and component (--dofs)",
-        n, block > 0 ? fmt::format(" in nodes of {}", block) : "", located.total());
-  }
+  if (nodes.block * located.total() != n) return std::nullopt;
   nodes.axes = columns_in(comm, structure.coordinates, structure.dimensions, located,
                           nodes_of(rows, nodes.block, comm.size()));
   // A plane mesh is often saved with a third coordinate that never changes.
@@ -65,8 +61,6 @@ Nodes even_nodes(const Communicator& comm, const RowPartition& rows, int block,
     const Extremes ends = extremes(comm, nodes.axes[d]);
     if (ends.lowest == ends.highest) nodes.axes.erase(nodes.axes.begin() + d);
   }
-  nodes.unknowns = unknowns_of_even_nodes(comm, nodes, rows);
-  if (structure.modes == 0) nodes.modes = rigid_body_modes(comm, nodes.unknowns);
   return nodes;
 }
 
@@ -158,16 +152,8 @@ Nodes nodes_from_dofs(const Communicator& comm, const RowPartition& rows, int bl
   if (located) {
     const ScatterPlan plan(comm, *located, node_numbers);
     const std::size_t length = structure.coordinates.size() / structure.dimensions;
-    const std::int64_t first =
-        (nodes.block - rows.of(comm.rank()).first % nodes.block) % nodes.block;
-    for (int d = 0; d < structure.dimensions; ++d) {
+    for (int d = 0; d < structure.dimensions; ++d)
       places.push_back(plan.forward(structure.coordinates.subspan(d * length, length)));
-      agree(comm, [&] {
-        std::vector<double>& axis = nodes.axes.emplace_back();
-        for (std::int64_t row = first; row < std::ssize(dofs); row += nodes.block)
-          axis.push_back(places[d][row]);
-      });
-    }
   }
   const bool has_usual_modes = !located && static_cast<std::size_t>(nodes.block) == present.count();
   if (structure.modes == 0 && !has_usual_modes)
@@ -222,20 +208,34 @@ Nodes given_nodes(const Runtime& runtime, const SystemMatrix<T>& a, int block,
   if (block > 0 && n % block != 0)
     throw refusal("size mismatch: {} rows do not make nodes of {} unknowns", n, block);
 
-  Nodes nodes{block};
-  if (comm.any(!structure.dofs.empty())) {
-    nodes = nodes_from_dofs(comm, rows, block, structure);
-  } else if (structure.dimensions > 0 && n > 0) {
-    const RowPartition located =
+  std::optional<RowPartition> located;
+  std::optional<EvenNodes> even;
+  if (structure.dimensions > 0 && n > 0) {
+    located =
         partition_of_given(comm, structure.coordinates, structure.dimensions, "the coordinates");
-    std::optional<std::vector<Dof>> found;
-    if (block == 0 && a.is_sparse())
-      found = find_dofs(runtime, a.sparse_rows(), located.total(), structure.dimensions);
+    even = located_nodes(comm, rows, block, structure, *located);
+  }
+  const bool has_dofs = comm.any(!structure.dofs.empty());
+  std::optional<std::vector<Dof>> found;
+  if (located && !has_dofs && block == 0 && a.is_sparse())
+    found = find_dofs(runtime, a.sparse_rows(), located->total(), structure.dimensions);
+
+  Nodes nodes{block};
+  if (has_dofs || found) {
     Structure with_dofs = structure;
     if (found) with_dofs.dofs = *found;
-    nodes = found ? nodes_from_dofs(comm, rows, block, with_dofs)
-                  : even_nodes(comm, rows, block, structure, located);
+    nodes = nodes_from_dofs(comm, rows, block, with_dofs);
+  } else if (even) {
+    nodes.block = even->block;
+    nodes.unknowns = unknowns_of_even_nodes(comm, *even, rows);
+    if (structure.modes == 0) nodes.modes = rigid_body_modes(comm, nodes.unknowns);
+  } else if (located) {
+    throw refusal(
+        "size mismatch: the matrix has {} rows{}, but the coordinates are of {} nodes; leave out "
+        "the nodes that have no unknowns, or give each row's node and component (--dofs)",
+        n, block > 0 ? fmt::format(" in nodes of {}", block) : "", located->total());
   }
+  nodes.even = even ? std::move(*even) : EvenNodes{std::max(nodes.block, 1)};
   if (structure.modes > 0) {
     const RowPartition given =
         partition_of_given(comm, structure.near_null_space, structure.modes, "the near-null space");
@@ -249,10 +249,12 @@ Nodes given_nodes(const Runtime& runtime, const SystemMatrix<T>& a, int block,
 
 template <class T>
 void complete_nodes(const Runtime& runtime, const RowMatrix<T>& a, bool wants_modes, Nodes& nodes) {
-  nodes.block = detect_block(runtime, a);
-  if (!wants_modes || !nodes.modes.empty()) return;
-  if (const std::optional<std::vector<Dof>> dofs = find_dofs(runtime, a, nodes.block))
-    nodes = nodes_from_dofs(runtime.comm(), a.partition, 0, {.dofs = *dofs});
+  const int block = nodes.block = detect_block(runtime, a);
+  if (wants_modes && nodes.modes.empty()) {
+    if (const std::optional<std::vector<Dof>> dofs = find_dofs(runtime, a, block))
+      nodes = nodes_from_dofs(runtime.comm(), a.partition, 0, {.dofs = *dofs});
+  }
+  nodes.even = {block};
 }
 
 template Nodes given_nodes(const Runtime&, const SystemMatrix<float>&, int, const Structure&);

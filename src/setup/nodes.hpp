@@ -11,9 +11,16 @@
 
 namespace foxgrid::detail {
 
+// Runs of equally many rows, whether or not those are the mesh's nodes. Checkpoints of version 1
+// know no others.
+struct EvenNodes {
+  int block = 1;
+  HostColumns axes = {};  // by the nodes whose first rows this rank has; empty if not known
+};
+
 struct Nodes {
   int block = 1;
-  HostColumns axes = {};   // by the nodes whose first rows this rank has; empty if not known
+  EvenNodes even = {};
   HostColumns modes = {};  // by this rank's rows; empty for one constant for each unknown of a node
   Unknowns unknowns = {};  // as far as they are known
   int usual_run = 1;       // the size of a node, if the block is 1 because they are uneven

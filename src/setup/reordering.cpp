@@ -55,8 +55,9 @@ class OffsetSample {
     return share(std::count_if(offsets_.begin(), offsets_.end(),
                                [&](std::int64_t offset) { return std::abs(offset) > nodes; }));
   }
-  // As in a grid of any shape, on which the product is fastest.
-  [[nodiscard]] bool is_repeated_by_next_node() const { return 2 * counts_[1] > counts_[0]; }
+  // As in a grid of any shape, on which the product is fastest. With a tenth of its points missing
+  // a third of its rows still are, and in a mesh next to none.
+  [[nodiscard]] bool is_repeated_by_next_node() const { return 16 * counts_[1] > counts_[0]; }
 
  private:
   static constexpr int samples = 256;
@@ -141,17 +142,18 @@ std::optional<NewOrder> OrderChoice::order() const {
 
 template <class T>
 std::vector<std::int64_t> order_of_version_1(const Runtime& runtime, const RowMatrix<T>& a,
-                                             int block, const HostColumns& axes) {
+                                             const EvenNodes& nodes) {
+  const auto& [block, axes] = nodes;
   const Communicator& comm = runtime.comm();
   const std::int64_t first_node = nodes_of(a.partition, block, comm.size()).of(comm.rank()).first;
   return order_of_rows(comm, a.partition, block,
-                       axes.empty() ? level_order(runtime, node_graph(runtime, a, block, false))
+                       axes.empty() ? level_order(runtime, node_graph(runtime, a, block))
                                     : morton_order(comm, first_node, axes));
 }
 
-template std::vector<std::int64_t> order_of_version_1(const Runtime&, const RowMatrix<float>&, int,
-                                                      const HostColumns&);
-template std::vector<std::int64_t> order_of_version_1(const Runtime&, const RowMatrix<double>&, int,
-                                                      const HostColumns&);
+template std::vector<std::int64_t> order_of_version_1(const Runtime&, const RowMatrix<float>&,
+                                                      const EvenNodes&);
+template std::vector<std::int64_t> order_of_version_1(const Runtime&, const RowMatrix<double>&,
+                                                      const EvenNodes&);
 
 }  // namespace foxgrid::detail

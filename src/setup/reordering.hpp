@@ -31,9 +31,9 @@ class OrderChoice {
 };
 
 // Collective. Where a checkpoint of version 1 holds each of this rank's rows, if they were
-// reordered. `axes` are those of Nodes.
+// reordered.
 template <class T>
 std::vector<std::int64_t> order_of_version_1(const Runtime& runtime, const RowMatrix<T>& a,
-                                             int block, const HostColumns& axes);
+                                             const EvenNodes& nodes);
 
 }  // namespace foxgrid::detail

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "kernels/base/large_lists.hpp"
+#include "kernels/base/weighted_share.hpp"
 #include "kernels/primitives/host_lists.hpp"
 #include "mpi/ghosts.hpp"
 #include "setup/entry_checks.hpp"
@@ -33,24 +34,11 @@ T entry_at(const RowMatrix<T>& a, std::int32_t local_row, std::int64_t global_co
   return a.values[found - a.columns.begin()];
 }
 
-// The same for one of the rank's own columns, by its local number.
-template <class T>
-T own_entry(const RowMatrix<T>& a, std::int32_t row, std::int32_t col) {
-  const auto last = a.columns.begin() + a.starts[row + 1];
-  const auto found = std::lower_bound(a.columns.begin() + a.starts[row], last, col);
-  return found != last && *found == col ? a.values[found - a.columns.begin()] : 0;
-}
-
 // Calls body(rows) on the rank's threads, which get about as many entries each.
 template <class Body>
 void share_rows(const Runtime& runtime, const RowPattern& a, const Body& body) {
-  const std::int64_t entries = a.starts.back();
-  runtime.host_lists().on_threads(entries * 12, [&](int thread, int threads) {
-    const auto first_row_of = [&](int part) -> std::int64_t {
-      if (part == threads) return a.local_rows();
-      return std::ranges::lower_bound(a.starts, entries / threads * part) - a.starts.begin();
-    };
-    body(Range{first_row_of(thread), first_row_of(thread + 1)});
+  runtime.host_lists().on_threads(a.starts.back() * 12, [&](int thread, int threads) {
+    body(weighted_share(a.starts.data(), a.local_rows(), thread, threads));
   });
 }
 
@@ -71,8 +59,8 @@ SymmetryCheck sample_symmetry(const RowMatrix<T>& a, std::span<const T> diagonal
     for (std::int64_t e = a.starts[row]; e < a.starts[row + 1]; ++e) {
       const std::int32_t col = a.columns[e];
       if (!a.numbering.owns(col)) continue;
-      search.compare(a.numbering.global(row), a.numbering.global(col), a.values[e],
-                     own_entry(a, col, row), diagonal[row], diagonal[col]);
+      search.compare(a.numbering.global(row), a.numbering.global(col), a.values[e], a.at(col, row),
+                     diagonal[row], diagonal[col]);
     }
   }
   return search.result();
@@ -97,8 +85,7 @@ SymmetryCheck compare_mirrors(const RowMatrix<T>& a, Range rows, std::span<const
   };
   const auto unmatched = [&](std::int32_t row, std::int64_t e) {
     const std::int32_t col = columns[e];
-    if (a.numbering.owns(col))
-      return compare(row, e, rows.contains(col) ? 0 : own_entry(a, col, row));
+    if (a.numbering.owns(col)) return compare(row, e, rows.contains(col) ? 0 : a.at(col, row));
     crossing.push_back(
         {a.numbering.global(row), a.numbering.global(col), values[e], diagonal[row]});
   };

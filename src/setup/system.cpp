@@ -64,7 +64,7 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
     const OrderChoice choice(runtime, matrix->sparse_rows(), first, block_);
     if (!expects_factor(matrix->sparse_rows(), nodes, choice.is_scattered()))
       new_order = choice.order();
-    if (choice.is_scattered()) axes_of_version_1_ = std::move(nodes.axes);
+    if (choice.is_scattered()) nodes_of_version_1_ = std::move(nodes.even);
   } else if (matrix->is_sparse()) {
     expects_factor(matrix->sparse_rows(), nodes, false);
   }
@@ -85,7 +85,7 @@ System<T>::System(Runtime& runtime, const SystemMatrix<T>& given, const SolverOp
   if (is_supplied_) adopt_source(given, structure, source);
   install(*matrix, examined, Reuse::rebuild);
   latest_ = std::move(examined);
-  if (may_change_over() || axes_of_version_1_) {
+  if (may_change_over() || nodes_of_version_1_) {
     agree(comm, [&] {
       first_values_ = changed ? std::move(parts.free) : RowMatrix<T>(given.sparse_rows());
     });
@@ -144,13 +144,13 @@ bool System<T>::expects_factor(const RowMatrix<T>& a, const Nodes& nodes, bool i
 
 template <class T>
 void System<T>::settle_order_of_version_1(bool is_needed) {
-  if (axes_of_version_1_ && first_values_ && is_needed) {
+  if (nodes_of_version_1_ && first_values_ && is_needed) {
     const RowMatrix<T> given =
         permuted(runtime_, *first_values_, order_.user_rows(), order_.given());
-    order_of_version_1_ = detail::order_of_version_1(runtime_, given, block_, *axes_of_version_1_);
+    order_of_version_1_ = detail::order_of_version_1(runtime_, given, *nodes_of_version_1_);
   }
-  if (axes_of_version_1_ && !latest_) first_values_.reset();
-  axes_of_version_1_.reset();
+  if (nodes_of_version_1_ && !latest_) first_values_.reset();
+  nodes_of_version_1_.reset();
 }
 
 // Only a definite preconditioner will do for CG, and nothing is known of a caller's function.

@@ -132,7 +132,7 @@ class System {
   MatrixKind kind_;
   std::unique_ptr<Supports<T>> supports_;
   RowOrder order_;
-  std::optional<HostColumns> axes_of_version_1_;  // until its order is settled
+  std::optional<EvenNodes> nodes_of_version_1_;  // until its order is settled
   std::optional<std::vector<std::int64_t>> order_of_version_1_;
   CallerLayouts<T> layouts_;
   int block_ = 1;

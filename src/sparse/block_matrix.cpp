@@ -85,10 +85,9 @@ BlockMatrix to_blocks(const Runtime& runtime, const RowMatrix<T>& a, int block, 
 }
 
 template <class T>
-BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
-                       bool exactly_symmetric) {
+BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block) {
   BlockMatrix graph = gather_blocks(runtime, a, block, 0);
-  if (exactly_symmetric || has_symmetric_pattern(runtime.comm(), graph)) return graph;
+  if (has_symmetric_pattern(runtime.comm(), graph)) return graph;
   return mirrored(runtime, graph).transpose;
 }
 
@@ -166,8 +165,8 @@ RowMatrix<T> to_rows(const Runtime& runtime, const BlockMatrix& a, const RowPart
 
 template BlockMatrix to_blocks(const Runtime&, const RowMatrix<float>&, int, double);
 template BlockMatrix to_blocks(const Runtime&, const RowMatrix<double>&, int, double);
-template BlockMatrix node_graph(const Runtime&, const RowMatrix<float>&, int, bool);
-template BlockMatrix node_graph(const Runtime&, const RowMatrix<double>&, int, bool);
+template BlockMatrix node_graph(const Runtime&, const RowMatrix<float>&, int);
+template BlockMatrix node_graph(const Runtime&, const RowMatrix<double>&, int);
 template RowMatrix<float> to_rows(const Runtime&, const BlockMatrix&, const RowPartition&,
                                   const RowPartition&);
 template RowMatrix<double> to_rows(const Runtime&, const BlockMatrix&, const RowPartition&,

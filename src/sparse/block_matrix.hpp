@@ -43,8 +43,7 @@ BlockMatrix to_blocks(const Runtime& runtime, const RowMatrix<T>& a, int block, 
 
 // Which nodes a nonzero joins, in either direction.
 template <class T>
-BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block,
-                       bool exactly_symmetric);
+BlockMatrix node_graph(const Runtime& runtime, const RowMatrix<T>& a, int block);
 
 bool has_symmetric_pattern(const Communicator& comm, const BlockMatrix& a);
 

@@ -6,27 +6,40 @@
 
 namespace foxgrid::detail {
 
+// In blocks, on all ranks together.
+struct ProductLimits {
+  std::int64_t terms = INT64_MAX;  // of R A, and of that times P
+  std::int64_t blocks = INT64_MAX;
+};
+
 // R A P, where R has the shape of P's transpose. It keeps R, P and all that follows from A's
 // pattern, so that new values of A cost only arithmetic. All calls but the accessors are
 // collective.
 class GalerkinProduct {
  public:
-  // Counts the terms of each of its two products before it forms that, and gives up if there are
-  // more than `most_terms` blocks on all ranks together.
-  static std::optional<GalerkinProduct> plan(const SetupSite& site, const DeviceBlocks& r,
-                                             const DevicePattern& a, const DeviceBlocks& p,
-                                             std::int64_t most_terms = INT64_MAX);
+  GalerkinProduct(const SetupSite& site, DeviceBlocks r, const DevicePattern& a, DeviceBlocks p);
 
   [[nodiscard]] const DeviceBlocks& restrictor() const { return r_; }
   [[nodiscard]] const DeviceBlocks& prolongator() const { return p_; }
-  [[nodiscard]] const DevicePattern& pattern() const { return result_; }
 
-  // For a matrix with the pattern that it was planned for.
-  [[nodiscard]] DeviceBlocks of(const SetupSite& site, const DeviceBlocks& a) const;
+  // For a matrix with that pattern. It counts terms before it spends memory on them, and gives up
+  // beyond the limits.
+  std::optional<DeviceBlocks> of(const SetupSite& site, const DeviceBlocks& a,
+                                 ProductLimits limits = {});
+  // The same, but quicker where the device can do without the patterns, which a later product must
+  // then find.
+  std::optional<DeviceBlocks> first_of(const SetupSite& site, const DeviceBlocks& a,
+                                       ProductLimits limits = {});
 
  private:
-  GalerkinProduct(const SetupSite& site, DeviceBlocks r, DeviceBlocks p, RowHalo of_a, RowHalo of_p,
-                  DevicePattern ra, DevicePattern rap);
+  struct Patterns {
+    DevicePattern ra;
+    DevicePattern rap;     // in the numbering of P's rows and their halo
+    DevicePattern result;  // the same, with only the ghosts that it uses
+  };
+
+  [[nodiscard]] std::optional<Patterns> find_patterns(const SetupSite& site, const DevicePattern& a,
+                                                      ProductLimits limits) const;
 
   DeviceBlocks r_;
   DeviceBlocks p_;
@@ -34,9 +47,7 @@ class GalerkinProduct {
   RowHalo of_p_;
   SharedList<const double> fetched_of_p_;
   RowsWithGhosts rows_of_p_;
-  DevicePattern ra_;
-  DevicePattern rap_;     // in the numbering of P's rows and their halo
-  DevicePattern result_;  // the same, with only the ghosts that it uses
+  std::optional<Patterns> patterns_;
 };
 
 }  // namespace foxgrid::detail

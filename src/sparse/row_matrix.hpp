@@ -38,11 +38,13 @@ template <class T>
 struct RowMatrix : RowPattern {
   std::vector<T> values;
 
-  [[nodiscard]] T diagonal(std::int32_t row) const {
+  // By local numbers.
+  [[nodiscard]] T at(std::int32_t row, std::int32_t col) const {
     const auto last = columns.begin() + starts[row + 1];
-    const auto found = std::lower_bound(columns.begin() + starts[row], last, row);
-    return found != last && *found == row ? values[found - columns.begin()] : 0;
+    const auto found = std::lower_bound(columns.begin() + starts[row], last, col);
+    return found != last && *found == col ? values[found - columns.begin()] : 0;
   }
+  [[nodiscard]] T diagonal(std::int32_t row) const { return at(row, row); }
 };
 
 // Collective. The entries of all ranks, numbered by rows.

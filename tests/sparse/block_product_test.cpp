@@ -91,17 +91,16 @@ TEST_P(BlockProducts, Transpose) {
 
 TEST_P(BlockProducts, OnePlanServesEveryMatrixWithItsPattern) {
   const PlainBlocks r = plain_transpose(p);
-  const auto product =
-      detail::GalerkinProduct::plan(site, on_device(r), on_device(a), on_device(p));
-  expect_equal(product->of(site, on_device(a)), plain_product(r, plain_product(a, p)));
+  detail::GalerkinProduct product(site, on_device(r), on_device(a), on_device(p));
+  expect_equal(*product.first_of(site, on_device(a)), plain_product(r, plain_product(a, p)));
   PlainBlocks changed = a;
   for (auto& row : changed.rows) {
     for (auto& entry : row) entry.second.back() += static_cast<double>(entry.first % 5);
   }
-  expect_equal(product->of(site, on_device(changed)), plain_product(r, plain_product(changed, p)));
+  expect_equal(*product.of(site, on_device(changed)), plain_product(r, plain_product(changed, p)));
 }
 
-TEST_P(BlockProducts, APlanWithTooManyTermsIsGivenUp) {
+TEST_P(BlockProducts, AreGivenUpBeyondTheirLimits) {
   const auto terms = [](const PlainBlocks& left, const PlainBlocks& right) {
     std::int64_t count = 0;
     for (const auto& row : left.rows) {
@@ -111,10 +110,16 @@ TEST_P(BlockProducts, APlanWithTooManyTermsIsGivenUp) {
   };
   const PlainBlocks r = plain_transpose(p);
   const std::int64_t most = std::max(terms(r, a), terms(plain_product(r, a), p));
-  for (const std::int64_t limit : {most - 1, most}) {
-    EXPECT_EQ(detail::GalerkinProduct::plan(site, on_device(r), on_device(a), on_device(p), limit)
-                  .has_value(),
-              limit == most);
+  std::int64_t blocks = 0;
+  for (const auto& row : plain_product(r, plain_product(a, p)).rows) blocks += std::ssize(row);
+  for (const auto form : {&detail::GalerkinProduct::of, &detail::GalerkinProduct::first_of}) {
+    const auto is_formed = [&](detail::ProductLimits limits) {
+      detail::GalerkinProduct product(site, on_device(r), on_device(a), on_device(p));
+      return (product.*form)(site, on_device(a), limits).has_value();
+    };
+    EXPECT_TRUE(is_formed({most, blocks}));
+    EXPECT_FALSE(is_formed({most - 1, blocks}));
+    EXPECT_FALSE(is_formed({most, blocks - 1}));
   }
 }
 

@@ -13,7 +13,10 @@ class Aggregator {
   Aggregates run(ScalarStrength strength, const DeviceBlocks& transpose) {
     find_strong_links(strength, transpose);
     choose_roots();
-    number_roots();
+    SharedList<std::int64_t> is_root;
+    agree(comm_, [&] { is_root = site_.make<std::int64_t>(nodes_ + 1); });
+    site_.each(nodes_, CountRoots{states_.data(), is_root.data()});
+    number_roots(site_, level_, is_root, result_);
     join_aggregates();
     return std::move(result_);
   }
@@ -63,38 +66,22 @@ class Aggregator {
       open = site_.counted_up(nodes_);
       watching = site_.counted_up(nodes_);
     });
+    bool has_roots = false;
     const auto look = [&](SharedList<std::int32_t>& nodes, const HaloList<std::uint32_t>& seen,
                           const HaloList<std::uint32_t>& results) {
       seen.fill(site_);
       agree(comm_, [&] {
         site_.each(nodes.size(),
                    LookAround{links(), nodes.data(), seen.data(), /*decides=*/&seen == &nearby,
-                              results.data(), may_change.data()},
+                              has_roots, results.data(), may_change.data()},
                    bytes_of_links(nodes.size()));
         nodes = site_.keep_flagged(nodes, may_change.data());
       });
     };
-    while (comm_.any(open.size() > 0)) {
+    for (; comm_.any(open.size() > 0); has_roots = true) {
       look(watching, states_, nearby);
       look(open, nearby, states_);
     }
-  }
-
-  void number_roots() {
-    SharedList<std::int64_t> before;
-    std::int64_t count = 0;
-    agree(comm_, [&] {
-      before = site_.make<std::int64_t>(nodes_ + 1);
-      site_.each(nodes_, CountRoots{states_.data(), before.data()});
-      count = site_.counts_to_starts(before);
-      result_.of_node = {site_, level_.halo};
-    });
-    result_.roots = RowPartition::gather(comm_, count);
-    const SharedList<std::int64_t>& all = result_.of_node.all();
-    if (all.size() > nodes_)
-      site_.each(all.size(), FillList<std::int64_t>{no_aggregate, all.data()});
-    site_.each(nodes_, NumberRoots{before.data(), result_.roots.of(comm_.rank()).first,
-                                   result_.of_node.data()});
   }
 
   // First the roots' neighbours join, and then theirs.
@@ -123,6 +110,21 @@ class Aggregator {
 };
 
 }  // namespace
+
+void number_roots(const SetupSite& site, const LevelMatrix& level,
+                  const SharedList<std::int64_t>& is_root, Aggregates& aggregates) {
+  std::int64_t count = 0;
+  agree(site.comm, [&] {
+    count = site.counts_to_starts(is_root);
+    aggregates.of_node = {site, level.halo};
+  });
+  aggregates.roots = RowPartition::gather(site.comm, count);
+  const std::int64_t nodes = level.a.local_rows();
+  const SharedList<std::int64_t>& all = aggregates.of_node.all();
+  if (all.size() > nodes) site.each(all.size(), FillList<std::int64_t>{no_aggregate, all.data()});
+  site.each(nodes, NumberRoots{is_root.data(), aggregates.roots.of(site.comm.rank()).first,
+                               aggregates.of_node.data()});
+}
 
 Aggregates aggregate(const SetupSite& site, const LevelMatrix& level, ScalarStrength strength,
                      const DeviceBlocks* transpose) {

@@ -38,4 +38,9 @@ struct ScalarStrength {
 Aggregates aggregate(const SetupSite& site, const LevelMatrix& level, ScalarStrength strength = {},
                      const DeviceBlocks* transpose = nullptr);
 
+// Collective. Gives the roots their numbers, and no other node an aggregate. The list has a 0 or a
+// 1 for each node, and one more place. It is overwritten.
+void number_roots(const SetupSite& site, const LevelMatrix& level,
+                  const SharedList<std::int64_t>& is_root, Aggregates& aggregates);
+
 }  // namespace foxgrid::detail

@@ -8,8 +8,13 @@
 namespace foxgrid::detail {
 
 struct Transfer {
-  std::shared_ptr<const GalerkinProduct> product;  // null if the level does not coarsen
+  std::shared_ptr<GalerkinProduct> product;  // null if the level does not coarsen
   double overcorrection = 1;
+};
+
+struct NextLevel {
+  Transfer transfer;
+  DeviceBlocks a = {};
 };
 
 // Chooses the transfers from each level to the next, from the finest down. If smoothed ones would
@@ -21,21 +26,23 @@ class Coarsener {
   Coarsener(const SetupSite& site, const DeviceBlocks& finest, Modes modes);
 
   // `largest` is about the largest eigenvalue of D^-1 A.
-  Transfer symmetric(const DeviceBlocks& a, const SharedList<const double>& inverse_diagonal,
-                     double largest);
-  Transfer nonsymmetric(const DeviceBlocks& a, const BlockMatrix& on_host,
-                        const SharedList<const double>& inverse_diagonal);
+  NextLevel symmetric(const DeviceBlocks& a, const SharedList<const double>& inverse_diagonal,
+                      double largest);
+  NextLevel nonsymmetric(const DeviceBlocks& a, const BlockMatrix& on_host,
+                         const SharedList<const double>& inverse_diagonal);
 
  private:
   template <class Coarsen>
-  Transfer plan(const DeviceBlocks& a, const Coarsen& coarsen);
+  NextLevel plan(const DeviceBlocks& a, const Coarsen& coarsen);
 
   const SetupSite& site_;
   Modes modes_;
   // On all ranks.
   std::int64_t most_terms_;   // of one product
   std::int64_t values_left_;  // for all coarser levels together
-  std::optional<GraphTraits> traits_;
+  std::int64_t finest_blocks_;
+  GraphTraits traits_;
+  bool is_finest_ = true;
 };
 
 }  // namespace foxgrid::detail

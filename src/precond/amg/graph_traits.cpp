@@ -2,20 +2,7 @@
 
 #include <array>
 
-#include "sparse/galerkin_product.hpp"
-
 namespace foxgrid::detail {
-namespace {
-
-// Collective.
-std::int64_t links_between_aggregates(const SetupSite& site, const LevelMatrix& level,
-                                      const Modes& modes) {
-  const Tentative t(site, level, aggregate(site, level, {.least_share = 1.0 / 16}), modes);
-  const auto product = GalerkinProduct::plan(site, t.members, level.a, t.cut);
-  return site.comm.reduced(product->pattern().columns.size(), MPI_SUM);
-}
-
-}  // namespace
 
 GraphTraits find_traits(const SetupSite& site, const LevelMatrix& level, const Modes& modes) {
   constexpr std::int64_t samples = 2000;
@@ -35,11 +22,9 @@ GraphTraits find_traits(const SetupSite& site, const LevelMatrix& level, const M
   std::array all{own.hubs, own.linked, own.with_negative_sum, own.stretched};
   comm.reduce(std::span<std::int64_t>(all), MPI_SUM);
   const auto [hubs, linked, with_negative_sum, stretched] = all;
-  // A network has many hubs, which is cheap to rule out, and aggregates merge few of its links.
   return {.has_scaled_rows = 10 * with_negative_sum > linked,
           .has_stretched_elements = 2 * stretched > linked,
-          .is_network =
-              1000 * hubs >= rows && 4 * links_between_aggregates(site, level, modes) > links};
+          .is_network = 1000 * hubs >= rows};
 }
 
 }  // namespace foxgrid::detail

@@ -11,9 +11,9 @@ struct GraphTraits {
   bool has_scaled_rows = false;
   // Most rows have a positive link that rivals their negative ones. Obtuse elements give few.
   bool has_stretched_elements = false;
-  // Its neighbourhoods hardly overlap, so smoothing would fill the levels.
+  // Its neighbourhoods hardly overlap, so smoothing would fill the levels. Many hubs suggest that,
+  // and the coarsening then shows whether it is so.
   bool is_network = false;
-  bool is_finest = true;  // of the level at hand
 };
 
 // Collective.

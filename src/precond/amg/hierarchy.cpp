@@ -56,9 +56,11 @@ class HierarchyBuilder {
   Hierarchy<T> build() {
     take_finest();
     const std::int64_t fine_values = std::max<std::int64_t>(1, all_values());
-    Modes modes{fine_.mode_count};
-    agree(comm_, [&] { modes.values = site_.borrowed(fine_.modes); });
-    coarsener_.emplace(site_, a_, modes);
+    if (!reuses_) {
+      Modes modes{fine_.mode_count};
+      agree(comm_, [&] { modes.values = site_.borrowed(fine_.modes); });
+      coarsener_.emplace(site_, a_, modes);
+    }
     std::int64_t values = 0;
     for (; !coarsest_; add_level()) values += all_values();
     result_.levels = static_cast<int>(levels_.size()) + 1;
@@ -113,10 +115,11 @@ class HierarchyBuilder {
     const BlockMatrix for_ilu = fine_.may_be_definite ? BlockMatrix{} : on_host(site_, a_);
     std::unique_ptr<Smoother<U>> smoother =
         fine_.may_be_definite ? make_chebyshev(a, inverse_diagonal) : make_ilu_step(a, for_ilu);
+    NextLevel next{plan.transfer};
     if (!reuses_) {
-      plan.transfer = fine_.may_be_definite
-                          ? coarsener_->symmetric(a_, inverse_diagonal, largest_)
-                          : coarsener_->nonsymmetric(a_, for_ilu, inverse_diagonal);
+      next = fine_.may_be_definite ? coarsener_->symmetric(a_, inverse_diagonal, largest_)
+                                   : coarsener_->nonsymmetric(a_, for_ilu, inverse_diagonal);
+      plan.transfer = next.transfer;
     }
     const auto& [product, overcorrection] = plan.transfer;
     if (!product) {
@@ -124,6 +127,7 @@ class HierarchyBuilder {
       return;
     }
 
+    a_ = reuses_ ? *product->of(site_, a_) : std::move(next.a);
     const DeviceBlocks& p = product->prolongator();
     const RowPartition coarse_rows = rows_of(p.cols, p.width, comm_.size());
     if (!restriction) {
@@ -131,7 +135,6 @@ class HierarchyBuilder {
       restriction = transfer_operator(product->restrictor(), 1, coarse_rows, rows_);
     }
     levels_.push_back({a, std::move(smoother), restriction, prolongation});
-    a_ = product->of(site_, a_);
     rows_ = coarse_rows;
     largest_ = 0;
     (is_planned ? plans_->levels[depth] : plans_->levels.emplace_back()) = plan;

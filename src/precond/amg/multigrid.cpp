@@ -1,5 +1,7 @@
 #include "precond/amg/multigrid.hpp"
 
+#include <cmath>
+
 #include "kernels/primitives/host_lists.hpp"
 #include "krylov/spectrum.hpp"
 #include "sparse/block_matrix.hpp"
@@ -7,17 +9,30 @@
 namespace foxgrid::detail {
 namespace {
 
-// Collective. A row that is held, by a penalty or by having no neighbours, does not move with them.
+// By a penalty, or by having no neighbours. A hub's diagonal dwarfs each of its links too, but not
+// their sum.
+template <class T>
+bool is_held(const ScaledMatrix<T>& a, const RowMatrix<T>& entries, std::int64_t row) {
+  if (a.largest_other[row] == 0) return true;
+  if (a.weights.empty() || a.weights[row] > 0x1p-16) return false;
+  double sum = 0;
+  for (std::int64_t e = entries.starts[row]; e < entries.starts[row + 1]; ++e)
+    sum += std::abs(a.factor * entries.values[e]);
+  return sum * std::abs(a.inverse_diagonal[row]) < 1.5;
+}
+
+// Collective. A row that is held does not move with the modes.
 template <class T>
 std::vector<double> finest_modes(const ScaledMatrix<T>& a, int count) {
   const Communicator& comm = a.runtime().comm();
   const RowPartition& rows = a.entries.rows();
   const Range own = rows.of(comm.rank());
+  const RowMatrix<T>& entries = a.entries.sparse_rows();
   std::vector<double> values;
   agree(comm, [&] { resize_large(values, own.size() * count); });
   a.runtime().host_lists().share(own.size(), std::ssize(values) * 16, [&](Range some) {
     for (std::int64_t row = some.first; row < some.last; ++row) {
-      if (a.largest_other[row] == 0 || (!a.weights.empty() && a.weights[row] <= 0x1p-16)) continue;
+      if (is_held(a, entries, row)) continue;
       if (a.modes.empty()) values[row * count + (count > 1 ? (own.first + row) % count : 0)] = 1;
       for (std::size_t mode = 0; mode < a.modes.size(); ++mode)
         values[row * count + mode] = a.modes[mode][row];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "precond/amg/leader_trees.hpp"
 #include "precond/amg/mode_relaxation.hpp"
 
 namespace foxgrid::detail {
@@ -12,10 +13,9 @@ bool coarsens(const DeviceBlocks& a, const Aggregates& aggregates, const Modes& 
   return coarse_rows > 0 && 4 * coarse_rows <= 3 * a.rows.total() * a.height;
 }
 
-ScalarStrength strength_for(GraphTraits traits) {
+ScalarStrength strength_for(GraphTraits traits, bool wants_large_aggregates) {
   ScalarStrength strength{.cancels = traits.has_stretched_elements};
-  // Its rows have few links, and would make small aggregates of only the strongest.
-  if (traits.is_finest) strength.least_share = 1.0 / 16;
+  if (wants_large_aggregates) strength.least_share = 1.0 / 16;
   // Without smoothing, an aggregate must move as one, so only the heaviest links may join it.
   if (traits.is_network) strength.least_share = 0.6;
   return strength;
@@ -98,12 +98,16 @@ class ProlongatorSmoother {
 }  // namespace
 
 std::optional<Coarsening> coarsen_symmetric(const SetupSite& site, const LevelMatrix& level,
-                                            double largest, Modes modes, GraphTraits traits) {
+                                            double largest, Modes modes, GraphTraits traits,
+                                            bool is_finest) {
   if (traits.has_scaled_rows) modes.values = relaxed_mode(site, level, largest, modes.values);
-  ScalarStrength strength = strength_for(traits);
+  // The finest rows have few links, and would make small aggregates of only the strongest.
+  ScalarStrength strength = strength_for(traits, is_finest);
   // The unknowns of uneven nodes come one by one, and any link joins those of neighbouring nodes.
   if (modes.count > 1) strength.least_share = 0;
-  const Aggregates aggregates = aggregate(site, level, strength);
+  const Aggregates aggregates = traits.is_network && level.a.height == 1 && modes.count == 1
+                                    ? leader_trees(site, level, modes.values)
+                                    : aggregate(site, level, strength);
   if (!coarsens(level.a, aggregates, modes)) return std::nullopt;
   const ProlongatorSmoother smoother(site, level, aggregates, modes);
   // Theory says 4/3. A scalar row would keep more entries with a longer step, but blocks do not.
@@ -116,9 +120,8 @@ std::optional<Coarsening> coarsen_symmetric(const SetupSite& site, const LevelMa
 std::optional<Coarsening> coarsen_nonsymmetric(const SetupSite& site, const LevelMatrix& level,
                                                const DeviceBlocks& transpose, const Modes& modes,
                                                GraphTraits traits) {
-  ScalarStrength strength = strength_for(traits);
-  if (!traits.is_network) strength.least_share = 1.0 / 16;  // ILU copes with what is then mixed
-  const Aggregates aggregates = aggregate(site, level, strength, &transpose);
+  // ILU copes with what large aggregates mix.
+  const Aggregates aggregates = aggregate(site, level, strength_for(traits, true), &transpose);
   if (!coarsens(level.a, aggregates, modes)) return std::nullopt;
   const ProlongatorSmoother smoother(site, level, aggregates, modes);
   // About 4/3 over the largest eigenvalue of D^-1 A, which on a mesh lies between 1.4 and 2.

@@ -18,7 +18,8 @@ struct Coarsening {
 // Smoothed aggregation's P = (I - w D^-1 A) T, and its transpose. `largest` is about the largest
 // eigenvalue of D^-1 A.
 std::optional<Coarsening> coarsen_symmetric(const SetupSite& site, const LevelMatrix& level,
-                                            double largest, Modes modes, GraphTraits traits);
+                                            double largest, Modes modes, GraphTraits traits,
+                                            bool is_finest);
 
 // R is smoothed by A's transpose, so it leans upwind as P leans downwind. That has the pattern of
 // the level's matrix.
