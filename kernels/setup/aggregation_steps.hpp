@@ -96,9 +96,25 @@ inline constexpr std::uint32_t root_state = ~std::uint32_t{0};
 
 FOXGRID_HOST_DEVICE inline bool is_open(std::uint32_t state) { return state - 1 < root_state - 1; }
 
+FOXGRID_HOST_DEVICE inline std::uint32_t as_open(std::uint32_t priority) {
+  return lesser(greater(priority, covered_state + 1), root_state - 1);
+}
+
 FOXGRID_HOST_DEVICE inline std::uint32_t priority_of(std::int64_t global_node) {
-  const auto hash = static_cast<std::uint32_t>(scramble(global_node) >> 32U);
-  return lesser(greater(hash, covered_state + 1), root_state - 1);
+  return as_open(static_cast<std::uint32_t>(scramble(global_node) >> 32U));
+}
+
+// A soft root would join the stiff nodes on either side of it, which move apart at little cost. So
+// the hash decides only among diagonals that lie between the same powers of four.
+FOXGRID_HOST_DEVICE inline std::uint32_t priority_of(std::int64_t global_node,
+                                                     double inverse_diagonal) {
+  constexpr std::uint32_t class_bits = 6;
+  constexpr std::int64_t classes = 1U << class_bits;
+  const auto exponent = static_cast<std::int64_t>(bits_of(inverse_diagonal) >> 52U & 0x7ffU) - 1023;
+  const std::int64_t stiffness =
+      lesser(greater<std::int64_t>(classes - exponent, 0) / 2, classes - 1);
+  return as_open(static_cast<std::uint32_t>(stiffness) << (32 - class_bits) |
+                 priority_of(global_node) >> class_bits);
 }
 
 // A link is strong if it compares with the heaviest at both of its ends, and is not cancelled at
@@ -108,6 +124,7 @@ struct KeepStrongLinks {
   const LinkScale* scales;
   double least_share;
   std::int64_t first_node;
+  const double* inverse_diagonal;  // null unless stiff nodes come first
   StrongLinks links;
   std::uint8_t* is_strong;  // of each entry
   std::uint32_t* states;
@@ -127,7 +144,10 @@ struct KeepStrongLinks {
       kept += is_strong[e] = left * left >= greater(negligible * negligible, bar * other.heaviest);
     }
     links.counts[node] = static_cast<std::int32_t>(kept - first);
-    states[node] = kept > first ? priority_of(first_node + node) : covered_state;
+    const std::uint32_t priority = inverse_diagonal != nullptr
+                                       ? priority_of(first_node + node, inverse_diagonal[node])
+                                       : priority_of(first_node + node);
+    states[node] = kept > first ? priority : covered_state;
   }
 };
 

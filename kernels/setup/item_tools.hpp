@@ -18,11 +18,15 @@ FOXGRID_HOST_DEVICE T greater(T a, T b) {
   return a < b ? b : a;
 }
 
-// For a flag of 0 or 1. It takes no branch.
-FOXGRID_HOST_DEVICE inline double zero_if(std::uint32_t flag, double value) {
+FOXGRID_HOST_DEVICE inline std::uint64_t bits_of(double value) {
   std::uint64_t bits = 0;
   memcpy(&bits, &value, sizeof bits);
-  bits &= std::uint64_t{flag} - 1;
+  return bits;
+}
+
+// For a flag of 0 or 1. It takes no branch.
+FOXGRID_HOST_DEVICE inline double zero_if(std::uint32_t flag, double value) {
+  const std::uint64_t bits = bits_of(value) & (std::uint64_t{flag} - 1);
   memcpy(&value, &bits, sizeof bits);
   return value;
 }

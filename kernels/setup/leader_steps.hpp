@@ -46,9 +46,7 @@ struct ChooseLeader {
       const double link = zero_if(is_own, weight);
       own += weight - link;
       others += link;
-      std::uint64_t key = 0;
-      memcpy(&key, &link, sizeof key);
-      key = key >> 32U << 32U | other.priority;
+      const std::uint64_t key = bits_of(link) >> 32U << 32U | other.priority;
       leader = key > best ? a.columns[e] : leader;
       best = greater(best, key);
     }

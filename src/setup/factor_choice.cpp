@@ -64,8 +64,7 @@ bool FactorChoice::may_beat_multigrid(const RowPattern& a, bool needs_reordering
   is_nearly_incompressible_ = stiffness_ratio >= nearly_incompressible;
   const double budget =
       iteration_cost(true) * multigrid_iterations(node_size_, needs_reordering, stiffness_ratio);
-  // Where the ordering alone takes much of it, even asking would cost too much.
-  if (3 * ordering_cost() <= budget && seems_to_cost_less(a, budget)) multigrid_budget_ = budget;
+  if (seems_to_cost_less(a, budget)) multigrid_budget_ = budget;
   return multigrid_budget_ > 0;
 }
 
@@ -78,8 +77,7 @@ bool FactorChoice::beats_iterations(const RowPattern& a, std::int64_t value_byte
   double budget = iterations * iteration_cost(are_elaborate);
   if (pivoting_ == Pivoting::none)
     budget = std::min(budget, most_iterations * iteration_cost(true));
-  return ordering_cost() <= budget && seems_to_cost_less(a, budget) &&
-         costs_less(value_bytes, budget);
+  return seems_to_cost_less(a, budget) && costs_less(value_bytes, budget);
 }
 
 bool FactorChoice::multigrid_beats_iterations(double complexity, double iterations,
@@ -102,6 +100,8 @@ bool FactorChoice::begin_analysis(const RowPattern& a) {
 }
 
 bool FactorChoice::seems_to_cost_less(const RowPattern& a, double budget) {
+  // Where the ordering alone takes much of it, even asking would cost too much.
+  if (3 * ordering_cost() > budget) return false;
   return begin_analysis(a) && if_memory_allows([&] {
            // An estimate is only worth its cost where it might save a costly ordering.
            const FactorCounts counts =

@@ -1,5 +1,5 @@
 // The roots of the aggregates are a maximal set of nodes that are more than two strong links apart.
-// Priorities are hashes of global numbers, so the set does not depend on the ranks.
+// Priorities come from global numbers and values, so the set does not depend on the ranks.
 #include "precond/amg/aggregation.hpp"
 
 namespace foxgrid::detail {
@@ -47,10 +47,11 @@ class Aggregator {
                a_.bytes());
     scales.fill(site_);
     site_.each(nodes_,
-               KeepStrongLinks{a_.columns.data(), scales.data(),
-                               a_.height == 1 ? strength.least_share : 1.0 / 4,
-                               a_.rows.of(comm_.rank()).first, links(), result_.is_strong.data(),
-                               states_.data()},
+               KeepStrongLinks{
+                   a_.columns.data(), scales.data(),
+                   a_.height == 1 ? strength.least_share : 1.0 / 4, a_.rows.of(comm_.rank()).first,
+                   strength.prefers_stiff_roots ? level_.inverse_diagonal.data() : nullptr, links(),
+                   result_.is_strong.data(), states_.data()},
                bytes_of_links(nodes_));
   }
 

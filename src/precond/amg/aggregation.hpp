@@ -31,6 +31,8 @@ struct ScalarStrength {
   double least_share = 1.0 / 4;  // of the heaviest at a link's ends, as for blocks
   // A positive entry cancels the negative ones of about its size, as across a stretched element.
   bool cancels = false;
+  // Only where the diagonal shows stiffness: with single unknowns, and a constant for their mode.
+  bool prefers_stiff_roots = false;
 };
 
 // Collective. The result borrows the level's halo. A matrix that is not symmetric comes with its
