@@ -36,6 +36,10 @@ namespace {
 // The inverse of a factor of this order costs a cycle about as much as 20,000 sparse rows.
 constexpr std::int64_t most_direct_rows = 400;
 
+// The levels from here down have a small share of the entries. Doubling only one keeps the messages
+// of a cycle in proportion to the number of levels.
+constexpr std::size_t twice_cycled_depth = 2;
+
 // In an order by colours, a full step of ILU overshoots where convection is strong.
 constexpr double ilu_damping = 0.75;
 
@@ -66,10 +70,12 @@ class HierarchyBuilder {
     result_.levels = static_cast<int>(levels_.size()) + 1;
     result_.complexity = static_cast<double>(values) / static_cast<double>(fine_values);
     result_.indefinite = comm_.any(result_.indefinite);
+    if (levels_.size() > twice_cycled_depth && fine_.may_be_definite && !result_.indefinite)
+      levels_[twice_cycled_depth].is_cycled_twice = true;
     if (!levels_.empty()) result_.plans = plans_;
     result_.cycle =
-        std::make_unique<VCycle<T, U>>(runtime_, leaves_of(fine_.given.partition, comm_.rank()),
-                                       std::move(levels_), std::move(coarsest_));
+        std::make_unique<Cycle<T, U>>(runtime_, leaves_of(fine_.given.partition, comm_.rank()),
+                                      std::move(levels_), std::move(coarsest_));
     for (const std::function<void()>& step : last_steps_) step();
     return std::move(result_);
   }

@@ -115,8 +115,10 @@ std::optional<Coarsening> coarsen_symmetric(const SetupSite& site, const LevelMa
   // Theory says 4/3. A scalar row would keep more entries with a longer step, but blocks do not.
   const double step = modes.count > 1 ? 1.55 : 4.0 / 3;
   const DeviceBlocks p = smoother.smooth(level.a, traits.is_network ? 0 : step / largest);
-  // Smoothed aggregates have too much energy, so their correction falls short.
-  return {{p, transposed(site, p), smoother.coarse_modes(), traits.is_network ? 1 : 1.15}};
+  // Smoothed aggregates have too much energy, so their correction falls short. Further down, a
+  // second cycle makes up for that.
+  return {{p, transposed(site, p), smoother.coarse_modes(),
+           is_finest && !traits.is_network ? 1.15 : 1}};
 }
 
 std::optional<Coarsening> coarsen_nonsymmetric(const SetupSite& site, const LevelMatrix& level,
