@@ -9,6 +9,7 @@
 #include "precond/amg/coarsener.hpp"
 #include "precond/amg/coarsest.hpp"
 #include "precond/amg/cycle.hpp"
+#include "precond/amg/two_cycles.hpp"
 #include "precond/ilu/ilu.hpp"
 #include "sparse/node_blocks.hpp"
 #include "sparse/sparse_operator.hpp"
@@ -71,11 +72,11 @@ class HierarchyBuilder {
     result_.complexity = static_cast<double>(values) / static_cast<double>(fine_values);
     result_.indefinite = comm_.any(result_.indefinite);
     if (levels_.size() > twice_cycled_depth && fine_.may_be_definite && !result_.indefinite)
-      levels_[twice_cycled_depth].is_cycled_twice = true;
+      cycle_twice();
     if (!levels_.empty()) result_.plans = plans_;
     result_.cycle =
-        std::make_unique<Cycle<T, U>>(runtime_, leaves_of(fine_.given.partition, comm_.rank()),
-                                      std::move(levels_), std::move(coarsest_));
+        std::make_unique<VCycle<T, U>>(runtime_, leaves_of(fine_.given.partition, comm_.rank()),
+                                       std::move(levels_), std::move(coarsest_));
     for (const std::function<void()>& step : last_steps_) step();
     return std::move(result_);
   }
@@ -144,6 +145,22 @@ class HierarchyBuilder {
     rows_ = coarse_rows;
     largest_ = 0;
     (is_planned ? plans_->levels[depth] : plans_->levels.emplace_back()) = plan;
+  }
+
+  // The lower levels become the coarsest solver of the upper ones.
+  void cycle_twice() {
+    const auto first = levels_.begin() + twice_cycled_depth;
+    const std::shared_ptr<Operator<U>> a = first->a;
+    std::vector<Level<U>> lower(std::make_move_iterator(first),
+                                std::make_move_iterator(levels_.end()));
+    levels_.erase(first, levels_.end());
+    auto both = std::make_unique<TwoCycles<U>>(
+        a,
+        std::make_unique<VCycle<U, U>>(runtime_, a->leaves(), std::move(lower),
+                                       std::move(coarsest_)),
+        twice_cycled_inverse_);
+    last_steps_.push_back([probed = both.get()] { probed->probe(); });
+    coarsest_ = std::move(both);
   }
 
   // A node of the finest level may lie across two ranks of the solver's.
@@ -224,6 +241,7 @@ class HierarchyBuilder {
     agree(comm_, [&] { padded = site_.zeros<U>(a->leaves().padded_rows); });
     site_.each(inverse_diagonal.size(),
                ScaleList<double, U>{inverse_diagonal.data(), 1, padded.data()});
+    if (levels_.size() == twice_cycled_depth) twice_cycled_inverse_ = padded;
     auto smoother = std::make_unique<ChebyshevSmoother<U>>(a, padded);
     const std::function<Spectrum()> estimate =
         largest_ > 0 ? [known = largest_] { return Spectrum{.highest = known}; }
@@ -252,6 +270,7 @@ class HierarchyBuilder {
 
   std::vector<Level<U>> levels_;
   std::unique_ptr<Preconditioner<U>> coarsest_;
+  SharedList<const U> twice_cycled_inverse_;       // of that level's diagonal
   std::vector<std::function<void()>> last_steps_;  // which allocate nothing on the device
   Hierarchy<T> result_;
 };
