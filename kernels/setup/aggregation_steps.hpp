@@ -14,10 +14,10 @@ namespace foxgrid::detail {
 // Of a node that smoothing deals with alone.
 inline constexpr std::int64_t no_aggregate = -1;
 
-// Weights among a node's links.
 struct LinkScale {
-  float heaviest;
-  float cancelled;  // and all that are lighter
+  float heaviest;   // of a node's links
+  float cancelled;  // a weight, and all that are lighter
+  float stiffness;  // the energy of the mode at this node alone
 };
 
 // A link's weight is the square of its block's norm, once the diagonal is scaled to 1. An entry
@@ -26,6 +26,7 @@ struct WeighLinks {
   BlockRows a;
   const double* mirrors;
   const double* inverse_diagonal;
+  const double* mode;  // null if all nodes count as equally stiff
   bool cancels;
   float* weights;
   LinkScale* scales;
@@ -56,8 +57,10 @@ struct WeighLinks {
         positive = greater(positive, weight * static_cast<float>(a.values[e] > 0));
     }
     const bool has_rival = 100 * positive >= heaviest && positive < heaviest;
-    scales[node] = {heaviest,
-                    has_rival ? lesser(greater(heaviest / 4, positive), 2 * positive) : 0};
+    const bool has_stiffness = mode != nullptr && *of_row > 0;
+    scales[node] = {
+        heaviest, has_rival ? lesser(greater(heaviest / 4, positive), 2 * positive) : 0,
+        has_stiffness ? static_cast<float>(lesser(mode[node] * mode[node] / *of_row, 1e30)) : 0};
   }
 };
 
@@ -105,16 +108,14 @@ FOXGRID_HOST_DEVICE inline std::uint32_t priority_of(std::int64_t global_node) {
 }
 
 // A soft root would join the stiff nodes on either side of it, which move apart at little cost. So
-// the hash decides only among diagonals that lie between the same powers of four.
-FOXGRID_HOST_DEVICE inline std::uint32_t priority_of(std::int64_t global_node,
-                                                     double inverse_diagonal) {
-  constexpr std::uint32_t class_bits = 6;
-  constexpr std::int64_t classes = 1U << class_bits;
-  const auto exponent = static_cast<std::int64_t>(bits_of(inverse_diagonal) >> 52U & 0x7ffU) - 1023;
-  const std::int64_t stiffness =
-      lesser(greater<std::int64_t>(classes - exponent, 0) / 2, classes - 1);
-  return as_open(static_cast<std::uint32_t>(stiffness) << (32 - class_bits) |
-                 priority_of(global_node) >> class_bits);
+// a node falls back by a class for each factor of two by which its stiffest neighbour exceeds it.
+FOXGRID_HOST_DEVICE inline std::uint32_t priority_of(std::int64_t global_node, double stiffness,
+                                                     double stiffest) {
+  constexpr std::uint32_t class_bits = 4;
+  constexpr std::uint64_t highest_class = (1U << class_bits) - 1;
+  const std::uint64_t doublings = (bits_of(stiffest) - bits_of(stiffness)) >> 52U;
+  const auto rank = static_cast<std::uint32_t>(highest_class - lesser(doublings, highest_class));
+  return as_open(rank << (32 - class_bits) | priority_of(global_node) >> class_bits);
 }
 
 // A link is strong if it compares with the heaviest at both of its ends, and is not cancelled at
@@ -124,7 +125,6 @@ struct KeepStrongLinks {
   const LinkScale* scales;
   double least_share;
   std::int64_t first_node;
-  const double* inverse_diagonal;  // null unless stiff nodes come first
   StrongLinks links;
   std::uint8_t* is_strong;  // of each entry
   std::uint32_t* states;
@@ -135,19 +135,19 @@ struct KeepStrongLinks {
     const double bar = least_share * least_share * least_share * least_share * own.heaviest;
     const std::int64_t first = links.starts[node];
     std::int64_t kept = first;
+    float stiffest = own.stiffness;
     for (std::int64_t e = first, last = links.starts[node + 1]; e < last; ++e) {
       // Which links are strong cannot be predicted, so there is no branch on it.
       const double weight = links.weights[kept] = links.weights[e];
       const LinkScale other = scales[links.neighbours[kept] = columns[e]];
+      stiffest = greater(stiffest, other.stiffness);
       const double left =
           weight * static_cast<double>(weight > lesser(own.cancelled, other.cancelled));
       kept += is_strong[e] = left * left >= greater(negligible * negligible, bar * other.heaviest);
     }
     links.counts[node] = static_cast<std::int32_t>(kept - first);
-    const std::uint32_t priority = inverse_diagonal != nullptr
-                                       ? priority_of(first_node + node, inverse_diagonal[node])
-                                       : priority_of(first_node + node);
-    states[node] = kept > first ? priority : covered_state;
+    states[node] =
+        kept > first ? priority_of(first_node + node, own.stiffness, stiffest) : covered_state;
   }
 };
 

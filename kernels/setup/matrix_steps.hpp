@@ -98,15 +98,24 @@ struct DealToColumns {
 
   RowsWithGhosts a;
   LocalNumbers columns;
-  std::int64_t* turns;
-  std::int64_t* keys;  // null in the first pass
+  std::int64_t* counts;  // of the columns, and in the second pass their starts
+  std::int32_t* turns;   // of the own rows' entries, and then of the ghosts'
+  std::int64_t* keys;    // null in the first pass
 
   FOXGRID_HOST_DEVICE void operator()(std::int64_t place) const {
-    const BlockRow row = a.row(a.numbers.at(place));
+    const std::int32_t number = a.numbers.at(place);
+    const BlockRow row = a.row(number);
+    std::int32_t* const turn =
+        turns + (a.numbers.owns(number)
+                     ? row.columns - a.own.columns
+                     : a.own.starts[a.numbers.own] + (row.columns - a.ghosts.columns));
     for (std::int64_t e = 0; e < row.count; ++e) {
       if (!columns.owns(row.columns[e])) continue;
-      const std::int64_t turn = count_one(turns + row.columns[e]);
-      if (keys != nullptr) keys[turn] = place * places_in_row + e;
+      if (keys == nullptr) {
+        turn[e] = static_cast<std::int32_t>(count_one(counts + row.columns[e]));
+      } else {
+        keys[counts[row.columns[e]] + turn[e]] = place * places_in_row + e;
+      }
     }
   }
 };

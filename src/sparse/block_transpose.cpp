@@ -73,11 +73,12 @@ DeviceBlocks transposed(const SetupSite& site, const DeviceBlocks& a) {
     const LocalNumbers own = a.numbering.numbers();
     const std::int64_t bytes = 4 * a.columns.span().bytes();
     const auto starts = site.zeros<std::int64_t>(own.own + 1);
-    site.each(rows.numbers.count(), DealToColumns{rows, own, starts.data(), nullptr}, bytes);
+    const auto turns = site.make<std::int32_t>(a.columns.size() + others.columns.size());
+    DealToColumns deal{rows, own, starts.data(), turns.data(), nullptr};
+    site.each(rows.numbers.count(), deal, bytes);
     const auto keys = site.make<std::int64_t>(site.counts_to_starts(starts));
-    const auto turns = site.make<std::int64_t>(starts.size());
-    site.copy(starts, turns.data());
-    site.each(rows.numbers.count(), DealToColumns{rows, own, turns.data(), keys.data()}, bytes);
+    deal.keys = keys.data();
+    site.each(rows.numbers.count(), deal, bytes);
     const auto columns = site.make<std::int32_t>(keys.size());
     const auto values = site.make<double>(keys.size() * t.block_values());
     t.starts = starts;

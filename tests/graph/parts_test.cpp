@@ -158,6 +158,25 @@ TEST_F(Parts, AreLeftAloneWhereNoOrderWouldHelp) {
   EXPECT_TRUE(order_on(context, network, 1).empty());
 }
 
+TEST_F(Parts, AreNotMadeOfAGridWithHoles) {
+  const Neighbours whole = box({30, 30, 30}, false);
+  for (const std::uint64_t one_in : {6, 10, 40}) {
+    std::vector<idx_t> numbers(whole.size(), -1);
+    idx_t count = 0;
+    for (std::size_t node = 0; node < whole.size(); ++node) {
+      if (detail::scramble(node) % one_in != 0) numbers[node] = count++;
+    }
+    Neighbours graph(count);
+    for (std::size_t node = 0; node < whole.size(); ++node) {
+      for (const idx_t other : whole[node]) {
+        if (std::min(numbers[node], numbers[other]) >= 0)
+          graph[numbers[node]].push_back(numbers[other]);
+      }
+    }
+    EXPECT_TRUE(order_on(context, graph, 1).empty()) << one_in;
+  }
+}
+
 TEST(Grids, AreFoundFromTheirStencils) {
   const auto shape_of = [](std::int64_t nodes, std::vector<std::int64_t> offsets) {
     return detail::find_grid(nodes, offsets);

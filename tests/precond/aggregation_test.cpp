@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "mpi/whole_list.hpp"
+#include "precond/amg/leader_trees.hpp"
 #include "support/block_matrices.hpp"
 
 namespace foxgrid::test {
@@ -104,6 +106,72 @@ TEST_F(Aggregation, FollowsTheStrongDirectionOfAStretchedGrid) {
     if (node >= side) link(across, node, node - side);
   }
   expect_plain_aggregates(along, across, 1);
+}
+
+// Of a chain with these links, which is held as much as `ground` says.
+class ChainAggregation : public WithBlocks {
+ protected:
+  template <class Aggregate>
+  std::vector<std::int64_t> aggregates_of(const std::vector<double>& links,
+                                          const std::map<std::int64_t, double>& ground,
+                                          const Aggregate& find) {
+    PlainBlocks a{std::ssize(links) + 1, 1, 1, decltype(a.rows)(links.size() + 1)};
+    for (std::int64_t node = 0; node < a.cols; ++node)
+      a.rows[node][node] = {ground.contains(node) ? ground.at(node) : 0};
+    for (std::int64_t node = 0; node + 1 < a.cols; ++node) {
+      a.rows[node][node + 1] = a.rows[node + 1][node] = {-links[node]};
+      for (const std::int64_t end : {node, node + 1}) a.rows[end][end][0] += links[node];
+    }
+    const detail::Range own = own_rows(context, a.cols);
+    std::vector<double> inverse;
+    for (auto node = own.first; node < own.last; ++node)
+      inverse.push_back(1 / a.rows[node][node][0]);
+    const detail::BlockMatrix on_host = distributed(a);
+    const detail::LevelMatrix level(site, on_site(site, on_host), site.uploaded(inverse));
+    const Aggregates found = find(level, site.uploaded(std::vector<double>(own.size(), 1)));
+    return detail::on_all_ranks(runtime.comm(), site.downloaded(found.of_node.own()));
+  }
+
+  std::vector<std::int64_t> trees_of(const std::vector<double>& links,
+                                     const std::map<std::int64_t, double>& ground = {}) {
+    return aggregates_of(links, ground, [&](const detail::LevelMatrix& level, const auto& mode) {
+      return leader_trees(site, level, mode);
+    });
+  }
+};
+
+TEST_F(ChainAggregation, ASoftNodeIsNoRootBetweenStiffPairs) {
+  std::vector<double> links;
+  for (int pair = 0; pair < 40; ++pair) links.insert(links.end(), {8, 1, 1});
+  links.push_back(8);
+  const auto found =
+      aggregates_of(links, {}, [&](const detail::LevelMatrix& level, const auto& mode) {
+        return aggregate(site, level, {.least_share = 1.0 / 16, .mode = mode});
+      });
+  std::int64_t bridged = 0;
+  for (std::size_t soft = 2; soft < found.size(); soft += 3)
+    bridged += found[soft - 2] == found[soft + 2] ? 1 : 0;
+  EXPECT_EQ(bridged, 0);
+}
+
+TEST_F(ChainAggregation, NodesFollowTheirHeaviestLinks) {
+  EXPECT_EQ(trees_of({1, 9, 3, 2, 5, 7, 4, 6}),
+            (std::vector<std::int64_t>{0, 0, 0, 0, 1, 1, 1, 2, 2}));
+}
+
+TEST_F(ChainAggregation, ANodeThatTheGroundHoldsIsLeftOut) {
+  EXPECT_EQ(trees_of({9, 1, 2, 9}, {{2, 100}}),
+            (std::vector<std::int64_t>{0, 0, detail::no_aggregate, 1, 1}));
+}
+
+TEST_F(ChainAggregation, ADeepTreeIsCutIntoShortPieces) {
+  std::vector<double> links(600);
+  std::iota(links.begin(), links.end(), 1);
+  const std::vector<std::int64_t> found = trees_of(links);
+  EXPECT_EQ(found.front(), 0);
+  EXPECT_TRUE(std::is_sorted(found.begin(), found.end()));
+  EXPECT_LT(found.back(), 240);
+  for (std::size_t node = 16; node < found.size(); ++node) EXPECT_NE(found[node - 16], found[node]);
 }
 
 }  // namespace

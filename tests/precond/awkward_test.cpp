@@ -51,19 +51,53 @@ TEST_F(AwkwardMultigrid, LetsSoftNodesFollowStiffInclusions) {
   EXPECT_LE(iterations(mesh, {.preconditioner = Preconditioner::amg, .rtol = 1e-5}), 18);
 }
 
-TEST_F(AwkwardMultigrid, NeitherStallsNorFillsUpOnANetwork) {
-  constexpr std::int64_t n = 6000;
+// A ring's worth of links, and twice as many more between nodes of which a few are popular.
+Mesh network(std::int64_t n, const std::function<double(std::int64_t)>& weight_of_link) {
   Mesh mesh = unjoined(n);
-  const auto popular = [](std::int64_t seed, std::int64_t link) {
-    return static_cast<std::int64_t>((n - 1) * std::pow(random_at(seed, link), 4));
+  const auto popular = [&](std::int64_t seed, std::int64_t link) {
+    return static_cast<std::int64_t>(static_cast<double>(n - 1) *
+                                     std::pow(random_at(seed, link), 4));
   };
   for (std::int64_t link = 1; link < 3 * n; ++link) {
     const std::int64_t from = link < n ? link - 1 : popular(1, link);
     const std::int64_t to = link < n ? link : popular(2, link);
-    if (from != to) mesh.couple(from, to, std::pow(1000, random_at(3, link)));
+    if (from != to) mesh.couple(from, to, weight_of_link(link));
   }
-  EXPECT_LE(iterations(grounded(mesh), amg), 25);
-  EXPECT_LT(setup.complexity, 3);
+  return mesh;
+}
+
+TEST_F(AwkwardMultigrid, NeitherStallsNorFillsUpOnANetwork) {
+  const std::function<double(std::int64_t)> kinds[] = {
+      [](auto link) { return std::pow(1000, random_at(3, link)); },
+      [](auto link) { return random_at(3, link) > 0.5 ? 1e4 : 1; }, [](auto /*link*/) { return 1; },
+      // Each node of the ring follows the next, so the trees are deep.
+      [](auto link) { return link < 3000 ? 10 + static_cast<double>(link) : 1; }};
+  for (const auto& weight_of_link : kinds) {
+    EXPECT_LE(iterations(grounded(network(3000, weight_of_link)), amg), 25)
+        << &weight_of_link - kinds;
+    EXPECT_LT(setup.complexity, 3);
+  }
+}
+
+TEST_F(AwkwardMultigrid, DoesNotTakeAMeshWithHubsForANetwork) {
+  Mesh mesh = grounded(lattice(side, side));
+  for (std::int64_t link = 0; link < 200; ++link)
+    mesh.couple(400 * (link % 8) + 300, 400 * (link % 8) + 301 + link / 8, 1e-3);
+  EXPECT_LE(iterations(mesh, amg), 15);
+}
+
+// In single precision, a second cycle would turn the rounding of this mode into noise.
+TEST_F(AwkwardMultigrid, CopesWithABodyThatIsHeldWeakly) {
+  Mesh mesh = lattice(300, 150, [](auto i, auto j) { return std::pow(100, random_at(i, j)); });
+  mesh.rows[0][0] += 1e-4;
+  for (std::int64_t i = 0; i < mesh.n(); ++i) mesh.b[i] = random_at(4, i);
+  EXPECT_LE(iterations(mesh, {.preconditioner = Preconditioner::amg, .rtol = 1e-4}), 40);
+  EXPECT_GT(setup.levels, 3);
+}
+
+TEST_F(AwkwardMultigrid, LosesLittleOnTheManyLevelsOfALine) {
+  EXPECT_LE(iterations(poisson({18'000, 1, 1}), amg), 12);
+  EXPECT_GT(setup.levels, 3);
 }
 
 // With no hubs to show what it is, only the counts of its products do.

@@ -3,6 +3,9 @@
 #include <random>
 #include <set>
 
+#include "api/session.hpp"
+#include "setup/nodes.hpp"
+#include "setup/sparse_system.hpp"
 #include "support/meshes.hpp"
 
 namespace foxgrid::test {
@@ -164,6 +167,28 @@ TEST_F(Structures, TheMatrixShowsTheDofsThatAreNotGiven) {
       EXPECT_EQ(setup.modes, 3);
     }
   }
+}
+
+// The first release took any three rows for a node, and its checkpoints hold x in that order.
+TEST_F(Structures, TheEvenNodesAreKeptBesideThoseThatTheMatrixShows) {
+  const Mesh whole = beam({12, 4, 4});
+  std::vector<Dof> dofs = without_planes(whole, {});
+  std::stable_sort(dofs.begin(), dofs.end(),
+                   [](Dof a, Dof b) { return a.component < b.component; });
+  const Problem by_component = selected(whole, dofs);
+  detail::Csr<double> csr;
+  for (const auto& row : by_component.rows) {
+    for (const auto& [column, value] : row) csr.add(column, value);
+    csr.end_row();
+  }
+  detail::Runtime& runtime = *detail::Access::session(alone);
+  const auto rows = detail::distribute_rows(runtime, std::move(csr));
+  const detail::Nodes nodes = detail::given_nodes(
+      runtime, detail::SparseSystem<double>(runtime, rows), 0, structure_of(alone, whole));
+  EXPECT_EQ(std::pair(nodes.block, nodes.even.block), std::pair(1, 3));
+  std::vector<double> places;
+  for (const auto& axis : nodes.even.axes) places.insert(places.end(), axis.begin(), axis.end());
+  EXPECT_EQ(places, whole.coordinates);
 }
 
 TEST_F(Structures, LayersAreNotTakenForComponents) {

@@ -10,7 +10,7 @@ class Aggregator {
   Aggregator(const SetupSite& site, const LevelMatrix& level)
       : site_(site), comm_(site.comm), level_(level), a_(level.a), nodes_(a_.local_rows()) {}
 
-  Aggregates run(ScalarStrength strength, const DeviceBlocks& transpose) {
+  Aggregates run(const ScalarStrength& strength, const DeviceBlocks& transpose) {
     find_strong_links(strength, transpose);
     choose_roots();
     SharedList<std::int64_t> is_root;
@@ -30,7 +30,7 @@ class Aggregator {
     return 8 * nodes * (1 + a_.columns.size() / std::max<std::int64_t>(1, nodes_));
   }
 
-  void find_strong_links(ScalarStrength strength, const DeviceBlocks& transpose) {
+  void find_strong_links(const ScalarStrength& strength, const DeviceBlocks& transpose) {
     const auto inverse = with_ghosts(site_, level_.halo, level_.inverse_diagonal, a_.height);
     HaloList<LinkScale> scales;
     agree(comm_, [&] {
@@ -42,16 +42,15 @@ class Aggregator {
       result_.is_strong = site_.make<std::uint8_t>(a_.columns.size());
     });
     site_.each(nodes_,
-               WeighLinks{a_.view(), transpose.values.data(), inverse.data(), strength.cancels,
-                          weights_.data(), scales.data()},
+               WeighLinks{a_.view(), transpose.values.data(), inverse.data(), strength.mode.data(),
+                          strength.cancels, weights_.data(), scales.data()},
                a_.bytes());
     scales.fill(site_);
     site_.each(nodes_,
-               KeepStrongLinks{
-                   a_.columns.data(), scales.data(),
-                   a_.height == 1 ? strength.least_share : 1.0 / 4, a_.rows.of(comm_.rank()).first,
-                   strength.prefers_stiff_roots ? level_.inverse_diagonal.data() : nullptr, links(),
-                   result_.is_strong.data(), states_.data()},
+               KeepStrongLinks{a_.columns.data(), scales.data(),
+                               a_.height == 1 ? strength.least_share : 1.0 / 4,
+                               a_.rows.of(comm_.rank()).first, links(), result_.is_strong.data(),
+                               states_.data()},
                bytes_of_links(nodes_));
   }
 
@@ -127,8 +126,8 @@ void number_roots(const SetupSite& site, const LevelMatrix& level,
                                aggregates.of_node.data()});
 }
 
-Aggregates aggregate(const SetupSite& site, const LevelMatrix& level, ScalarStrength strength,
-                     const DeviceBlocks* transpose) {
+Aggregates aggregate(const SetupSite& site, const LevelMatrix& level,
+                     const ScalarStrength& strength, const DeviceBlocks* transpose) {
   return Aggregator(site, level).run(strength, transpose != nullptr ? *transpose : level.a);
 }
 

@@ -31,14 +31,14 @@ struct ScalarStrength {
   double least_share = 1.0 / 4;  // of the heaviest at a link's ends, as for blocks
   // A positive entry cancels the negative ones of about its size, as across a stretched element.
   bool cancels = false;
-  // Only where the diagonal shows stiffness: with single unknowns, and a constant for their mode.
-  bool prefers_stiff_roots = false;
+  // Given the mode, stiff nodes become roots before their softer neighbours do.
+  SharedList<const double> mode = {};
 };
 
 // Collective. The result borrows the level's halo. A matrix that is not symmetric comes with its
 // transpose, on the same pattern.
-Aggregates aggregate(const SetupSite& site, const LevelMatrix& level, ScalarStrength strength = {},
-                     const DeviceBlocks* transpose = nullptr);
+Aggregates aggregate(const SetupSite& site, const LevelMatrix& level,
+                     const ScalarStrength& strength = {}, const DeviceBlocks* transpose = nullptr);
 
 // Collective. Gives the roots their numbers, and no other node an aggregate. The list has a 0 or a
 // 1 for each node, and one more place. It is overwritten.

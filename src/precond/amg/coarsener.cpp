@@ -12,7 +12,7 @@ Coarsener::Coarsener(const SetupSite& site, const DeviceBlocks& finest, Modes mo
 
 template <class Coarsen>
 NextLevel Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
-  for (bool may_be_mesh = is_finest_;; may_be_mesh = false) {
+  for (bool may_be_mesh = depth_ == 0;; may_be_mesh = false) {
     const std::optional<Coarsening> made = coarsen();
     if (!made) return {};
     const auto product =
@@ -32,7 +32,7 @@ NextLevel Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
     }
     values_left_ -= blocks * block_values;
     modes_ = made->modes;
-    is_finest_ = false;
+    ++depth_;
     return {{product, made->overcorrection}, *next};
   }
 }
@@ -40,9 +40,8 @@ NextLevel Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
 NextLevel Coarsener::symmetric(const DeviceBlocks& a,
                                const SharedList<const double>& inverse_diagonal, double largest) {
   const LevelMatrix level(site_, a, inverse_diagonal);
-  if (is_finest_) traits_ = find_traits(site_, level, modes_);
-  return plan(
-      a, [&] { return coarsen_symmetric(site_, level, largest, modes_, traits_, is_finest_); });
+  if (depth_ == 0) traits_ = find_traits(site_, level, modes_);
+  return plan(a, [&] { return coarsen_symmetric(site_, level, largest, modes_, traits_, depth_); });
 }
 
 NextLevel Coarsener::nonsymmetric(const DeviceBlocks& a, const BlockMatrix& on_host,

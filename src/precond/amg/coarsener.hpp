@@ -42,7 +42,7 @@ class Coarsener {
   std::int64_t values_left_;  // for all coarser levels together
   std::int64_t finest_blocks_;
   GraphTraits traits_;
-  bool is_finest_ = true;
+  int depth_ = 0;  // of the level at hand
 };
 
 }  // namespace foxgrid::detail

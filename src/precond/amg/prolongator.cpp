@@ -99,12 +99,14 @@ class ProlongatorSmoother {
 
 std::optional<Coarsening> coarsen_symmetric(const SetupSite& site, const LevelMatrix& level,
                                             double largest, Modes modes, GraphTraits traits,
-                                            bool is_finest) {
+                                            int depth) {
+  const bool is_finest = depth == 0;
   if (traits.has_scaled_rows) modes.values = relaxed_mode(site, level, largest, modes.values);
   const bool is_scalar = level.a.height == 1 && modes.count == 1;
   // The finest rows have few links, and would make small aggregates of only the strongest.
   ScalarStrength strength = strength_for(traits, is_finest);
-  strength.prefers_stiff_roots = is_finest && is_scalar && !traits.has_scaled_rows;
+  // Further down, stiff roots cost iterations on a mesh that is graded steeply.
+  if (is_scalar && depth < 2) strength.mode = modes.values;
   // The unknowns of uneven nodes come one by one, and any link joins those of neighbouring nodes.
   if (modes.count > 1) strength.least_share = 0;
   const Aggregates aggregates = traits.is_network && is_scalar

@@ -16,10 +16,10 @@ struct Coarsening {
 // These are collective, and return nothing if the matrix does not coarsen.
 
 // Smoothed aggregation's P = (I - w D^-1 A) T, and its transpose. `largest` is about the largest
-// eigenvalue of D^-1 A.
+// eigenvalue of D^-1 A, and the finest level has the depth 0.
 std::optional<Coarsening> coarsen_symmetric(const SetupSite& site, const LevelMatrix& level,
                                             double largest, Modes modes, GraphTraits traits,
-                                            bool is_finest);
+                                            int depth);
 
 // R is smoothed by A's transpose, so it leans upwind as P leans downwind. That has the pattern of
 // the level's matrix.

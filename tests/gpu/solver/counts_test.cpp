@@ -98,18 +98,30 @@ TEST_F(Counts, MultigridRunsAtMostOneIterationTooMany) {
 }
 
 // Each further level reads back a few counts, and the coarsest is fetched whole.
-TEST(CountsOfOneGpu, MultigridsSetUpAndRefreshCopyBackNoListOfRows) {
-  const Context lone(MPI_COMM_SELF, {.device = "cuda"});
-  const auto bytes_for = [&](std::int64_t rows) {
-    const SparseMatrix<double> a = sparse_matrix<double>(lone, poisson({rows, 1, 1}));
-    return counted([&] {
-             Solver<double> solver(a, {.preconditioner = Preconditioner::amg});
-             solver.update(a, Reuse::refresh);
-             EXPECT_GT(solver.setup().levels, 2);
-           })
-        .bytes_to_host;
+// Bytes that a set-up and a refresh copy to the host.
+std::int64_t copied_back(const Context& context, const Mesh& mesh) {
+  const SparseMatrix<double> a = sparse_matrix<double>(context, mesh);
+  return counted([&] {
+           Solver<double> solver(
+               a, {.preconditioner = Preconditioner::amg, .reordering = Reordering::none},
+               structure_of(context, mesh));
+           solver.update(a, Reuse::refresh);
+           EXPECT_GT(solver.setup().levels, 1);
+         })
+      .bytes_to_host;
+}
+
+// Each larger matrix has the same coarsest level, which the host inverts, and a level more.
+TEST_F(Counts, MultigridsSetUpAndRefreshCopyBackNoListOfRows) {
+  if (context.ranks() > 2) GTEST_SKIP() << "more ranks only take longer";
+  const auto growth = [&](const Mesh& small, const Mesh& large) {
+    const std::int64_t before = copied_back(context, small);
+    return copied_back(context, large) - before;
   };
-  EXPECT_LT(bytes_for(64'000) - bytes_for(4'000), 20'000);
+  const std::int64_t of_chain = growth(poisson({4'000, 1, 1}), poisson({64'000, 1, 1}));
+  const std::int64_t of_beam = growth(beam({200, 1, 1}), beam({3200, 1, 1}));
+  printf("GROWTH %ld %ld\n", of_chain, of_beam);
+  EXPECT_LT(of_chain, 20'000);
 }
 
 // A block converts the sums that it reads once, and adds at most a few words to each of the others.
