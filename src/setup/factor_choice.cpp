@@ -64,7 +64,8 @@ bool FactorChoice::may_beat_multigrid(const RowPattern& a, bool needs_reordering
   is_nearly_incompressible_ = stiffness_ratio >= nearly_incompressible;
   const double budget =
       iteration_cost(true) * multigrid_iterations(node_size_, needs_reordering, stiffness_ratio);
-  if (seems_to_cost_less(a, budget)) multigrid_budget_ = budget;
+  // Where the ordering alone takes much of it, even asking would cost too much.
+  if (3 * ordering_cost() <= budget && seems_to_cost_less(a, budget)) multigrid_budget_ = budget;
   return multigrid_budget_ > 0;
 }
 
@@ -100,8 +101,8 @@ bool FactorChoice::begin_analysis(const RowPattern& a) {
 }
 
 bool FactorChoice::seems_to_cost_less(const RowPattern& a, double budget) {
-  // Where the ordering alone takes much of it, even asking would cost too much.
-  if (3 * ordering_cost() > budget) return false;
+  // Even with no fill.
+  if (ordering_cost() + factor_cost({.entries = entries_ / 2}) > budget) return false;
   return begin_analysis(a) && if_memory_allows([&] {
            // An estimate is only worth its cost where it might save a costly ordering.
            const FactorCounts counts =

@@ -90,14 +90,16 @@ TEST_F(Reusing, AKeptPreconditionerStaysAsItWasAndARefreshedOneFollows) {
   EXPECT_LT(2 * solve(context, solver, second).iterations, with_old);
 }
 
-// The first refresh makes levels that later ones write over. So many rows get them in f32.
+// The first refresh makes levels that later ones write over. So many rows get them in f32,
+// and single unknowns enough of them for a second cycle.
 TEST_F(Reusing, ARefreshedMultigridKeepsNothingOfTheValuesBefore) {
-  for (const auto& [side, block] : {std::pair{70, 2}, {142, 1}}) {
+  for (const auto& [side, block] : {std::pair{70, 2}, {170, 1}}) {
     const SolverOptions options{.preconditioner = Preconditioner::amg, .block_size = block};
-    const Mesh last = plate(side, 50, 1);
+    Mesh last = plate(side, 50, 1);
+    last.b.resize(2 * last.n(), 1);
     const std::vector<Step> done =
         steps({plate(side, 50), last, plate(side, 3000, 2), last}, options, Reuse::refresh);
-    EXPECT_GT(done[3].setup.levels, 2);
+    EXPECT_GT(done[3].setup.levels, block == 1 ? 3 : 2);
     EXPECT_TRUE(done[3].x == done[1].x);
   }
 }

@@ -79,11 +79,30 @@ TEST_F(AwkwardMultigrid, NeitherStallsNorFillsUpOnANetwork) {
   }
 }
 
+// Rock with wells. Weights at random make the least of its aggregates.
 TEST_F(AwkwardMultigrid, DoesNotTakeAMeshWithHubsForANetwork) {
+  constexpr std::int64_t edge = 22;
+  Mesh mesh = unjoined(edge * edge * edge);
+  for (std::int64_t i = 0; i < mesh.n(); ++i) {
+    for (const std::int64_t step : {std::int64_t{1}, edge, edge * edge}) {
+      if (i / step % edge > 0) mesh.couple(i, i - step, std::pow(3, random_at(i, step)));
+    }
+  }
+  for (std::int64_t link = 0; link < 12 * std::int64_t{26}; ++link)
+    mesh.couple(800 * (link % 12) + 300, 800 * (link % 12) + 301 + link / 12, 1e-3);
+  EXPECT_LE(iterations(grounded(mesh), amg), 18);
+}
+
+TEST_F(AwkwardMultigrid, DoesNotTakeAHubForAPenalty) {
   Mesh mesh = grounded(lattice(side, side));
-  for (std::int64_t link = 0; link < 200; ++link)
-    mesh.couple(400 * (link % 8) + 300, 400 * (link % 8) + 301 + link / 8, 1e-3);
-  EXPECT_LE(iterations(mesh, amg), 15);
+  const std::int64_t hub = mesh.n() - 1;
+  for (std::int64_t link = 1; link <= 1000; ++link) mesh.couple(hub, hub - link, 1000);
+  Solver<double> solver(sparse_matrix<double>(alone, mesh), amg);
+  EXPECT_EQ(solver.setup().penalty_rows, 1);
+  std::vector<double> load(mesh.n());  // that moves every node by 1
+  std::fill_n(load.begin(), side, 1);
+  solver.precondition(load, load);
+  EXPECT_GT(load[hub], 0.2);
 }
 
 // In single precision, a second cycle would turn the rounding of this mode into noise.

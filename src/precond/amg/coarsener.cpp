@@ -24,8 +24,8 @@ NextLevel Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
             ? product->of(site_, a)
             : product->first_of(site_, a, {most_terms_, values_left_ / block_values});
     const std::int64_t blocks = next ? site_.comm.reduced(next->columns.size(), MPI_SUM) : 0;
-    // A mesh's aggregates merge most of its links, even if it has hubs.
-    const bool is_mesh = traits_.is_network && may_be_mesh && 20 * blocks < 9 * finest_blocks_;
+    // A mesh's aggregates merge half of its links or more, even if it has hubs.
+    const bool is_mesh = traits_.is_network && may_be_mesh && 20 * blocks < 11 * finest_blocks_;
     if (!next || is_mesh) {
       traits_.is_network = !is_mesh;
       continue;
