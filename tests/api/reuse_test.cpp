@@ -93,7 +93,7 @@ TEST_F(Reusing, AKeptPreconditionerStaysAsItWasAndARefreshedOneFollows) {
 // The first refresh makes levels that later ones write over. So many rows get them in f32,
 // and single unknowns enough of them for a second cycle.
 TEST_F(Reusing, ARefreshedMultigridKeepsNothingOfTheValuesBefore) {
-  for (const auto& [side, block] : {std::pair{70, 2}, {170, 1}}) {
+  for (const auto& [side, block] : {std::pair{70, 2}, {180, 1}}) {
     const SolverOptions options{.preconditioner = Preconditioner::amg, .block_size = block};
     Mesh last = plate(side, 50, 1);
     last.b.resize(2 * last.n(), 1);

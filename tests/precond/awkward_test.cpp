@@ -67,16 +67,15 @@ Mesh network(std::int64_t n, const std::function<double(std::int64_t)>& weight_o
 }
 
 TEST_F(AwkwardMultigrid, NeitherStallsNorFillsUpOnANetwork) {
-  const std::function<double(std::int64_t)> kinds[] = {
-      [](auto link) { return std::pow(1000, random_at(3, link)); },
-      [](auto link) { return random_at(3, link) > 0.5 ? 1e4 : 1; }, [](auto /*link*/) { return 1; },
-      // Each node of the ring follows the next, so the trees are deep.
-      [](auto link) { return link < 3000 ? 10 + static_cast<double>(link) : 1; }};
-  for (const auto& weight_of_link : kinds) {
-    EXPECT_LE(iterations(grounded(network(3000, weight_of_link)), amg), 25)
-        << &weight_of_link - kinds;
+  const auto expect = [&](std::int64_t most, const std::function<double(std::int64_t)>& weight) {
+    EXPECT_LE(iterations(grounded(network(3000, weight)), amg), most);
     EXPECT_LT(setup.complexity, 3);
-  }
+  };
+  expect(25, [](auto link) { return std::pow(1000, random_at(3, link)); });
+  expect(25, [](auto link) { return random_at(3, link) > 0.5 ? 1e4 : 1; });
+  expect(25, [](auto /*link*/) { return 1; });
+  // Nearly a line, on which each node follows the next. Its one tree is cut into pieces.
+  expect(40, [](auto link) { return link < 3000 ? 10 + static_cast<double>(link) : 1; });
 }
 
 // Rock with wells. Weights at random make the least of its aggregates.
@@ -129,8 +128,8 @@ TEST_F(AwkwardMultigrid, DoesNotFillUpOnARandomGraph) {
     const std::int64_t to = link < n ? (from + 1) % n : other;
     if (from != to) mesh.couple(from, to, std::pow(30, random_at(3, link)));
   }
-  EXPECT_LE(iterations(grounded(mesh), amg), 40);
-  EXPECT_LT(setup.complexity, 4);
+  EXPECT_LE(iterations(grounded(mesh), amg), 25);
+  EXPECT_LT(setup.complexity, 3);
 }
 
 TEST_F(AwkwardMultigrid, ADenseRowDoesNotFillTheLevels) {

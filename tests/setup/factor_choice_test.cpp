@@ -69,20 +69,25 @@ TEST_F(ChangeOver, ASlowMultigridGivesWayAndAFastOneDoesNot) {
   EXPECT_EQ(setup.options.preconditioner, Preconditioner::amg);
 }
 
-// Random links with no hubs coarsen badly, and stiffnesses over many decades leave Jacobi thousands
-// of steps.
+// Random links between nodes of two unknowns coarsen badly, and stiffnesses over many decades leave
+// Jacobi thousands of steps.
 TEST_F(ChangeOver, ASlowJacobiGivesWayToACostlyMultigrid) {
-  constexpr std::int64_t n = 30'000;
-  Mesh network{springs(n, 0)};
-  network.rows[0][0] += 1;
-  for (std::int64_t e = 0; e < 4 * n; ++e) {
+  constexpr std::int64_t nodes = 16'000;
+  Mesh network{{decltype(Problem::rows)(2 * nodes), springs(2 * nodes, 0).b}};
+  const auto couple = [&](std::int64_t from, std::int64_t to, double stiffness) {
+    for (const int unknown : {0, 1})
+      network.couple(2 * from + unknown, 2 * to + unknown, stiffness);
+  };
+  for (const int unknown : {0, 1}) network.rows[unknown][unknown] = 1;
+  for (std::int64_t node = 1; node < nodes; ++node) couple(node - 1, node, 1);
+  for (std::int64_t e = 0; e < nodes / 2; ++e) {
     const auto end = [&](int which) {
-      return static_cast<std::int64_t>(n * (1 + random_at(which, e)) / 2);
+      return static_cast<std::int64_t>(nodes * (1 + random_at(which, e)) / 2);
     };
-    if (end(1) != end(2)) network.couple(end(1), end(2), std::pow(10, 6 * random_at(3, e)));
+    if (end(1) != end(2)) couple(end(1), end(2), std::pow(10, 6 * random_at(3, e)));
   }
-  Solver<double> solver(sparse_matrix<double>(context, network), {.rtol = 1e-5});
-  EXPECT_EQ(solver.setup().options.preconditioner, Preconditioner::jacobi);
+  Solver<double> solver(sparse_matrix<double>(context, network), {.rtol = 1e-5, .block_size = 2});
+  EXPECT_EQ(solver.setup().options.preconditioner, Preconditioner::block_jacobi);
   EXPECT_EQ(solve(context, solver, network).status, Status::converged);
   EXPECT_GE(solver.setup().options.preconditioner, Preconditioner::amg);
 }

@@ -1,5 +1,7 @@
 #include "precond/amg/coarsener.hpp"
 
+#include <algorithm>
+
 namespace foxgrid::detail {
 
 Coarsener::Coarsener(const SetupSite& site, const DeviceBlocks& finest, Modes modes)
@@ -11,21 +13,22 @@ Coarsener::Coarsener(const SetupSite& site, const DeviceBlocks& finest, Modes mo
 }
 
 template <class Coarsen>
-NextLevel Coarsener::plan(const DeviceBlocks& a, const Coarsen& coarsen) {
+NextLevel Coarsener::plan(const DeviceBlocks& a, const LevelMatrix& level, std::int64_t most_blocks,
+                          const Coarsen& coarsen) {
   for (bool may_be_mesh = depth_ == 0;; may_be_mesh = false) {
     const std::optional<Coarsening> made = coarsen();
     if (!made) return {};
     const auto product =
         std::make_shared<GalerkinProduct>(site_, made->restrictor, a, made->prolongator);
     const std::int64_t block_values = std::int64_t{modes_.count} * modes_.count;
+    const ProductLimits limits{most_terms_, std::min(most_blocks, values_left_ / block_values)};
     // The rows of a network lie all over the memory, and only a planned product fetches them early.
     const std::optional<DeviceBlocks> next =
-        traits_.is_network
-            ? product->of(site_, a)
-            : product->first_of(site_, a, {most_terms_, values_left_ / block_values});
+        traits_.is_network ? product->of(site_, a) : product->first_of(site_, a, limits);
     const std::int64_t blocks = next ? site_.comm.reduced(next->columns.size(), MPI_SUM) : 0;
-    // A mesh's aggregates merge half of its links or more, even if it has hubs.
-    const bool is_mesh = traits_.is_network && may_be_mesh && 20 * blocks < 11 * finest_blocks_;
+    // Even these small aggregates merge half of a mesh's links, so many networks need no test.
+    const bool is_mesh = traits_.is_network && may_be_mesh && 5 * blocks < 3 * finest_blocks_ &&
+                         merges_links_as_a_mesh(site_, level, modes_);
     if (!next || is_mesh) {
       traits_.is_network = !is_mesh;
       continue;
@@ -41,7 +44,10 @@ NextLevel Coarsener::symmetric(const DeviceBlocks& a,
                                const SharedList<const double>& inverse_diagonal, double largest) {
   const LevelMatrix level(site_, a, inverse_diagonal);
   if (depth_ == 0) traits_ = find_traits(site_, level, modes_);
-  return plan(a, [&] { return coarsen_symmetric(site_, level, largest, modes_, traits_, depth_); });
+  // No mesh has a second level that is larger than its first.
+  const std::int64_t most_blocks = depth_ == 0 && modes_.count == 1 ? finest_blocks_ : INT64_MAX;
+  return plan(a, level, most_blocks,
+              [&] { return coarsen_symmetric(site_, level, largest, modes_, traits_, depth_); });
 }
 
 NextLevel Coarsener::nonsymmetric(const DeviceBlocks& a, const BlockMatrix& on_host,
@@ -50,7 +56,8 @@ NextLevel Coarsener::nonsymmetric(const DeviceBlocks& a, const BlockMatrix& on_h
   const LevelMatrix level(site_, on_site(site_, both.filled ? *both.filled : on_host),
                           inverse_diagonal);
   const DeviceBlocks transpose = on_site(site_, both.transpose);
-  return plan(a, [&] { return coarsen_nonsymmetric(site_, level, transpose, modes_, traits_); });
+  return plan(a, level, INT64_MAX,
+              [&] { return coarsen_nonsymmetric(site_, level, transpose, modes_, traits_); });
 }
 
 }  // namespace foxgrid::detail

@@ -33,7 +33,8 @@ class Coarsener {
 
  private:
   template <class Coarsen>
-  NextLevel plan(const DeviceBlocks& a, const Coarsen& coarsen);
+  NextLevel plan(const DeviceBlocks& a, const LevelMatrix& level, std::int64_t most_blocks,
+                 const Coarsen& coarsen);
 
   const SetupSite& site_;
   Modes modes_;

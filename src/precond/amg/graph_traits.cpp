@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "sparse/galerkin_product.hpp"
+
 namespace foxgrid::detail {
 
 GraphTraits find_traits(const SetupSite& site, const LevelMatrix& level, const Modes& modes) {
@@ -25,6 +27,12 @@ GraphTraits find_traits(const SetupSite& site, const LevelMatrix& level, const M
   return {.has_scaled_rows = 10 * with_negative_sum > linked,
           .has_stretched_elements = 2 * stretched > linked,
           .is_network = 1000 * hubs >= rows};
+}
+
+bool merges_links_as_a_mesh(const SetupSite& site, const LevelMatrix& level, const Modes& modes) {
+  const Tentative t(site, level, aggregate(site, level, {.least_share = 1.0 / 16}), modes);
+  const auto merged = GalerkinProduct(site, t.members, level.a, t.cut).of(site, level.a);
+  return site.comm.reduced(4 * merged->columns.size() - level.a.columns.size(), MPI_SUM) <= 0;
 }
 
 }  // namespace foxgrid::detail

@@ -16,7 +16,9 @@ struct GraphTraits {
   bool is_network = false;
 };
 
-// Collective.
+// Both are collective.
 GraphTraits find_traits(const SetupSite& site, const LevelMatrix& level, const Modes& modes);
+// Whether large aggregates would leave at most a quarter of the links. It costs much of a set-up.
+bool merges_links_as_a_mesh(const SetupSite& site, const LevelMatrix& level, const Modes& modes);
 
 }  // namespace foxgrid::detail

@@ -111,17 +111,15 @@ std::int64_t copied_back(const Context& context, const Mesh& mesh) {
       .bytes_to_host;
 }
 
-// Each larger matrix has the same coarsest level, which the host inverts, and a level more.
-TEST_F(Counts, MultigridsSetUpAndRefreshCopyBackNoListOfRows) {
-  if (context.ranks() > 2) GTEST_SKIP() << "more ranks only take longer";
+// The host inverts the coarsest level, whose size goes up and down. A list with four bytes for each
+// further row would be over twice these limits.
+TEST(CountsOfOneGpu, MultigridsSetUpAndRefreshCopyBackNoListOfRows) {
+  const Context lone(MPI_COMM_SELF, {.device = "cuda"});
   const auto growth = [&](const Mesh& small, const Mesh& large) {
-    const std::int64_t before = copied_back(context, small);
-    return copied_back(context, large) - before;
+    return copied_back(lone, large) - copied_back(lone, small);
   };
-  const std::int64_t of_chain = growth(poisson({4'000, 1, 1}), poisson({64'000, 1, 1}));
-  const std::int64_t of_beam = growth(beam({200, 1, 1}), beam({3200, 1, 1}));
-  printf("GROWTH %ld %ld\n", of_chain, of_beam);
-  EXPECT_LT(of_chain, 20'000);
+  EXPECT_LT(growth(poisson({4'000, 1, 1}), poisson({64'000, 1, 1})), 20'000);
+  EXPECT_LT(growth(beam({200, 1, 1}), beam({3200, 1, 1})), 60'000);
 }
 
 // A block converts the sums that it reads once, and adds at most a few words to each of the others.
