@@ -99,7 +99,8 @@ def test_a_result_that_cannot_be_added_is_kept(moment):
 
 def test_a_second_job_on_a_checkpoint_is_told_so_and_a_kill_frees_it():
     flags = ("--checkpoint", "c", "--resume")
-    with started(command(*ENDLESS, *flags, "--checkpoint-every", 200)) as first:
+    limits = ("--checkpoint-every", 200, "--max-iterations", 10**9)
+    with started(command(*ENDLESS, *flags, *limits)) as first:
         wait_until(Path("c").exists, first)
         message = refusal("solve", "absent", *flags, ranks=2)
         assert f"the checkpoint c is in use by another job (process {first.pid} on " in message

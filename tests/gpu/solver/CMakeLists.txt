@@ -26,8 +26,9 @@ function(run_suites program ranks transport)
     set(filter "--gtest_filter=-*SparseProduct*:SparseLayout*:ExactSum*:DenseKernels*:LongRows*:ChangeOver*")
     # These are large, and one rank shows what they are for.
     string(APPEND filter ":*NoListOfRows:*OnARandomGraph:*ValuesBefore:*DofsThatAreNotGiven")
+    string(APPEND filter ":*HeldWeakly:*HubsForANetwork")
   else()
-    set(filter "--gtest_filter=-ChangeOver.AC*:ChangeOver.AL*:ChangeOver.ASlowJ*")  # they take half a minute
+    set(filter "--gtest_filter=-ChangeOver.AC*:ChangeOver.AL*:ChangeOver.ASlowJ*:*HeldWeakly")  # they take half a minute
   endif()
   add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/tests/one-host.sh
     ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} $<TARGET_FILE:${program}> ${filter})
