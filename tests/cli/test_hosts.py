@@ -14,7 +14,8 @@ from conftest import BIN, SHARED, report
 from test_slurm import until
 
 HOSTS = SHARED / "hosts.sh"
-ENDLESS = ("solve", "gen:poisson2d:100", "--method", "jacobi", "--rtol", 1e-30)
+# A grid half as wide would stagnate within a second.
+ENDLESS = ("solve", "gen:poisson2d:200", "--method", "jacobi", "--rtol", 1e-30)
 ENDLESS += ("--max-iterations", 10**9, "--checkpoint", "c", "--checkpoint-every", 20)
 
 

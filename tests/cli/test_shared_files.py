@@ -26,7 +26,8 @@ from tracing import (
 pytestmark = needs_strace
 
 SOLVE = ("solve", "gen:poisson2d:12")
-ENDLESS = ("solve", "gen:poisson2d:100", "--method", "jacobi", "--rtol", 1e-30)
+# A grid half as wide would stagnate within a second.
+ENDLESS = ("solve", "gen:poisson2d:200", "--method", "jacobi", "--rtol", 1e-30)
 
 
 def add_sums(count, name):

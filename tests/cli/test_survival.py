@@ -15,7 +15,8 @@ import pytest
 from conftest import BIN, command, launch, refusal, report
 
 SOLVE = ("solve", "gen:poisson2d:40", "--precond", "jacobi", "--checkpoint", "c")
-ENDLESS = ("solve", "gen:poisson2d:100", "--method", "jacobi", "--rtol", 1e-30)
+# A grid half as wide would stagnate within a second.
+ENDLESS = ("solve", "gen:poisson2d:200", "--method", "jacobi", "--rtol", 1e-30)
 
 
 def faulty_command(fault, *args, wrapper=()):
