@@ -67,15 +67,16 @@ Mesh network(std::int64_t n, const std::function<double(std::int64_t)>& weight_o
 }
 
 TEST_F(AwkwardMultigrid, NeitherStallsNorFillsUpOnANetwork) {
-  const auto expect = [&](std::int64_t most, const std::function<double(std::int64_t)>& weight) {
-    EXPECT_LE(iterations(grounded(network(3000, weight)), amg), most);
+  const auto expect = [&](std::int64_t n, std::int64_t most,
+                          const std::function<double(std::int64_t)>& weight) {
+    EXPECT_LE(iterations(grounded(network(n, weight)), amg), most);
     EXPECT_LT(setup.complexity, 3);
   };
-  expect(25, [](auto link) { return std::pow(1000, random_at(3, link)); });
-  expect(25, [](auto link) { return random_at(3, link) > 0.5 ? 1e4 : 1; });
-  expect(25, [](auto /*link*/) { return 1; });
+  expect(6000, 25, [](auto link) { return std::pow(1000, random_at(3, link)); });
+  expect(3000, 25, [](auto link) { return random_at(3, link) > 0.5 ? 1e4 : 1; });
+  expect(3000, 25, [](auto /*link*/) { return 1; });
   // Nearly a line, on which each node follows the next. Its one tree is cut into pieces.
-  expect(40, [](auto link) { return link < 3000 ? 10 + static_cast<double>(link) : 1; });
+  expect(3000, 40, [](auto link) { return link < 3000 ? 10 + static_cast<double>(link) : 1; });
 }
 
 // Rock with wells. Weights at random make the least of its aggregates.

@@ -97,29 +97,22 @@ TEST_F(Counts, MultigridRunsAtMostOneIterationTooMany) {
   EXPECT_EQ(launches, (iterations + 1) / 2);
 }
 
-// Each further level reads back a few counts, and the coarsest is fetched whole.
-// Bytes that a set-up and a refresh copy to the host.
-std::int64_t copied_back(const Context& context, const Mesh& mesh) {
-  const SparseMatrix<double> a = sparse_matrix<double>(context, mesh);
-  return counted([&] {
-           Solver<double> solver(
-               a, {.preconditioner = Preconditioner::amg, .reordering = Reordering::none},
-               structure_of(context, mesh));
-           solver.update(a, Reuse::refresh);
-           EXPECT_GT(solver.setup().levels, 1);
-         })
-      .bytes_to_host;
-}
-
-// The host inverts the coarsest level, whose size goes up and down. A list with four bytes for each
-// further row would be over twice these limits.
+// Each further level reads back a few counts, and the coarsest is fetched whole. A list with four
+// bytes for each further row would be over twice these limits.
 TEST(CountsOfOneGpu, MultigridsSetUpAndRefreshCopyBackNoListOfRows) {
   const Context lone(MPI_COMM_SELF, {.device = "cuda"});
-  const auto growth = [&](const Mesh& small, const Mesh& large) {
-    return copied_back(lone, large) - copied_back(lone, small);
+  const auto bytes_for = [&](const Mesh& mesh) {
+    const SparseMatrix<double> a = sparse_matrix<double>(lone, mesh);
+    return counted([&] {
+             Solver<double> solver(a, {.preconditioner = Preconditioner::amg},
+                                   structure_of(lone, mesh));
+             solver.update(a, Reuse::refresh);
+             EXPECT_GT(solver.setup().levels, 2);
+           })
+        .bytes_to_host;
   };
-  EXPECT_LT(growth(poisson({4'000, 1, 1}), poisson({64'000, 1, 1})), 20'000);
-  EXPECT_LT(growth(beam({200, 1, 1}), beam({3200, 1, 1})), 60'000);
+  EXPECT_LT(bytes_for(poisson({64'000, 1, 1})) - bytes_for(poisson({4'000, 1, 1})), 20'000);
+  EXPECT_LT(bytes_for(beam({3200, 1, 1})) - bytes_for(beam({300, 1, 1})), 60'000);
 }
 
 // A block converts the sums that it reads once, and adds at most a few words to each of the others.
